@@ -1,0 +1,40 @@
+"""Errors that a user can act on. Each message says what is wrong, where, and what to do."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class RigwatchError(Exception):
+    """Base of every expected failure; a command exits with its `exit_status`."""
+
+    exit_status = 3
+
+
+class NoDesignError(RigwatchError):
+    """No design meets the requirement."""
+
+    exit_status = 1
+
+
+class InputError(RigwatchError):
+    """A file, an argument or a setting is unusable."""
+
+    exit_status = 2
+
+
+class StaleError(InputError):
+    """A stored result was made from inputs that have changed since."""
+
+
+class DeviceError(RigwatchError):
+    """A link, an external tool or a device failed."""
+
+
+def closest(name: str, known: Iterable[str]) -> str:
+    """A sentence to end a message with: the nearest known name, or else the known names."""
+    names = list(known)
+    folded = {candidate.casefold(): candidate for candidate in names}
+    if near := get_close_matches(name.casefold(), folded, n=1, cutoff=0.5):
+        return f'Closest: "{folded[near[0]]}".'
+    shown = ", ".join(f'"{candidate}"' for candidate in names[:12])
+    return f"Known: {shown or 'none'}{', ...' if len(names) > 12 else ''}."

@@ -1,0 +1,45 @@
+"""Users' text in CSV files and shell commands, and numbers as people read them."""
+
+import csv
+import io
+import re
+import shlex
+import sys
+from collections.abc import Iterable
+
+
+def csv_text(rows: Iterable[Iterable[object]]) -> str:
+    """CSV in which no text cell can run as a spreadsheet formula; numbers are left as they are."""
+    stream = io.StringIO()
+    csv.writer(stream, lineterminator="\n").writerows(map(_inert, row) for row in rows)
+    return stream.getvalue()
+
+
+def _inert(cell: object) -> object:
+    if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")):
+        return f"'{cell}"
+    return cell
+
+
+def command_line(*words: object) -> str:
+    """A command that this platform's shell splits back into `words`."""
+    texts = [str(word) for word in words]
+    if sys.platform == "win32":
+        plain = re.compile(r"[\w\-./:\\=]+")
+        return " ".join(t if plain.fullmatch(t) else '"' + t.replace('"', '""') + '"' for t in texts)
+    return shlex.join(texts)
+
+
+def amount(value: float, unit: str = "") -> str:
+    """A price or another additive quantity: `$1,204`, `$12.50`, `0.035 power`."""
+    if value == int(value):
+        number = f"{value:,.0f}"
+    else:
+        number = f"{value:,.2f}" if round(value, 2) == value else f"{value:,.12g}"
+    if unit in ("$", "€", "£", "¥"):
+        return unit + number
+    return f"{number} {unit}".rstrip()
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

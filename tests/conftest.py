@@ -1,0 +1,34 @@
+import json
+from typing import NamedTuple
+
+import pytest
+from hypothesis import settings
+
+from rigwatch.cli import main
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.load_profile("seeded")
+
+
+class Outcome(NamedTuple):
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+@pytest.fixture
+def rigwatch(capsys):
+    """Runs a command in this process: `rigwatch("choose", workspace, "--json").json`."""
+
+    def run(*words):
+        capsys.readouterr()
+        status = main([str(word) for word in words])
+        outcome = Outcome(status, *capsys.readouterr())
+        assert "Traceback" not in outcome.err, outcome.err
+        return outcome
+
+    return run

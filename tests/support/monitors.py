@@ -1,0 +1,60 @@
+"""Trees and monitors for tests that do not go through selection."""
+
+import numpy as np
+
+from rigwatch.core.bands import BandModel
+from rigwatch.core.detector import detector_id
+from rigwatch.core.evidence import Evidence
+from rigwatch.core.monitor import Monitor, Rates, Rule
+from rigwatch.core.runtime import RuntimeSettings
+from rigwatch.core.settings import Requirement, TreeSettings
+from rigwatch.core.tree import LEAF, Tree
+
+
+def random_tree(splits=7, features=4, seed=0):
+    """A tree of 2 * splits + 1 nodes for standard normal inputs. Its leaves lie on both sides of 0.5."""
+    rng = np.random.default_rng(seed)
+    size = 2 * splits + 1
+    feature, left, right = ([LEAF] * size for _ in range(3))
+    threshold, missing_left = [0.0] * size, [False] * size
+    boxes = {0: np.tile([-2.0, 2.0], (features, 1))}
+    for child in range(1, size, 2):
+        node = int(rng.choice(list(boxes)))
+        box, column = boxes.pop(node), child // 2 % features
+        cut = float(np.float32(np.interp(rng.uniform(0.3, 0.7), [0, 1], box[column])))
+        feature[node], threshold[node], missing_left[node] = column, cut, bool(rng.integers(2))
+        left[node], right[node] = child, child + 1
+        boxes[child], boxes[child + 1] = box.copy(), box.copy()
+        boxes[child][column, 1] = boxes[child + 1][column, 0] = cut
+    score = (rng.uniform(0.01, 0.49, size) + 0.5 * (np.arange(size) % 2 == 0)).astype(np.float32)
+    return Tree(
+        feature=feature, threshold=threshold, missing_left=missing_left, left=left, right=right,
+        score=score.tolist(), cycles=[1] * size,
+    )  # fmt: skip
+
+
+def make_monitor(tree=None, features=None, threshold=0.5, **changes):
+    tree = tree or random_tree()
+    features = features or [f"f{column}" for column in range(max(tree.feature) + 1)]
+    fields = {
+        "id": detector_id(tree, features, threshold),
+        "tree": tree,
+        "features": features,
+        "threshold": threshold,
+        "sensors": ["A"],
+        "cost": 35,
+        "attributes": {"price": 35},
+        "recipe": None,
+        "runtime": RuntimeSettings(),
+        "config_id": "0" * 8,
+        "settings": TreeSettings(),
+        "requirement": Requirement(),
+        "rule": Rule(name="test", text="Made for a test."),
+        "cross_validated": Rates(tpr=0.9, fpr=0.05),
+        "bands": BandModel(),
+        "evidence": Evidence(verdict="pilot_only"),
+        "simulated": True,
+        "snapshot_id": "",
+        "selection_id": "",
+    }
+    return Monitor(**fields | changes)
