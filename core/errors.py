@@ -1,7 +1,8 @@
 """Errors that a user can act on. Each message says what is wrong, where, and what to do."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
+from typing import Any
 
 
 class RigwatchError(Exception):
@@ -11,9 +12,16 @@ class RigwatchError(Exception):
 
 
 class NoDesignError(RigwatchError):
-    """No design meets the requirement."""
+    """No design meets the requirement.
+
+    `nearest` lists those that come closest, each with `sensors`, `cost`, `tpr`, `fpr` and `why`.
+    """
 
     exit_status = 1
+
+    def __init__(self, message: str, nearest: Iterable[Mapping[str, Any]] = ()) -> None:
+        super().__init__(message)
+        self.nearest = tuple(nearest)
 
 
 class InputError(RigwatchError):

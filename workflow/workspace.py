@@ -1,0 +1,64 @@
+"""A workspace folder, with each stored result checked against what it was made from."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+from ..core.errors import InputError, StaleError
+from ..core.files import AnyPath
+from ..core.layout import Layout
+from ..core.monitor import Monitor
+from ..data.snapshot import Snapshot
+from ..data.stored import detector_layouts, open_monitor, open_snapshot
+
+if TYPE_CHECKING:
+    from ..selection.summary import Selection
+
+
+class Workspace(Layout):
+    @classmethod
+    def open(cls, path: AnyPath) -> Self:
+        root = Path(path)
+        if not root.is_dir():
+            raise InputError(
+                f"{root}: no such workspace folder. Give the folder that `rigwatch select --out` wrote."
+            )
+        return cls(root)
+
+    @cached_property
+    def _detectors(self) -> list["Workspace"]:
+        return [self if one.root == self.root else Workspace(one.root) for one in detector_layouts(self.root)]
+
+    @cached_property
+    def _snapshot(self) -> Snapshot:
+        if self.faults_file.exists():
+            folders = ", ".join(str(detector.root) for detector in self._detectors)
+            raise InputError(
+                f"{self.root}: this study has several faults. Name the folder of one: {folders}."
+            )
+        return open_snapshot(self)
+
+    def detectors(self) -> list["Workspace"]:
+        """This workspace, or one for each of its faults in device order."""
+        return self._detectors
+
+    def snapshot(self) -> Snapshot:
+        return self._snapshot
+
+    def selection(self) -> "Selection":
+        from ..selection.summary import Selection
+
+        snapshot = self.snapshot()
+        selection = Selection.load(self.selection_file)
+        if selection.snapshot_id != snapshot.id:
+            raise StaleError(
+                f"{self.selection_file}: stale: it was made from other data than {self.snapshot_file}. "
+                "Run `rigwatch select` again."
+            )
+        return selection
+
+    def monitor(self) -> Monitor:
+        return open_monitor(self, self.snapshot())
+
+    def monitors(self) -> list[Monitor]:
+        return [detector.monitor() for detector in self.detectors()]
