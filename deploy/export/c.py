@@ -1,0 +1,90 @@
+"""A detector as a C99 source file and its header."""
+
+import json
+import re
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal, get_args
+
+from ...core.detector import Detector
+from ...core.errors import InputError, closest
+from .bits import float_bits, float_literal, word_literal
+from .simplify import alarm_tree, collapse
+from .table import tabulate, width
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+Optimize = Literal["speed", "size"]
+DEFAULT_PREFIX = "rw_model"
+
+
+def c_sources(
+    detector: Detector, prefix: str = DEFAULT_PREFIX, optimize: str = "speed", alarm_only: bool = False
+) -> dict[str, str]:
+    """`PREFIX.c` and `PREFIX.h`, by name. With `alarm_only` there is no `PREFIX_score`, and less code."""
+    check_prefix(prefix)
+    if optimize not in get_args(Optimize):
+        raise InputError(f'optimize: "{optimize}" is not a choice. {closest(optimize, get_args(Optimize))}')
+    if not all(0 <= score <= 1 for score in detector.tree.score):
+        raise InputError(f"monitor {detector.id}: tree.score: a score lies outside 0 to 1. Run choose again.")
+    tree = collapse(alarm_tree(detector) if alarm_only else detector.tree)
+    fields: dict[str, object] = {
+        "detector": detector,
+        "prefix": prefix,
+        "MACRO": prefix.upper(),
+        "alarm_only": alarm_only,
+        "threshold_bits": float_bits(max(detector.threshold, 0.0)),
+    }
+    leaf = _truth if alarm_only else float_literal
+    if len(tree.feature) == 1:
+        form, fields["answer"] = "constant", leaf(tree.score[0])
+    elif optimize == "size":
+        form, fields["table"] = "table", tabulate(tree)
+    else:
+        from .branches import branch_statements
+
+        form = "branches"
+        fields["statements"] = branch_statements(tree, len(detector.features), prefix.upper(), leaf)
+    return {
+        f"{prefix}.c": _templates().get_template(f"{form}.c.jinja").render(fields),
+        f"{prefix}.h": _templates().get_template("model.h.jinja").render(fields),
+    }
+
+
+def check_prefix(prefix: str) -> None:
+    """C and C++ reserve names that start with an underscore or hold two in a row."""
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]*(_[A-Za-z0-9]+)*", prefix) or len(prefix) > 100:
+        raise InputError(
+            f'prefix: "{prefix}" cannot start a C name. Use up to 100 letters, digits and single '
+            'underscores, beginning with a letter, as in "pump_leak".'
+        )
+
+
+def _truth(score: float) -> str:
+    return "true" if score else "false"
+
+
+def _commented(text: str) -> str:
+    """A JSON string in ASCII that can neither end a C comment, open one, nor form a trigraph."""
+    return json.dumps(text).replace("*", r"\u002a").replace("??", r"?\u003f")
+
+
+@cache
+def _templates() -> "Environment":
+    from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+    templates = Environment(
+        loader=FileSystemLoader(Path(__file__).parent),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    templates.filters |= {
+        "commented": _commented,
+        "single": float_literal,
+        "word": word_literal,
+        "width": width,
+    }
+    return templates
