@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rigwatch.core.bands import BandModel
+from rigwatch.core.bands import BandModel, RateModel
 from rigwatch.core.detector import detector_id
 from rigwatch.core.evidence import Evidence
 from rigwatch.core.monitor import Monitor, Rates, Rule
@@ -31,6 +31,15 @@ def random_tree(splits=7, features=4, seed=0):
         feature=feature, threshold=threshold, missing_left=missing_left, left=left, right=right,
         score=score.tolist(), cycles=[1] * size,
     )  # fmt: skip
+
+
+def bands_around(tpr=0.9, fpr=0.05, weight=200, run_correlation=0.0, **changes):
+    """A band model that expects these rates. `BandModel()` knows nothing, so it never gives PASS."""
+    models = {
+        name: RateModel(centre=min(max(rate, 1e-3), 1 - 1e-3), weight=weight, run_correlation=run_correlation)
+        for name, rate in (("tpr", tpr), ("fpr", fpr))
+    }
+    return BandModel(**models | changes)
 
 
 def make_monitor(tree=None, features=None, threshold=0.5, **changes):

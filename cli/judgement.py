@@ -1,0 +1,59 @@
+"""Prints the outcome of a test, whether the host or a device gave the answers."""
+
+from typing import TYPE_CHECKING
+
+from ..core.text import count
+from .output import say, table
+
+if TYPE_CHECKING:
+    from ..core.rates import Breakdown
+    from ..core.verdict import Judgement, RateResult
+
+
+def describe(judgement: "Judgement") -> None:
+    """Everything but the verdict line, which the caller prints last, with what it has to add."""
+    if judgement.cases:
+        required = judgement.required
+        header = [
+            "Rate",
+            "Measured",
+            f"{judgement.level * 100:g}% band",
+            "",
+            "Cycles",
+            "Runs",
+            "Shown",
+            "Required",
+        ]
+        rows = [
+            _row("TPR", judgement.tpr, ">=", required.min_tpr),
+            _row("FPR", judgement.fpr, "<=", required.max_fpr),
+        ]
+        table(header, rows, right=(1, 4, 5))
+        describe_breakdown(judgement.breakdown)
+    for sentence in (*judgement.notes, *judgement.reasons):
+        say(sentence)
+
+
+def _row(name: str, rate: "RateResult", sign: str, limit: float | None) -> list[object]:
+    bound = None if rate.bounds is None else rate.bounds.low if sign == ">=" else rate.bounds.high
+    return [
+        name,
+        "-" if rate.value is None else f"{rate.value:.3f}",
+        "-" if rate.low is None else f"{rate.low:.3f} to {rate.high:.3f}",
+        rate.position or "",
+        rate.cycles,
+        rate.runs,
+        "-" if bound is None else f"{sign} {bound:.3f}",
+        "-" if limit is None else f"{sign} {limit:g}",
+    ]
+
+
+def describe_breakdown(breakdown: "Breakdown") -> None:
+    if len(breakdown.fault_types) > 1:
+        kinds = (f"{kind.name} {kind.rate:.3f} ({count(kind.runs, 'run')})" for kind in breakdown.fault_types)
+        say(f"TPR by fault type: {', '.join(kinds)}")
+    units = (("TPR", breakdown.worst_unit_tpr), ("FPR", breakdown.worst_unit_fpr))
+    if worst := [
+        f"{rate} {unit.rate:.3f} ({unit.name}, {count(unit.runs, 'run')})" for rate, unit in units if unit
+    ]:
+        say(f"Worst unit: {', '.join(worst)}")

@@ -1,0 +1,57 @@
+"""`evaluate`: the band check on the host, without a device."""
+
+from pathlib import Path
+
+from ..core.files import AnyPath
+from ..core.holdout import REUSED_NOTE, record_holdout_use
+from ..core.records import Record
+from ..core.verdict import EXIT_STATUS, Judgement, Verdict, judge, worst
+from ..data.cases import load_cases
+from .workspace import Workspace
+
+
+class Evaluation(Judgement):
+    id: str
+    holdout_reused: bool
+
+
+class FaultEvaluations(Record):
+    """For a study of several faults: the worst verdict, and each detector's."""
+
+    verdict: Verdict
+    faults: dict[str, Evaluation]
+
+    @property
+    def exit_status(self) -> int:
+        return EXIT_STATUS[self.verdict]
+
+
+def evaluate(
+    workspace: AnyPath, *, data: AnyPath | None = None, one_sided: bool = False, strict: bool = False
+) -> Evaluation | FaultEvaluations:
+    """Test the monitor's rates against its bands, on the held-out runs or on a labelled table or study."""
+    opened = Workspace.open(workspace)
+    table = None if data is None else Path(data)
+    if not opened.faults_file.exists():
+        return _evaluate(opened, table, one_sided, strict)
+    faults = {one.root.name: _evaluate(one, table, one_sided, strict) for one in opened.detectors()}
+    return FaultEvaluations(verdict=worst(result.verdict for result in faults.values()), faults=faults)
+
+
+def _evaluate(workspace: Workspace, data: Path | None, one_sided: bool, strict: bool) -> Evaluation:
+    monitor = workspace.monitor()
+    cases = load_cases(workspace.snapshot(), monitor.features, data)
+    alarm = monitor.alarms(cases.columns(monitor.features))
+    judgement = judge(
+        monitor,
+        cases.fault,
+        alarm,
+        cases.run,
+        cases.unit,
+        label=cases.label,
+        one_sided=one_sided,
+        strict=strict,
+    )
+    reused = data is None and record_holdout_use(workspace, monitor.id, cases.run)
+    notes = (*judgement.notes, REUSED_NOTE) if reused else judgement.notes
+    return Evaluation(**dict(judgement) | {"notes": notes}, id=monitor.id, holdout_reused=reused)
