@@ -4,6 +4,7 @@ Every hull vertex at every budget is among them, and so is the cheapest design f
 limits. A search can therefore forget all other points, and its memory does not grow with its size.
 """
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 from typing import Self
@@ -18,7 +19,7 @@ class Frontier:
     """A row per operating point, sorted by cost, fp, descending tp, mask and variant.
 
     Candidates of equal cost that share a point each keep their row. The points that never and
-    always alarm are not listed.
+    always alarm are not listed, nor those that they beat.
     """
 
     mask: Masks
@@ -40,21 +41,33 @@ class Frontier:
 
     def pruned(self) -> Self:
         """These points in order, without the corners, repeats and those that another beats."""
-        corner = ((self.tp == 0) & (self.fp == 0)) | (
-            (self.tp == self.positives) & (self.fp == self.negatives)
-        )
-        order = np.lexsort((self.variant, self.mask, -self.tp, self.fp, self.cost))
-        most_tp = np.zeros(self.negatives + 1, np.int64)  # by fp, over the points kept so far
-        kept: list[int] = []
-        for row in order[~corner[order]]:
-            same = [bool(kept) and c[row] == c[kept[-1]] for c in (self.cost, self.fp, self.tp)]
-            if all(same):
-                if (self.mask[row], self.variant[row]) != (self.mask[kept[-1]], self.variant[kept[-1]]):
-                    kept.append(row)
-            elif self.tp[row] > most_tp[self.fp[row]]:
-                kept.append(row)
-                np.maximum(most_tp[self.fp[row] :], self.tp[row], out=most_tp[self.fp[row] :])
-        return self.take(np.array(kept, np.int64))
+        rows = np.flatnonzero((self.tp > 0) & (self.fp < self.negatives))
+        keys = [column[rows] for column in (self.variant, self.mask, -self.tp, self.fp, self.cost)]
+        order = np.lexsort(keys)
+        rows = rows[order]
+        variant, mask, tp, fp, cost = (_changes(key[order]) for key in keys)
+        new_point = cost | fp | tp
+        firsts = rows[new_point]
+        unbeaten = _unbeaten(self.fp[firsts].tolist(), self.tp[firsts].tolist())
+        return self.take(rows[unbeaten[np.cumsum(new_point) - 1] & (new_point | mask | variant)])
+
+
+def _changes(column: Ints | Masks) -> Bools:
+    changed = np.ones(len(column), np.bool_)
+    changed[1:] = column[1:] != column[:-1]
+    return changed
+
+
+def _unbeaten(fps: list[int], tps: list[int]) -> Bools:
+    """Which points have more detections than every earlier one with no more false alarms."""
+    stair_fp, stair_tp = [-1], [0]  # both ascend
+    kept = np.zeros(len(fps), np.bool_)
+    for point, (fp, tp) in enumerate(zip(fps, tps, strict=True)):
+        if tp > stair_tp[bisect_right(stair_fp, fp) - 1]:
+            beaten = slice(bisect_left(stair_fp, fp), bisect_right(stair_tp, tp))
+            stair_fp[beaten], stair_tp[beaten] = [fp], [tp]
+            kept[point] = True
+    return kept
 
 
 _COLUMNS = [column.name for column in fields(Frontier)][:-2]
@@ -65,3 +78,22 @@ def merge(frontiers: Iterable[Frontier]) -> Frontier:
     parts = list(frontiers)
     columns = {name: np.concatenate([getattr(part, name) for part in parts]) for name in _COLUMNS}
     return replace(parts[0], **columns).pruned()
+
+
+@dataclass(frozen=True)
+class SearchStep:
+    evaluated: int
+    pareto: tuple[int, ...]
+    """The masks that were selected after that many sets."""
+
+
+@dataclass(frozen=True, eq=False)
+class SearchResult:
+    frontier: Frontier
+    evaluated: int
+    """How many sensor sets were cross-validated."""
+    costs: Ints
+    """Their distinct costs, ascending."""
+    cheapest: int
+    """The lowest mask among the cheapest of them."""
+    history: tuple[SearchStep, ...] = ()

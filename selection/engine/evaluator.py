@@ -1,0 +1,134 @@
+"""Cross-validates any list of sensor sets."""
+
+from collections.abc import Callable, Iterator, Sequence
+from itertools import groupby
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from ...core.arrays import Ints, Masks, Singles
+from ...core.errors import InputError
+from ...core.settings import TreeSettings
+from ..frontier import Frontier, merge
+from ..problem import Problem
+from .lanes import Indices, Lanes, sort_lanes
+from .state import Rules, Walk, new_walk
+from .sweep import Leaves, promising_points, rank
+from .walk import finish
+
+Sets = Masks | Sequence[int]
+Curve = tuple[Singles, Ints, Ints]
+"""Descending thresholds, and the true and false positives at each; the last always alarms."""
+
+MOST_SETS = 2**16
+MOST_SETS_TIMES_ROWS = 2**26
+
+
+def block_size(rows: int) -> int:
+    """How many sets are grown together: more share more nodes, fewer need less memory. A power of two."""
+    return min(MOST_SETS, 1 << max((MOST_SETS_TIMES_ROWS // rows).bit_length() - 1, 0))
+
+
+def _prepare(problem: Problem) -> tuple[Lanes, Indices, Ints]:
+    """The sorted lanes, the rows in order of fold, and where each fold starts among them."""
+    sizes = np.bincount(problem.fold)
+    if np.count_nonzero(sizes) < 2:
+        raise InputError("Cross-validation needs cycles in at least two folds. Record more runs.")
+    catalog = problem.catalog
+    return (
+        sort_lanes(problem.values, problem.fault, catalog.owners(), len(catalog.sensors)),
+        np.argsort(problem.fold, kind="stable").astype(np.uint32),
+        np.append(0, np.cumsum(sizes[sizes > 0])),
+    )
+
+
+_prepared: WeakKeyDictionary[Problem, tuple[Lanes, Indices, Ints]] = WeakKeyDictionary()
+
+
+class Evaluator:
+    """Safe to share between threads. A problem's cycles are sorted once, however many evaluators it gets."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        if problem not in _prepared:
+            _prepared[problem] = _prepare(problem)
+        self._lanes, self._tests, self._fold_start = _prepared[problem]
+        self.folds = len(self._fold_start) - 1
+        self._positives = int(np.count_nonzero(problem.fault))
+        self._negatives = len(problem.fault) - self._positives
+
+    def held_out_scores(self, mask: int, variant: int = 0) -> Singles:
+        """Each cycle's score from the tree that was grown without its fold."""
+        return self._walk(self._checked([mask]), self.problem.variants[variant], range(self.folds)).scores
+
+    def evaluate_sets(self, masks: Sets) -> Frontier:
+        """The frontier of these sets under every variant. The problem's limits are not applied."""
+        parts = [
+            self.frontier(block, self._all_folds) for block in self._blocks(np.unique(self._checked(masks)))
+        ]
+        return parts[0] if len(parts) == 1 else merge([self.nothing(), *parts])
+
+    def curves(self, masks: Sets, variant: int = 0) -> list[Curve]:
+        settings = self.problem.variants[variant]
+        found: list[Curve] = []
+        for block in self._blocks(self._checked(masks)):
+            ranking = rank(self._all_folds(block, settings), len(block), settings.threshold)
+            found += [ranking.curve(index) for index in range(len(block))]
+        return found
+
+    def frontier(self, block: Masks, grow: Callable[[Masks, TreeSettings], list[Leaves]]) -> Frontier:
+        """The frontier of one block, where `grow` returns the `leaves` of all folds."""
+        cost = self.problem.catalog.cost.totals(block)
+        parts = []
+        # Members of a front that differ only in their threshold share their trees.
+        for _, alike in groupby(enumerate(self.problem.variants), lambda pair: Rules.of(pair[1])):
+            variants = list(alike)
+            leaves = grow(block, variants[0][1])
+            for variant, settings in variants:
+                ranking = rank(leaves, len(block), settings.threshold)
+                points = promising_points(ranking, cost, self._positives, self._negatives)
+                parts.append(
+                    Frontier(
+                        mask=block[points["set"]],
+                        variant=np.full(len(points), variant),
+                        cost=cost[points["set"]],
+                        threshold=points["threshold"],
+                        tp=points["tp"],
+                        fp=points["fp"],
+                        positives=self._positives,
+                        negatives=self._negatives,
+                    )
+                )
+        return merge(parts)
+
+    def leaves(
+        self, block: Masks, settings: TreeSettings, folds: range, on_pause: Callable[[], None] | None = None
+    ) -> Leaves:
+        """`on_pause` is called many times a second, and may raise to give up."""
+        walk = self._walk(block, settings, folds, on_pause)
+        return Leaves(walk.leaves[: walk.cursor["leaves"][0]], walk.members[: walk.cursor["members"][0]])
+
+    def nothing(self) -> Frontier:
+        """The frontier of no sets."""
+        masks, counts, scores = np.empty(0, np.uint64), np.empty(0, np.int64), np.empty(0, np.float32)
+        return Frontier(masks, counts, counts, scores, counts, counts, self._positives, self._negatives)
+
+    def _all_folds(self, block: Masks, settings: TreeSettings) -> list[Leaves]:
+        return [self.leaves(block, settings, range(self.folds))]
+
+    def _walk(
+        self, block: Masks, settings: TreeSettings, folds: range, on_pause: Callable[[], None] | None = None
+    ) -> Walk:
+        starts = self._fold_start[folds.start : folds.stop + 1]
+        walk = new_walk(self._lanes, block.astype(np.int64), self._tests, starts)
+        return finish(self._lanes, Rules.of(settings), walk, on_pause)
+
+    def _blocks(self, masks: Masks) -> Iterator[Masks]:
+        size = block_size(len(self.problem.fault))
+        return (masks[start : start + size] for start in range(0, len(masks), size))
+
+    def _checked(self, masks: Sets) -> Masks:
+        sets = np.asarray(masks, np.uint64)
+        if len(sets) and int(sets.max()) > self.problem.catalog.everything:
+            raise ValueError(f"the set {int(sets.max()):#b} holds a sensor that the catalog lacks")
+        return sets

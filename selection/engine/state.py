@@ -1,0 +1,141 @@
+"""The memory of a walk. All of it is allocated here, so the kernel can pause and go on at any node."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...core.arrays import Ints, Singles
+from ...core.settings import TreeSettings
+from .lanes import Indices, Lanes
+
+Records = NDArray[Any]
+
+NO_GAIN = -1.0
+"""Below every real gain. As in scikit-learn, a split that gains nothing is still taken."""
+
+SPLIT = np.dtype([("gain", "f8"), ("lane", "i8"), ("cut", "i8"), ("cycles", "i8"), ("faults", "i8")])
+"""A sensor's best split of a node, with the training cycles and faults that go left."""
+
+NODE = np.dtype(
+    [
+        ("depth", "i8"),
+        ("cycles", "i8"),
+        ("faults", "i8"),
+        ("test_start", "i8"),  # its stretch of Walk.tests
+        ("test_stop", "i8"),
+        ("set_start", "i8"),  # its family: a stretch of Walk.sets
+        ("set_stop", "i8"),
+        ("opened", "i8"),  # Cursor.clock when it was reached
+        ("untried", "i8"),  # mask of the sensors whose split has not had its turn
+        ("leaf", "i8"),  # its entry in Walk.leaves, or -1
+        # The rest describes the split whose turn it is.
+        ("sensor", "i8"),
+        ("next_side", "i8"),  # 0 left, 1 right, 2 both done
+        ("left_leaf", "i8"),
+        ("left_built", "i8"),  # whether the next depth's bits hold the left child
+        ("taken_start", "i8"),  # the sets that take it; those after them wait for a later split
+        ("taken_stop", "i8"),
+        ("any_sensors", "i8"),  # masks of the sensors in any, and in all, of those sets
+        ("all_sensors", "i8"),
+        ("test_middle", "i8"),
+        ("may_merge", "i8"),  # whether the split itself leaves the training error as it was
+        ("feature", "i8"),
+        ("missing_left", "i8"),
+        ("threshold", "f4"),
+        ("score", "f4"),
+    ]
+)
+
+LEAF = np.dtype([("score", "f4"), ("faults", "i4"), ("healthy", "i4"), ("start", "u4"), ("stop", "u4")])
+"""The test cycles that end at a node, for the sets in a stretch of `Walk.members`."""
+
+CURSOR = np.dtype([(name, "i8") for name in ("fold", "depth", "clock", "leaves", "members", "traced")])
+
+
+class Rules(NamedTuple):
+    """`TreeSettings` as plain numbers."""
+
+    min_split: int
+    min_leaf: int
+    max_depth: int
+    laplace: int
+    merge: bool
+    healthy_weight: int
+    fault_weight: int
+
+    @classmethod
+    def of(cls, settings: TreeSettings) -> "Rules":
+        return cls(
+            max(settings.min_split, 2 * settings.min_leaf),
+            settings.min_leaf,
+            settings.max_depth or 2**62,
+            int(settings.laplace),
+            settings.merge,
+            *settings.weights,
+        )
+
+
+class Walk(NamedTuple):
+    cursor: Records
+    masks: Ints
+    sets: Indices
+    """Indices into `masks`, reordered so that every family on the path is one stretch."""
+    improved: Ints
+    """By set: the clock when it last took a split that lowers the training error."""
+    tests: Indices
+    """The rows, by fold; reordered like `sets`."""
+    fold_start: Ints
+    scores: Singles
+    """By row. Filled in only when there is a single set."""
+    scratch: Ints
+    lanes: Indices
+    path: Records
+    """By depth, as are `splits` (then by sensor) and `bits` (then by lane)."""
+    splits: Records
+    bits: Ints
+    leaves: Records
+    members: Indices
+    trace: Records
+    """Every node, children first. If this has room, nodes without test rows are grown too."""
+
+
+def new_walk(lanes: Lanes, masks: Ints, tests: Indices, fold_start: Ints, *, traced: bool = False) -> Walk:
+    _, lane_count, words = lanes.classes.shape
+    depth, leaves = 32, 4096
+    cursor = np.zeros(1, CURSOR)
+    cursor["depth"] = -1
+    return Walk(
+        cursor=cursor,
+        masks=masks,
+        sets=np.arange(len(masks), dtype=np.uint32),
+        improved=np.zeros(len(masks), np.int64),
+        tests=tests.copy(),
+        fold_start=fold_start,
+        scores=np.empty(len(lanes.fault) if len(masks) == 1 else 0, np.float32),
+        scratch=np.empty((2, words), np.int64),
+        lanes=np.empty(lane_count, np.uint32),
+        path=np.empty(depth, NODE),
+        splits=np.empty((depth, len(lanes.first) - 1), SPLIT),
+        bits=np.empty((depth, lane_count, words), np.int64),
+        leaves=np.empty(leaves, LEAF),
+        members=np.empty(leaves + 8 * len(masks) * len(fold_start), np.uint32),
+        trace=np.empty(256 if traced else 0, NODE),
+    )
+
+
+def with_room(walk: Walk) -> Walk:
+    """The same walk, with those arrays doubled that its next step could overflow."""
+    cursor = walk.cursor[0]
+    needs = {
+        "leaves": cursor["leaves"] + 1,
+        "members": cursor["members"] + len(walk.masks),
+        "trace": cursor["traced"] + 1 if len(walk.trace) else 0,
+    } | dict.fromkeys(("path", "splits", "bits"), cursor["depth"] + 2)
+    arrays = walk._asdict()
+    for name, need in needs.items():
+        old = arrays[name]
+        if need > len(old):
+            arrays[name] = np.empty((2 * len(old), *old.shape[1:]), old.dtype)
+            arrays[name][: len(old)].view(np.uint8)[...] = old.view(np.uint8)
+    return Walk(**arrays)
