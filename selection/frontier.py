@@ -80,13 +80,6 @@ def merge(frontiers: Iterable[Frontier]) -> Frontier:
     return replace(parts[0], **columns).pruned()
 
 
-@dataclass(frozen=True)
-class SearchStep:
-    evaluated: int
-    pareto: tuple[int, ...]
-    """The masks that were selected after that many sets."""
-
-
 @dataclass(frozen=True, eq=False)
 class SearchResult:
     frontier: Frontier
@@ -96,4 +89,5 @@ class SearchResult:
     """Their distinct costs, ascending."""
     cheapest: int
     """The lowest mask among the cheapest of them."""
-    history: tuple[SearchStep, ...] = ()
+    history: tuple[int, ...] = ()
+    """Their masks in the order of evaluation; empty for a search that takes them all."""
