@@ -1,0 +1,186 @@
+"""Flash and instructions of one tree as C: rigwatch beside m2cgen as shipped and emlearn.
+
+Every form is compiled by arm-none-eabi-gcc -Os and linked alone, so flash includes the library
+routines that it pulls in. Instructions are counted in Unicorn, as the mean over rows that the tree
+was not trained on. The same image then answers cases at every threshold, and NaN; "wrong" counts
+those on which it differs from the host. Needs the `bench` extra.
+"""
+
+import argparse
+import subprocess
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from rigwatch.core.detector import Detector, new_detector
+from rigwatch.core.estimator import from_estimator, to_estimator, to_regressor
+from rigwatch.deploy.export import c_sources
+from rigwatch.hil_tests.generated import generate_cases
+
+FEATURES = 16
+CPUS = {
+    "m0": ["-mcpu=cortex-m0"],
+    "m4f": ["-mcpu=cortex-m4", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16"],
+}
+REFERENCE = "emlearn inline float"
+FLASH, RAM, RETURN = 0x8000, 0x20000000, 0x100
+STRING_H = """
+void *memcpy(void *to, const void *from, unsigned size)
+{
+    typedef volatile int __attribute__((may_alias)) word;
+    for (unsigned i = 0; i < size / 4; i++) ((word *)to)[i] = ((word *)from)[i];
+    return to;
+}
+"""  # all that m2cgen takes from a C library, at its cheapest
+
+
+class Form(NamedTuple):
+    files: dict[str, str]
+    entry: str
+    gives_score: bool
+
+
+def grow(leaves: str, nodes: int) -> tuple[Detector, np.ndarray]:
+    """A tree grown out on just enough rows to reach `nodes`, and 500 other rows."""
+    from sklearn.datasets import make_classification
+    from sklearn.tree import DecisionTreeClassifier
+
+    values, labels = make_classification(30500, FEATURES, n_informative=10, flip_y=0.02, random_state=0)
+    rules = {"min_samples_leaf": 5, "min_samples_split": 10} if leaves == "laplace" else {}
+    estimator, rows = DecisionTreeClassifier(max_leaf_nodes=(nodes + 1) // 2, random_state=0, **rules), 20
+    while estimator.fit(values[:rows], labels[:rows]).tree_.node_count < nodes:
+        rows += rows // 20
+    tree = from_estimator(estimator)
+    if leaves == "laplace":
+        cycles = np.array(tree.cycles)
+        scores = (np.round(tree.score * cycles) + 1) / (cycles + 2)
+        tree = tree.model_copy(update={"score": tuple(scores.astype(np.float32).tolist())})
+    above_half = float(np.nextafter(np.float32(0.5), np.float32(1)))  # what the others' argmax means
+    return new_detector(tree, [f"f{n}" for n in range(FEATURES)], above_half), values[-500:].astype("f4")
+
+
+def emlearn_sources(detector: Detector) -> list[str]:
+    """As a classifier, which gives only the class, and as a regressor, which gives the score."""
+    import emlearn
+
+    sources = []
+    for convert, returns in ((to_estimator, "int32_t"), (to_regressor, "float")):
+        converted = emlearn.convert(convert(detector.tree, FEATURES), method="inline", dtype="float")
+        # One tree needs no vote, so emlearn is not charged for counting one.
+        entry = f"{returns} entry(const float *x) {{ return model_tree_0(x, {FEATURES}); }}"
+        sources.append(f"{converted.save(name='model', include_proba=False)}\n{entry}\n")
+    return sources
+
+
+def m2cgen_source(detector: Detector) -> str:
+    import m2cgen
+
+    return m2cgen.export_to_c(to_estimator(detector.tree, FEATURES)) + (
+        f"float entry(const float *x) {{ double in[{FEATURES}], out[2];"
+        f" for (int i = 0; i < {FEATURES}; i++) in[i] = x[i]; score(in, out); return out[1]; }}\n"
+    )
+
+
+def forms(detector: Detector, emlearn: list[str]) -> dict[str, Form]:
+    found = {
+        REFERENCE: Form({"model.c": emlearn[0]}, "entry", False),
+        "emlearn, with scores": Form({"model.c": emlearn[1]}, "entry", True),
+        "m2cgen as shipped": Form({"model.c": m2cgen_source(detector), "string.h": STRING_H}, "entry", True),
+    }
+    for optimize in ("speed", "size"):
+        found[f"rigwatch {optimize}"] = Form(c_sources(detector, "model", optimize), "model_score", True)
+    for optimize in ("speed", "size"):
+        sources = c_sources(detector, "model", optimize, alarm_only=True)
+        found[f"rigwatch {optimize}, alarm only"] = Form(sources, "model_alarm", False)
+    return found
+
+
+def link(form: Form, cpu: str) -> tuple[bytes, int]:
+    """The flash image and the address of its entry point."""
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, text in form.files.items():
+            Path(scratch, name).write_text(text, encoding="utf-8")
+        gcc = ["arm-none-eabi-gcc", "-mthumb", *CPUS[cpu], "-Os", "-ffreestanding", "-ffunction-sections"]
+        linking = [f"-Wl,--gc-sections,-Ttext={FLASH:#x},-e,{form.entry}", "-nostdlib", "-I."]
+        subprocess.run([*gcc, *linking, "model.c", "-lgcc", "-o", "model.elf"], cwd=scratch, check=True)
+        copy = ["arm-none-eabi-objcopy", "-O", "binary", "-j", ".text", "-j", ".rodata"]
+        subprocess.run([*copy, "model.elf", "model.bin"], cwd=scratch, check=True)
+        entry = int.from_bytes(Path(scratch, "model.elf").read_bytes()[24:28], "little")
+        return Path(scratch, "model.bin").read_bytes(), entry
+
+
+def execute(image: bytes, entry: int, cpu: str, in_s0: bool, rows: np.ndarray) -> tuple[list[int], float]:
+    """The 32 bits that the function returns for each row, and its mean instruction count."""
+    from unicorn import UC_ARCH_ARM, UC_HOOK_CODE, UC_MODE_THUMB, Uc
+    from unicorn import arm_const as arm
+
+    core, steps = Uc(UC_ARCH_ARM, UC_MODE_THUMB), []
+    core.ctl_set_cpu_model(arm.UC_CPU_ARM_CORTEX_M0 if cpu == "m0" else arm.UC_CPU_ARM_CORTEX_M4)
+    core.mem_map(0, 1 << 20)
+    core.mem_map(RAM, 1 << 16)
+    core.mem_write(FLASH, image)
+    core.hook_add(UC_HOOK_CODE, lambda *_: steps.append(None))
+    answers = []
+    for row in rows:
+        core.mem_write(RAM, row.tobytes())
+        core.reg_write(arm.UC_ARM_REG_R0, RAM)
+        core.reg_write(arm.UC_ARM_REG_SP, RAM + (1 << 16))
+        core.reg_write(arm.UC_ARM_REG_LR, RETURN | 1)
+        core.emu_start(entry | 1, RETURN)
+        answers.append(core.reg_read(arm.UC_ARM_REG_S0 if in_s0 else arm.UC_ARM_REG_R0))
+    return answers, len(steps) / len(rows)
+
+
+def count_wrong(detector: Detector, cases: np.ndarray, answers: np.ndarray, form: Form, slack: float) -> int:
+    """The others get `slack` for printing scores with six decimals, so that only wrong turns count."""
+    if not form.gives_score:
+        return int((answers != detector.alarms(cases)).sum())
+    return int((~(np.abs(answers.view(np.float32) - detector.scores(cases)) <= slack)).sum())
+
+
+def compare(
+    leaves: str, nodes: int, cpu: str, emlearn: ProcessPoolExecutor, unicorn: ProcessPoolExecutor
+) -> int:
+    """Print one table, and return how many of rigwatch's answers were wrong."""
+    detector, rows = grow(leaves, nodes)
+    cases = np.vstack([rows, generate_cases(detector).values])
+    scores = len(set(detector.tree.leaf_scores().tolist()))
+    print(f"\n{cpu}, {nodes} nodes, {leaves} leaves ({scores} distinct scores), {len(cases)} cases")
+    print(f"{'form':28}{'flash B':>8}{'ratio':>7}{'instr.':>8}{'ratio':>7}{'wrong':>7}")
+    reference, own_wrong = None, 0
+    for name, form in forms(detector, emlearn.submit(emlearn_sources, detector).result()).items():
+        image, entry = link(form, cpu)
+        run = (execute, image, entry, cpu, form.gives_score and cpu == "m4f")
+        steps, answers = unicorn.submit(*run, rows).result()[1], unicorn.submit(*run, cases).result()[0]
+        own = name.startswith("rigwatch")
+        wrong = count_wrong(detector, cases, np.array(answers, np.uint32), form, 0 if own else 1e-6)
+        own_wrong += wrong * own
+        reference = reference or (len(image), steps)
+        flash_ratio, step_ratio = len(image) / reference[0], steps / reference[1]
+        print(f"{name:28}{len(image):8}{flash_ratio:7.2f}{steps:8.0f}{step_ratio:7.2f}{wrong:7}")
+    return own_wrong
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--nodes", type=int, nargs="+", default=[15, 99, 999])
+    parser.add_argument("--cpu", choices=CPUS, default="m0")
+    options = parser.parse_args()
+    # Importing emlearn changes numpy's error handling, and Unicorn is only ever run apart.
+    emlearn, unicorn = (ProcessPoolExecutor(1, get_context("spawn")) for _ in range(2))
+    with emlearn, unicorn:
+        wrong = sum(
+            compare(leaves, nodes, options.cpu, emlearn, unicorn)
+            for leaves in ("pure", "laplace")
+            for nodes in options.nodes
+        )
+    if wrong:
+        raise SystemExit(f"rigwatch gave {wrong} wrong answers")
+
+
+if __name__ == "__main__":
+    main()
