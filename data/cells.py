@@ -1,0 +1,133 @@
+"""What the text of one cell means: a name, a number, an amount of money, or nothing."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from decimal import Decimal
+from functools import lru_cache
+
+_MISSING = frozenset(
+    [
+        *("", "-", "--", "---", "\u2013", "\u2014", ".", "?", "na", "n/a", "n.a.", "n.a", "<na>", "nan"),
+        *("-nan", "nat", "null", "(null)", "\\n", "none", "nil", "missing", "(blank)", "k.a."),
+        *("#n/a", "#na", "#nv", "#div/0!", "#value!", "#wert!", "#num!", "#null!", "1.#qnan", "-1.#ind"),
+    ]
+)
+_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200c\u200d\u200e\u200f\u2060\xad"))
+_PLAIN = re.compile(r"[+-]?(?:\d+([.,])?\d*|([.,])\d+)(?:[eE][+-]?\d+)?", re.ASCII)
+_GROUPED = re.compile(
+    r"[+-]?[1-9]\d{0,2}(?P<group>[.,' \u2019])(?:\d{2,3}(?P=group))*\d{3}"
+    r"(?:(?!(?P=group))(?P<mark>[.,])\d*)?",
+    re.ASCII,
+)
+_EITHER = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}", re.ASCII)
+_CURRENCY = r"(?:[A-Z]{0,2}[$€£¥₹₩₽₺]|[A-Z]{3}|kr\.?|Fr\.?|zł|Kč)"
+_MONEY = re.compile(rf"(?P<before>{_CURRENCY})? ?(?P<number>.*?)(?:[.,]-)? ?(?P<after>{_CURRENCY})?")
+_SIGNS = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "JPY": "¥"}
+
+
+def tidy(text: str) -> str:
+    """Without invisible characters, and with single plain spaces inside and none around."""
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text.translate(_INVISIBLE))
+    return " ".join(text.split())
+
+
+def folded(text: str) -> str:
+    """Equal for texts that differ only in case and spacing."""
+    return tidy(text).casefold()
+
+
+@lru_cache(maxsize=2**16)
+def name_key(name: str) -> str:
+    """Equal for column names that differ only in case, spaces, hyphens and underscores."""
+    return re.sub(r"[ _-]+", "_", folded(name))
+
+
+def is_missing(text: str) -> bool:
+    return folded(text) in _MISSING
+
+
+def shown(text: str) -> str:
+    """A cell as a message quotes it."""
+    return f'"{text if len(text) <= 60 else text[:57] + "..."}"'
+
+
+def _numeral(text: str) -> str:
+    return tidy(text).replace("\u2212", "-").removeprefix("'")
+
+
+def is_number(text: str) -> bool:
+    numeral = _numeral(text)
+    return bool(_PLAIN.fullmatch(numeral) or _GROUPED.fullmatch(numeral))
+
+
+def _evident_mark(numeral: str) -> str | None:
+    if _EITHER.fullmatch(numeral):
+        return None
+    if plain := _PLAIN.fullmatch(numeral):
+        return plain[1] or plain[2]
+    if grouped := _GROUPED.fullmatch(numeral):
+        return grouped["mark"] or {".": ",", ",": "."}.get(grouped["group"])
+    return None
+
+
+def decimal_marks(texts: Iterable[str]) -> set[str]:
+    """The decimal marks that these cells prove to be in use. `1,5` proves one; `1,500` does not."""
+    marked = (text for text in texts if "." in text or "," in text)
+    return {mark for text in marked if (mark := _evident_mark(_numeral(text)))}
+
+
+def plain_number(text: str, mark: str | None) -> str:
+    """The number as Python spells it. `mark` is the decimal mark, where known; it settles `1,500`."""
+    numeral = _numeral(text)
+    if _EITHER.fullmatch(numeral):
+        sign = numeral[-4]
+        if mark is None:
+            raise ValueError(
+                f"{shown(text)} may be {numeral.replace(sign, '')} or {numeral.replace(sign, '.')}. Save "
+                'numbers without thousands separators, or state decimal = "." or "," in the study'
+            )
+        return numeral.replace(sign, "." if sign == mark else "")
+    if _PLAIN.fullmatch(numeral):
+        return numeral.replace(",", ".")
+    if grouped := _GROUPED.fullmatch(numeral):
+        return numeral.replace(grouped["group"], "").replace(",", ".")
+    raise ValueError(f"{shown(text)} is not a number. Correct it, or empty the cell if it has no value")
+
+
+def split_money(text: str) -> tuple[str, str]:
+    """The number and the currency of `$1,200` or `12,50 EUR`; the currency may be empty."""
+    money = _MONEY.fullmatch(tidy(text))
+    assert money, "every part of the pattern is optional"
+    currency = money["before"] or money["after"] or ""
+    return money["number"], currency_sign(currency)
+
+
+def currency_sign(currency: str) -> str:
+    return _SIGNS.get(currency, currency)
+
+
+def parse_amount(text: str, mark: str | None) -> Decimal:
+    number, currency = split_money(text)
+    if not is_number(number):
+        raise ValueError(f"{shown(text)} is not an amount. Write it like 429 or 12.50")
+    if mark is None and currency in ("$", "£") and _EITHER.fullmatch(number):
+        mark = "."  # where these signs are used, the decimal mark is a point
+    amount = Decimal(plain_number(number, mark))
+    if not 0 <= amount < 10**15 or (amount and amount.adjusted() < -15):
+        raise ValueError(f"{shown(text)} is negative or out of range. Give an amount from 0 to 1e15")
+    return amount
+
+
+def number_text(number: float) -> str:
+    """`3` for 3.0 and nothing for NaN, as a person would have typed them."""
+    return "" if number != number else repr(float(number)).removesuffix(".0")
+
+
+def value_key(value: str | float | bool) -> str:
+    """Equal for labels that mean the same: `OK` and ` ok`, or `1`, `+1` and `1.0`."""
+    text = folded(str(value))
+    if _PLAIN.fullmatch(text) and len(text) < 16:
+        return number_text(float(text.replace(",", ".")) + 0.0)
+    return text

@@ -1,0 +1,179 @@
+"""What every reader returns: named columns, whose cells are converted on demand and located in errors."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...core.arrays import Floats, Singles, Texts
+from ...core.errors import InputError, closest
+from .. import cells, limits
+from ..patterns import is_pattern, matching_names
+from ..vocabulary import FileOptions
+
+Cell = str | float
+Column = Sequence[Cell] | NDArray[Any]
+"""Cells, or an array of numbers."""
+
+
+@dataclass(frozen=True)
+class Request:
+    options: FileOptions = field(default_factory=FileOptions)
+    expected: tuple[str, ...] = ()
+    """Names or patterns of columns that the caller will ask for. They help to find the header."""
+    headless: bool = False
+    """Whether the file may lack a header. Its columns are then named 1, 2, 3 and so on."""
+    whole: bool = False
+    """One table, not chunks."""
+
+
+def as_text(cell: Cell) -> str:
+    return cell if isinstance(cell, str) else cells.number_text(cell)
+
+
+@dataclass(eq=False)
+class Table:
+    """A file, or a chunk of one. In a binary file, columns may differ in length."""
+
+    path: Path
+    columns: tuple[str, ...]
+    load: Callable[[int], Column]
+    lines: Sequence[int]
+    """Where each row stands in the file, from 1."""
+    options: FileOptions
+    line_word: str = "row"
+    mark: str | None = "."
+    """The decimal mark that the file as a whole suggests."""
+    remarks: Sequence[str] = ()
+    """What was passed over in reading, for the user to be told."""
+    load_numbers: Callable[[Sequence[int]], Floats | None] | None = None
+    """A fast way to several columns, a row each. It gives None unless all cells are plain numbers."""
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def find(self, name: str) -> str | None:
+        """The column that `name` means, whatever its case and spacing."""
+        if name in self.columns:
+            return name
+        found = [] if is_pattern(name) else matching_names(name, self.columns)
+        if len(found) > 1:
+            raise InputError(f'{self.path}: "{name}" may be "{found[0]}" or "{found[1]}". Name it exactly.')
+        return found[0] if found else None
+
+    def _index(self, name: str) -> int:
+        if (found := self.find(name)) is None:
+            raise InputError(
+                f'{self.path}: has no column "{name}". {closest(name, filter(None, self.columns))}'
+            )
+        return self.columns.index(found)
+
+    def place(self, row: int, column: str) -> str:
+        line = self.lines[row] if row < len(self.lines) else row + 1
+        return f'{self.path}: {self.line_word} {line}, column "{column}"'
+
+    def texts(self, column: str) -> Texts:
+        """The cells without outer spaces; an empty cell is an empty text."""
+        loaded = self.load(self._index(column))
+        written = loaded.tolist() if isinstance(loaded, np.ndarray) else loaded
+        tidied = {cell: cells.tidy(as_text(cell)) for cell in dict.fromkeys(written)}
+        for cell, text in tidied.items():
+            if len(text) > limits.FIELD_CHARACTERS or "\0" in text:
+                raise InputError(
+                    f"{self.place(written.index(cell), column)}: holds a NUL or over "
+                    f"{limits.FIELD_CHARACTERS:,} characters. Correct the cell, or look for a stray quote."
+                )
+        return np.array([tidied[cell] for cell in written], dtype=np.str_)
+
+    def numbers(self, column: str) -> Floats:
+        """NaN where a value is missing."""
+        return self.numbers_of([column])[0]
+
+    def numbers_of(self, columns: Sequence[str]) -> list[Floats]:
+        return self.numbers_at([self._index(column) for column in columns])
+
+    def numbers_at(self, indices: Sequence[int]) -> list[Floats]:
+        quick = self.load_numbers(indices) if self.load_numbers and indices else None
+        loaded = [self._parsed(index) for index in indices] if quick is None else list(quick)
+        codes = [float(key) for key in map(cells.value_key, self.options.missing) if cells.is_number(key)]
+        for index, values in zip(indices, loaded, strict=True):
+            if codes:
+                values[np.isin(values, codes)] = np.nan
+            self._refuse(np.isinf(values), self.columns[index], "is infinite")
+        return loaded
+
+    def singles(self, columns: Sequence[str]) -> Singles:
+        """A row per row and a column per name, as the trees read them."""
+        numbers = self.numbers_of(columns)
+        result = np.empty((len(numbers[0]) if numbers else len(self), len(columns)), np.float32)
+        for index, (column, values) in enumerate(zip(columns, numbers, strict=True)):
+            if len(values) != len(result):
+                raise InputError(f'{self.path}: "{column}" and "{columns[0]}" differ in length. Even them.')
+            with np.errstate(over="ignore"):
+                result[:, index] = values
+            self._refuse(np.isinf(result[:, index]), column, "is too large for a 32-bit number")
+        return result
+
+    def _refuse(self, wrong: NDArray[np.bool_], column: str, problem: str) -> None:
+        if wrong.any():
+            place = self.place(int(wrong.argmax()), column)
+            raise InputError(f"{place}: {problem}. Correct it, or empty the cell if it has no value.")
+
+    def _mark(self, texts: Sequence[str]) -> str | None:
+        marks = cells.decimal_marks(texts)
+        return self.options.decimal or (self.mark if not marks else marks.pop() if len(marks) == 1 else None)
+
+    def _parsed(self, index: int) -> Floats:
+        loaded = self.load(index)
+        if isinstance(loaded, np.ndarray):
+            return loaded.astype(np.float64)
+        texts = [cell for cell in dict.fromkeys(loaded) if isinstance(cell, str)]
+        mark, absent = self._mark(texts), {cells.folded(str(value)) for value in self.options.missing}
+        parsed: dict[Cell, float] = {}
+        for text in texts:
+            try:
+                missing = cells.is_missing(text) or (absent and cells.folded(text) in absent)
+                parsed[text] = np.nan if missing else float(cells.plain_number(text, mark))
+            except ValueError as error:
+                raise InputError(f"{self.place(loaded.index(text), self.columns[index])}: {error}.") from None
+        return np.array([parsed.get(cell, cell) for cell in loaded], np.float64)
+
+    def amounts(self, column: str, rows: Sequence[int] | None = None) -> list[Decimal]:
+        """Exact money, from all rows or the given ones. Currency signs must agree."""
+        loaded, texts = self.load(self._index(column)), self.texts(column).tolist()
+        chosen = range(len(texts)) if rows is None else rows
+        self.currency(column, chosen)
+        typed = [text for text, cell in zip(texts, loaded, strict=True) if isinstance(cell, str)]
+        mark = self._mark([cells.split_money(text)[0] for text in typed])
+        amounts = []
+        for row in chosen:
+            try:
+                amounts.append(cells.parse_amount(texts[row], mark if isinstance(loaded[row], str) else "."))
+            except ValueError as error:
+                raise InputError(f"{self.place(row, column)}: {error}.") from None
+        return amounts
+
+    def currency(self, column: str, rows: Sequence[int]) -> str:
+        """The one currency that these cells name; empty if they name none."""
+        texts, found = self.texts(column), ""
+        for row in rows:
+            number, sign = cells.split_money(str(texts[row]))
+            if sign and cells.is_number(number):
+                if found not in ("", sign):
+                    place = self.place(row, column)
+                    raise InputError(f"{place}: is in {sign}, others in {found}. Convert to one currency.")
+                found = sign
+        return found
+
+
+def require_distinct(names: Sequence[str], where: str) -> None:
+    seen: dict[str, int] = {}
+    for number, name in enumerate(names, 1):
+        if name and seen.setdefault(name, number) != number:
+            raise InputError(
+                f"{where}, column {number}: {cells.shown(name)} also heads column {seen[name]}. Rename one."
+            )
