@@ -12,4 +12,4 @@ class SearchOptions:
     scheduler: str | None = None
     """The address of a Dask scheduler."""
     evaluations: int | None = None
-    """The most sets that the genetic search may evaluate."""
+    """The most sets that any search but the exhaustive one may evaluate."""
