@@ -105,6 +105,9 @@ class Catalog(Record):
     def names(self, mask: int) -> tuple[str, ...]:
         return tuple(sensor.name for bit, sensor in enumerate(self.sensors) if int(mask) >> bit & 1)
 
+    def name(self, mask: int) -> str:
+        return "+".join(self.names(mask))
+
     def mask(self, names: Iterable[str], where: str = "sensors") -> int:
         bits = {sensor.name: 1 << bit for bit, sensor in enumerate(self.sensors)}
         mask = 0
@@ -113,6 +116,9 @@ class Catalog(Record):
                 raise InputError(f'{where}: the study has no sensor "{name}". {closest(name, bits)}')
             mask |= bits[name]
         return mask
+
+    def cost_of(self, mask: int) -> float:
+        return self.cost.amount(self.cost.total(int(mask)))
 
     def attributes(self, mask: int) -> dict[str, float]:
         return {name: ledger.amount(ledger.total(int(mask))) for name, ledger in self.ledgers.items()}

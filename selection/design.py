@@ -17,6 +17,18 @@ from .rules import Criterion, better_without_monitor, cheapest_as_good, criterio
 
 
 @dataclass(frozen=True, eq=False)
+class Choice:
+    """What one detector is chosen from."""
+
+    problem: Problem
+    frontier: Frontier
+    requirement: Requirement
+    rule: Rule | None = None
+    """Set where an earlier step has narrowed the choice, and so has the better account of it."""
+    notes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
 class Design:
     mask: int
     variant: int
@@ -46,7 +58,7 @@ def settle(problem: Problem, frontier: Frontier, requirement: Requirement) -> De
         except NoDesignError as error:
             return _noting(design, _kept_although_unread(unread, error))
         note = (
-            f"The rule picked {'+'.join(catalog.names(design.mask))}, but the final tree does not read "
+            f"The rule picked {catalog.name(design.mask)}, but the final tree does not read "
             f"{unread}. The smaller set was validated, meets the requirement, and is taken."
         )
         design = replace(lean, notes=(*design.notes, note, *lean.notes))
@@ -100,7 +112,7 @@ def _first_that_can_decide(
             return Design(mask, variant, float(points.threshold[row]), tree, scores, rule, notes)
         way = "never" if points.threshold[row] > leaves.max() else "always"
         notes = notes or (
-            f"{'+'.join(catalog.names(mask))} won at threshold {points.threshold[row]:.4g} but was passed "
+            f"{catalog.name(mask)} won at threshold {points.threshold[row]:.4g} but was passed "
             f"over: grown on all design cycles, its tree would {way} alarm there.",
         )
         points = points.take(decides | (points.mask != mask) | (points.variant != variant))
@@ -110,8 +122,8 @@ def _kept_although_unread(unread: str, error: NoDesignError) -> str:
     best = "".join(f" (at best TPR {near['tpr']:.3f}, FPR {near['fpr']:.3f})" for near in error.nearest[:1])
     return (
         f"The final tree does not read {unread}, but the set without it fails the requirement in "
-        f"cross-validation{best}, so it stays in the BOM. The device will behave like that smaller set: "
-        "expect it to miss the requirement."
+        f"cross-validation{best}, so it stays in the BOM. The device decides as that smaller set would, "
+        "so the margin to the requirement is doubtful."
     )
 
 

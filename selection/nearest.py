@@ -55,7 +55,7 @@ def no_design(frontier: Frontier, catalog: Catalog, requirement: Requirement, wh
             mask = int(frontier.mask[row])
             design = {
                 "sensors": catalog.names(mask),
-                "cost": catalog.cost.amount(catalog.cost.total(mask)),
+                "cost": catalog.cost_of(mask),
                 "tpr": float(tpr[row]),
                 "fpr": float(fpr[row]),
                 "why": view,
