@@ -1,0 +1,122 @@
+"""A monitor process for Linux gateways: model.onnx behind the same serial protocol as the firmware.
+
+    python -m rigwatch.deploy.onnx_monitor FOLDER (--port /dev/ttyS1 [--baud N] | --listen PORT | --stdio)
+
+FOLDER is what `rigwatch build W --board onnx` wrote.
+"""
+
+import argparse
+import contextlib
+import socket
+import sys
+import time
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from pathlib import Path
+
+from ..core.errors import DeviceError, InputError, RigwatchError
+from ..core.monitor import Monitor
+from ..core.records import Stored
+from .client import CONNECT_SECONDS, DEFAULT_BAUD
+from .gateway import Gateway, OnnxDetector
+from .port import Port
+from .protocol import Frame, Splitter
+
+MANIFEST = "gateway.json"
+_CHUNK = 4096
+
+
+class Manifest(Stored):
+    """The models' files, by detector. Each `NAME.onnx` has its monitor beside it as `NAME.json`."""
+
+    models: tuple[str, ...]
+
+
+def gateway_files(monitors: Sequence[Monitor]) -> dict[str, bytes]:
+    from .export import onnx_model
+
+    stems = ["model"] if len(monitors) == 1 else [f"model_{number}" for number in range(len(monitors))]
+    files = {MANIFEST: Manifest(models=tuple(f"{stem}.onnx" for stem in stems)).to_json().encode()}
+    for stem, monitor in zip(stems, monitors, strict=True):
+        files |= {f"{stem}.onnx": onnx_model(monitor), f"{stem}.json": monitor.to_json().encode()}
+    return files
+
+
+def load_gateway(folder: Path) -> Gateway:
+    models = [folder / name for name in Manifest.load(folder / MANIFEST).models]
+    if not models:
+        raise InputError(f"{folder / MANIFEST}: models: is empty. Build for the onnx board again.")
+    return Gateway([OnnxDetector(Monitor.load(model.with_suffix(".json")), model) for model in models])
+
+
+def serve(gateway: Gateway, received: Iterable[bytes], send: Callable[[bytes], object]) -> None:
+    splitter = Splitter()
+    for data in received:
+        requests = filter(None, map(Frame.decode, splitter.feed(data)))
+        if replies := [b"\0" + reply.encode() for reply in map(gateway.answer, requests) if reply]:
+            send(b"".join(replies))
+
+
+def _serve_port(gateway: Gateway, url: str, baud: int) -> None:
+    with contextlib.closing(Port(url, baud, None, time.monotonic() + CONNECT_SECONDS)) as port:
+        _announce(url)
+        serve(gateway, iter(port.read, None), port.write)
+
+
+def _serve_loopback(gateway: Gateway, number: int) -> None:
+    """The protocol has no authentication, so this never listens beyond the machine itself."""
+    try:
+        listener = socket.create_server(("127.0.0.1", number))
+    except (OSError, OverflowError) as error:
+        raise DeviceError(
+            f"--listen {number}: cannot listen there ({error}). Give 0 for any free port."
+        ) from error
+    with listener:
+        _announce(f"socket://127.0.0.1:{listener.getsockname()[1]}")
+        while True:
+            host, _ = listener.accept()
+            with host, contextlib.suppress(OSError):
+                host.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+                serve(gateway, iter(partial(host.recv, _CHUNK), b""), host.sendall)
+
+
+def _serve_stdio(gateway: Gateway) -> None:
+    with open(0, "rb", buffering=0) as received, open(1, "wb", buffering=0) as sent:
+        serve(gateway, iter(partial(received.read, _CHUNK), b""), sent.write)
+
+
+def _announce(url: str) -> None:
+    sys.stdout.write(f"{url}\n")
+    sys.stdout.flush()
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        "python -m rigwatch.deploy.onnx_monitor", description="Serve model.onnx."
+    )
+    parser.add_argument("folder", type=Path, help="what `rigwatch build W --board onnx` wrote")
+    line = parser.add_mutually_exclusive_group(required=True)
+    line.add_argument("--port", metavar="URL", help="a serial port")
+    line.add_argument(
+        "--listen", type=int, metavar="PORT", help="a TCP port on 127.0.0.1; 0 takes a free one"
+    )
+    line.add_argument("--stdio", action="store_true", help="standard input and output")
+    parser.add_argument("--baud", type=int, default=DEFAULT_BAUD)
+    options = parser.parse_args(argv)
+    try:
+        gateway = load_gateway(options.folder)
+        if options.stdio:
+            _serve_stdio(gateway)
+        elif options.listen is not None:
+            _serve_loopback(gateway, options.listen)
+        else:
+            _serve_port(gateway, options.port, options.baud)
+    except RigwatchError as error:
+        parser.exit(error.exit_status, f"error: {error}\n")
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

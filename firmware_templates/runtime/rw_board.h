@@ -1,0 +1,59 @@
+/* What a board supplies to the runtime, and what the runtime offers a board. */
+#ifndef RW_BOARD_H
+#define RW_BOARD_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Supplied by the board ---- */
+
+/* Set up clocks, the UART (8N1), the microsecond clock, the alarm pin (low) and the watchdog, and enable
+ * interrupts. */
+void rw_board_init(void);
+
+/* Called whenever the runtime has nothing to do. A board without a receive interrupt passes waiting bytes to
+ * rw_receive() here. It may sleep for up to 10 ms if rw_may_sleep(). */
+void rw_board_poll(void);
+
+/* Send one byte, waiting for room in the UART if need be. Every frame ends with a zero byte, which is where a
+ * board that buffers its output must flush. */
+void rw_board_send(uint8_t byte);
+
+/* Microseconds since any fixed moment, wrapping at 2^32. */
+uint32_t rw_board_micros(void);
+
+/* Drive the alarm pin. */
+void rw_board_alarm(bool on);
+
+/* Feed the watchdog, which should bite after about two seconds. Only rw_poll() calls this. */
+void rw_board_watchdog(void);
+
+/* Restart as from power-up. Does not return. */
+void rw_board_reset(void);
+
+/* ---- Supplied by the runtime ---- */
+
+/* Queue a received byte; a full queue drops and counts it. This is the only function that an interrupt may
+ * call. Call it from one place only: the interrupt or rw_board_poll(). */
+void rw_receive(uint8_t byte);
+
+/* Whether rw_receive() has room. A board that can leave bytes waiting, as in a socket, asks first. */
+bool rw_can_receive(void);
+
+/* Whether no byte is queued and no sensors wait to be polled. Ask with interrupts masked, then sleep. */
+bool rw_may_sleep(void);
+
+/* rw_main.c calls rw_setup() once and rw_poll() for ever. Leave that file out to call them from a main loop
+ * of your own. rw_poll() returns after one request at most. */
+void rw_setup(void);
+void rw_poll(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

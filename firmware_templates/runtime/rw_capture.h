@@ -1,0 +1,24 @@
+/* The channels of a capture firmware, generated in rw_config.c. */
+#ifndef RW_CAPTURE_H
+#define RW_CAPTURE_H
+
+#include "rw_link.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct {
+    const char *name;
+    float rate;
+    uint8_t encoding;
+} rw_channel;
+
+extern const rw_channel rw_channels[RW_CHANNELS];
+extern const uint8_t rw_capture_id[12];
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

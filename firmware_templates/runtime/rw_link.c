@@ -1,0 +1,273 @@
+#include "rw_link.h"
+
+#include "rw_board.h"
+#include "rw_sensors.h"
+
+#define VERSION 1u
+#define REPLY 0x80u
+#define CRC_BYTES 4u
+#define CRC_RESIDUE 0x2144DF1Cul /* the CRC-32 of any message followed by its own CRC */
+
+enum { AT_VERSION, AT_TYPE, AT_DETECTOR, AT_RESULT, AT_SESSION, AT_SEQUENCE = 6, HEADER_BYTES = 8 };
+
+/* An interrupt shares the ring's indices, so the processor must read and write them whole. */
+#if RW_RX_BUFFER <= 256
+typedef uint8_t ring_index;
+#elif defined(__AVR__)
+#error "An AVR's receive buffer holds at most 256 bytes, so at most 60 features. Choose a smaller design."
+#else
+typedef uint16_t ring_index;
+#endif
+
+rw_host rw_link_host;
+
+static volatile uint8_t ring[RW_RX_BUFFER];
+static volatile ring_index ring_head, ring_tail;
+static volatile uint8_t overruns;
+
+/* One buffer holds the request and then its reply; the ring takes what arrives meanwhile. The frame lies at
+ * `wire + 2`, which leaves room to encode it in place between two zero bytes. */
+static uint8_t wire[2 + HEADER_BYTES + RW_MAX_PAYLOAD + CRC_BYTES + 1];
+static uint8_t *const frame = wire + 2;
+static uint16_t length;
+static uint8_t to_send, sent;
+
+static uint8_t block_left; /* COBS: bytes until the next code byte */
+static bool zero_is_due, too_long;
+static bool has_listened; /* since the last frame out, so that a stream cannot drown requests */
+
+static ring_index after(ring_index index)
+{
+    return (ring_index)(index == RW_RX_BUFFER - 1 ? 0 : index + 1);
+}
+
+bool rw_can_receive(void)
+{
+    return after(ring_head) != ring_tail;
+}
+
+void rw_receive(uint8_t byte)
+{
+    if (rw_can_receive()) {
+        ring[ring_head] = byte;
+        ring_head = after(ring_head);
+    } else if (overruns < UINT8_MAX) {
+        overruns = (uint8_t)(overruns + 1);
+    }
+}
+
+bool rw_may_sleep(void)
+{
+    return !RW_HAS_SENSORS && ring_head == ring_tail;
+}
+
+uint8_t rw_link_overruns(void)
+{
+    return overruns;
+}
+
+/* Bit by bit: a table would cost an eighth of the smallest board's budget. */
+static uint32_t frame_crc(void)
+{
+    uint32_t crc = UINT32_MAX;
+    for (uint16_t at = 0; at < length; at++) {
+        crc ^= frame[at];
+        for (uint8_t bit = 0; bit < 8; bit++) {
+            crc = (crc & 1u) ? (crc >> 1) ^ UINT32_C(0xEDB88320) : crc >> 1;
+        }
+    }
+    return ~crc;
+}
+
+typedef union {
+    uint32_t bits;
+    float value;
+} float_bits;
+
+uint16_t rw_get_16(const uint8_t *bytes)
+{
+    return (uint16_t)(bytes[0] | (unsigned)bytes[1] << 8);
+}
+
+float rw_get_float(const uint8_t *bytes)
+{
+    float_bits word;
+    word.bits = rw_get_16(bytes) | (uint32_t)rw_get_16(bytes + 2) << 16;
+    return word.value;
+}
+
+void rw_put(uint32_t value, uint8_t bytes)
+{
+    for (; bytes > 0; bytes--, value >>= 8) {
+        frame[length++] = (uint8_t)value;
+    }
+}
+
+void rw_put_float(float value)
+{
+    float_bits word;
+    word.value = value;
+    rw_put(word.bits, 4);
+}
+
+void rw_put_text(const char *text)
+{
+    do {
+        rw_put((uint8_t)*text, 1);
+    } while (*text++ != '\0');
+}
+
+void rw_put_identity(const uint8_t *id_and_config_id, uint16_t features)
+{
+    for (uint8_t at = 0; at < 12; at++) {
+        rw_put(id_and_config_id[at], 1);
+    }
+    rw_put(features, 2);
+    rw_put(RW_RX_BUFFER - 1, 2); /* a full ring keeps one place empty */
+    rw_put(RW_MAX_PAYLOAD, 2);
+    rw_put(RW_CAPABILITIES, 2);
+    rw_put(RW_DETECTORS, 1);
+    rw_put(RW_CHANNELS, 1);
+    rw_put_text(RW_BOARD_NAME);
+}
+
+/* No reply reaches 254 bytes, so COBS only has to replace each zero by the distance to the next. */
+void rw_link_end(void)
+{
+    uint8_t distance = 1;
+    frame[AT_VERSION] = VERSION;
+    frame[AT_TYPE] |= REPLY;
+    rw_put(frame_crc(), CRC_BYTES);
+    frame[length] = 0;
+    to_send = (uint8_t)(length + 3);
+    for (; length > 0; length--, distance++) {
+        if (frame[length - 1] == 0) {
+            frame[length - 1] = distance;
+            distance = 0;
+        }
+    }
+    wire[1] = distance;
+    has_listened = false;
+}
+
+bool rw_link_begin(uint8_t type, uint16_t sequence)
+{
+    if (!has_listened || length > 0 || block_left > 0 || ring_head != ring_tail) {
+        return false;
+    }
+    rw_put(VERSION, 1);
+    rw_put(type, 3); /* with detector 0 and RW_DONE */
+    rw_put(rw_link_host.session, 2);
+    rw_put(sequence, 2);
+    return true;
+}
+
+static rw_result handle(const rw_request *request)
+{
+    const uint16_t session = rw_get_16(frame + AT_SESSION);
+    if (frame[AT_VERSION] != VERSION) {
+        return RW_OTHER_VERSION;
+    }
+    if (request->type == RW_OPEN && session != rw_link_host.session) {
+        rw_link_host.session = session;
+        rw_link_host.next_step = 0;
+    }
+    if (session == 0 || session != rw_link_host.session) {
+        return RW_NO_SESSION;
+    }
+    rw_link_host.heard_at = rw_board_micros();
+    switch (request->type) {
+    case RW_OPEN:
+        return RW_DONE;
+    case RW_CLOSE:
+        rw_link_host.session = 0;
+        return RW_DONE;
+    case RW_RESET:
+        rw_board_reset();
+        return RW_UNSUPPORTED; /* still here */
+    default:
+        return rw_answer(request);
+    }
+}
+
+/* A damaged frame gets no reply, as even its sequence number is in doubt. Nor does an echo of a reply. */
+static void finish_frame(void)
+{
+    const bool whole = !too_long && block_left == 0 && length >= HEADER_BYTES + CRC_BYTES;
+    too_long = zero_is_due = false;
+    block_left = 0;
+    if (whole && frame_crc() == CRC_RESIDUE && !(frame[AT_TYPE] & REPLY)) {
+        rw_request request;
+        request.payload = frame + HEADER_BYTES;
+        request.length = (uint16_t)(length - HEADER_BYTES - CRC_BYTES);
+        request.type = frame[AT_TYPE];
+        request.detector = frame[AT_DETECTOR];
+        length = HEADER_BYTES;
+        frame[AT_RESULT] = (uint8_t)handle(&request);
+        rw_link_end();
+    }
+    length = 0;
+}
+
+static void decode(uint8_t byte)
+{
+    if (byte == 0) {
+        finish_frame();
+        return;
+    }
+    if (block_left > 0) {
+        block_left--;
+    } else {
+        const bool stands_for_zero = zero_is_due;
+        zero_is_due = byte != 0xFF;
+        block_left = (uint8_t)(byte - 1);
+        if (!stands_for_zero) {
+            return;
+        }
+        byte = 0;
+    }
+    if (length < HEADER_BYTES + RW_MAX_PAYLOAD + CRC_BYTES) {
+        frame[length++] = byte;
+    } else {
+        too_long = true;
+    }
+}
+
+bool rw_link_turn(void)
+{
+    uint8_t byte;
+    if (to_send > 0) {
+        rw_board_send(wire[sent++]);
+        if (sent == to_send) {
+            to_send = sent = 0;
+        }
+        return to_send > 0;
+    }
+    if (ring_head == ring_tail) {
+        rw_board_poll();
+        has_listened = true;
+        return false;
+    }
+    byte = ring[ring_tail];
+    ring_tail = after(ring_tail);
+    decode(byte);
+    return true;
+}
+
+void rw_setup(void)
+{
+    rw_board_init();
+#if RW_HAS_SENSORS
+    rw_sensors_init();
+#endif
+}
+
+/* Sensors are polled between bytes, so traffic delays a sample by one byte's time or one request's work. */
+void rw_poll(void)
+{
+    uint8_t turns = UINT8_MAX; /* endless noise must not starve the watchdog */
+    rw_board_watchdog();
+    do {
+        rw_work();
+    } while (rw_link_turn() && --turns > 0);
+}

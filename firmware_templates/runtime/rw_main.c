@@ -1,0 +1,9 @@
+#include "rw_board.h"
+
+int main(void)
+{
+    rw_setup();
+    for (;;) {
+        rw_poll();
+    }
+}

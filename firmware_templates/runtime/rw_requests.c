@@ -1,0 +1,186 @@
+/* The monitor's answers to a host. */
+#include "rw_board.h"
+#include "rw_link.h"
+#include "rw_monitor.h"
+
+#define STEP_BYTES 2u
+#define SAMPLES_AT 4u
+#define FEATURES_PER_REPLY 16u
+
+static void put_status(uint8_t detector)
+{
+    const rw_tally *tally = &rw_tallies[detector];
+    const int flags = tally->alarm | tally->latched << 1 | rw_monitor_pin() << 2 | rw_monitor_is_lent() << 3;
+    rw_put((uint8_t)rw_detector_state(detector), 1);
+    rw_put((uint8_t)flags, 1);
+    rw_put(tally->votes, 1);
+    rw_put(tally->sensor_faults, 1);
+    rw_put(tally->suspect, 2);
+    rw_put(tally->cycles, 4);
+    rw_put_float(tally->score);
+    rw_put(tally->micros, 4);
+    rw_put(rw_link_overruns(), 1);
+}
+
+static void put_decision(uint8_t detector, const float *features)
+{
+    float score;
+    const uint32_t began = rw_board_micros();
+    const bool alarm = rw_decide(detector, features, &score);
+    const uint32_t micros = rw_board_micros() - began;
+    rw_put_float(score);
+    rw_put(alarm, 1);
+    rw_put(micros, 4);
+}
+
+/* Decide on the features that end the payload, or feed them as a cycle. */
+static void use_features(const rw_request *request)
+{
+    float features[RW_MAX_FEATURES];
+    const uint8_t *bytes = request->payload + (request->type == RW_FEED ? STEP_BYTES : 0);
+    for (uint16_t at = 0; at < rw_detectors[request->detector].features; at++, bytes += 4) {
+        features[at] = rw_get_float(bytes);
+    }
+    if (request->type == RW_FEED) {
+        rw_monitor_feed(request->detector, features);
+    } else {
+        put_decision(request->detector, features);
+    }
+}
+
+#if RW_STREAMS > 0
+
+static void put_features(uint8_t detector, uint16_t first)
+{
+    const uint16_t features = rw_detectors[detector].features;
+    for (uint16_t at = first; at < features && (unsigned)(at - first) < FEATURES_PER_REPLY; at++) {
+        rw_put_float(rw_monitor_feature(detector, at));
+    }
+}
+
+static bool holds_samples(const rw_request *request)
+{
+    const uint8_t *payload = request->payload;
+    if (request->length < SAMPLES_AT || payload[2] >= RW_CHANNELS || payload[3] > RW_INT16) {
+        return false;
+    }
+    return (request->length & (payload[3] == RW_INT16 ? 1u : 3u)) == 0;
+}
+
+static void add_samples(const rw_request *request)
+{
+    const bool whole = request->payload[3] == RW_INT16;
+    for (unsigned at = SAMPLES_AT; at < request->length; at += whole ? 2u : 4u) {
+        const uint8_t *bytes = request->payload + at;
+        /* Offset binary, so that an image needs only the unsigned conversion to float. */
+        const float value = whole ? (float)(uint32_t)(rw_get_16(bytes) ^ 0x8000u) - 32768.0f : rw_get_float(bytes);
+        rw_monitor_sample(request->payload[2], value);
+    }
+}
+
+#endif
+
+/* Whether this firmware knows the request, and whether its payload is as it should be. */
+static rw_result examine(const rw_request *request)
+{
+    const bool in_range = request->detector < RW_DETECTORS;
+    const unsigned feature_bytes = in_range ? 4u * rw_detectors[request->detector].features : 0;
+    unsigned length;
+    switch (request->type) {
+    case RW_IDENTIFY:
+    case RW_STATUS:
+        length = 0;
+        break;
+    case RW_DECIDE:
+        length = feature_bytes;
+        break;
+    case RW_FEED:
+        length = STEP_BYTES + feature_bytes;
+        break;
+#if RW_STREAMS > 0
+    case RW_SAMPLES:
+        return in_range && holds_samples(request) ? RW_DONE : RW_MALFORMED;
+    case RW_FEATURES:
+    case RW_CYCLE_START:
+    case RW_CYCLE_END:
+#endif
+    case RW_CLEAR:
+    case RW_ACKNOWLEDGE:
+        length = 2;
+        break;
+    default:
+        return RW_UNSUPPORTED;
+    }
+    return in_range && request->length == length ? RW_DONE : RW_MALFORMED;
+}
+
+static void take_step(const rw_request *request)
+{
+    if (request->type == RW_ACKNOWLEDGE) { /* also meant for a monitor that its sensors feed */
+        rw_acknowledge(request->detector);
+        return;
+    }
+    rw_monitor_lend();
+    switch (request->type) {
+    case RW_FEED:
+        use_features(request);
+        break;
+#if RW_STREAMS > 0
+    case RW_CYCLE_START:
+        rw_monitor_start();
+        break;
+    case RW_SAMPLES:
+        add_samples(request);
+        break;
+    case RW_CYCLE_END:
+        rw_monitor_end();
+        break;
+#endif
+    default:
+        rw_monitor_clear();
+    }
+}
+
+/* A step that comes again, because its reply was lost, is answered but not taken. */
+static rw_result answer_step(const rw_request *request)
+{
+    const uint16_t ahead = (uint16_t)(rw_get_16(request->payload) - rw_link_host.next_step);
+    if (ahead == 0) {
+        rw_link_host.next_step++;
+        take_step(request);
+    } else if (ahead < 0x8000u) {
+        return RW_TOO_EARLY;
+    }
+    if (request->type != RW_SAMPLES) {
+        put_status(request->detector);
+    }
+    return RW_DONE;
+}
+
+rw_result rw_answer(const rw_request *request)
+{
+    const uint8_t detector = request->detector;
+    const rw_result result = examine(request);
+    if (result != RW_DONE) {
+        return result;
+    }
+    switch (request->type) {
+    case RW_IDENTIFY:
+        rw_put_identity(rw_detectors[detector].id_and_config_id, rw_detectors[detector].features);
+        break;
+    case RW_DECIDE:
+        use_features(request);
+        break;
+    case RW_STATUS:
+        put_status(detector);
+        break;
+#if RW_STREAMS > 0
+    case RW_FEATURES:
+        put_features(detector, rw_get_16(request->payload));
+        break;
+#endif
+    default:
+        return answer_step(request);
+    }
+    return RW_DONE;
+}

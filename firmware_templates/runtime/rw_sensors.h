@@ -1,0 +1,57 @@
+/* Where your sensors plug in. One file that defines rw_sensors_init() and rw_sensors_poll() serves both the
+ * capture firmware and the monitor. The generated rw_config.h numbers the channels and gives their rates.
+ *
+ * Call everything here from rw_sensors_poll(), never from an interrupt. */
+#ifndef RW_SENSORS_H
+#define RW_SENSORS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "rw_config.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Supplied by you ---- */
+
+/* Called once, after the board is set up. */
+void rw_sensors_init(void);
+
+/* Called over and over, also between the bytes of serial traffic. Pass on what is due and return. */
+void rw_sensors_poll(void);
+
+/* ---- Supplied by the runtime ---- */
+
+/* A cycle begins. One that was never ended is forgotten. */
+void rw_cycle_start(void);
+
+/* A channel's next sample, in the units of the recordings: the study's calibration is applied later. Channels
+ * may come at different rates and in any order. Samples outside a cycle are ignored. */
+void rw_sample(uint8_t channel, float value);
+
+/* Samples of this cycle were missed. A monitor reports a sensor fault; a recording leaves the cycle out. */
+void rw_samples_lost(void);
+
+/* The cycle is complete: a monitor decides, votes and drives the alarm pin. */
+void rw_cycle_end(void);
+
+#if RW_DETECTORS > 0
+typedef enum { RW_WARMING, RW_OK, RW_FAULT, RW_SENSOR_FAULT } rw_state;
+
+/* A whole cycle as ready features, in the order of `features` in monitor.json. */
+void rw_feed(uint8_t detector, const float *features);
+
+/* The state of a detector; with one fault there is only detector 0. */
+rw_state rw_detector_state(uint8_t detector);
+
+/* Release a latched alarm, as from a push button. */
+void rw_acknowledge(uint8_t detector);
+#endif
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
