@@ -10,8 +10,9 @@ from typing import Annotated
 
 import typer
 
-from ..core.errors import InputError, RigwatchError
+from ..core.errors import InputError, NoDesignError, RigwatchError
 from . import commands
+from .nearest import show_nearest
 from .output import complain, say, terminal
 
 INTERRUPTED = 130
@@ -70,6 +71,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         return int(stop.code or 0)
     except KeyboardInterrupt:
         return INTERRUPTED
+    except NoDesignError as error:
+        show_nearest(error, as_json="--json" in arguments)
+        return error.exit_status
     except RigwatchError as error:
         complain(f"error: {error}")
         return error.exit_status

@@ -19,6 +19,13 @@ StrictOption = Annotated[
 OneSidedOption = Annotated[
     bool, typer.Option("--one-sided", help="Accept a rate that leaves its band on the good side.")
 ]
+SearchOption = Annotated[
+    str | None, typer.Option("--search", metavar="S", help="exhaustive, forward, backward or genetic.")
+]
+JobsOption = Annotated[int | None, typer.Option("--jobs", metavar="N", help="Threads; default: every core.")]
+MinBetaOption = Annotated[
+    int, typer.Option("--min-beta", metavar="N", min=0, help="List only designs with at least this beta.")
+]
 
 
 def names(listed: str | None) -> list[str] | None:

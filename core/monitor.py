@@ -9,7 +9,7 @@ from .detector import Detector
 from .evidence import Evidence
 from .recipe import FeatureRecipe
 from .records import Record, Stored
-from .runtime import RuntimeSettings
+from .runtime import RuntimeEffect, RuntimeSettings
 from .settings import Requirement, TreeSettings
 
 
@@ -37,6 +37,7 @@ class Monitor(Detector, Stored):
     """One per feature; null for a ready table, whose firmware takes features only."""
     runtime: RuntimeSettings
     config_id: str
+    runtime_effect: RuntimeEffect = RuntimeEffect()
     settings: TreeSettings
     requirement: Requirement
     rule: Rule

@@ -72,7 +72,7 @@ class Tree(Record):
         return tuple(sorted(set(self.feature) - {LEAF}))
 
     def leaf_scores(self) -> Singles:
-        return singles(self.score)[np.asarray(self.feature) == LEAF]
+        return singles(self.score).compress(np.asarray(self.feature) == LEAF)
 
     def compact(self) -> Self:
         """The same tree over just the columns `features_read()`, in that order."""

@@ -32,7 +32,7 @@ def no_design(frontier: Frontier, catalog: Catalog, requirement: Requirement, wh
         (
             "cheapest above the budget",
             within_limits(requirement, tpr, fpr) & ~affordable,
-            -1.0 * frontier.cost,
+            -frontier.cost.astype(np.float64),
         )
     ]
     if max_fpr is not None:

@@ -86,7 +86,7 @@ def _by_error_costs(requirement: Requirement, frontier: Frontier) -> Criterion:
     corners /= corners.sum(axis=1).max()
 
     def expected(tpr: Floats, fpr: Floats) -> Floats:
-        return np.outer(1 - tpr, corners[:, 0]) + np.outer(fpr, corners[:, 1])
+        return np.asarray(np.outer(1 - tpr, corners[:, 0]) + np.outer(fpr, corners[:, 1]))
 
     tpr, fpr = (np.append(rate, [0.0, 1.0]) for rate in rates(frontier))
     least = expected(tpr, fpr)[within_limits(requirement, tpr, fpr)].min(axis=0, initial=1.0)

@@ -1,0 +1,105 @@
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ... import workflow
+from ...core.errors import InputError
+from ...core.text import amount, count
+from .. import evidence, output
+from ..options import JsonOption, WorkspaceArgument, names
+
+if TYPE_CHECKING:
+    from ...core.monitor import Monitor
+    from ...workflow.choosing import SharedBom
+
+RANGE = "X|LOW:HIGH"
+
+
+def command(
+    workspace: WorkspaceArgument,
+    budget: Annotated[float | None, typer.Option(metavar="X", help="The most that the BOM may cost.")] = None,
+    max_fpr: Annotated[float | None, typer.Option(metavar="X", help="The highest FPR allowed.")] = None,
+    min_tpr: Annotated[float | None, typer.Option(metavar="X", help="The lowest TPR allowed.")] = None,
+    sensors: Annotated[str | None, typer.Option(metavar="A,B", help="Use exactly these sensors.")] = None,
+    cost_fp: Annotated[str | None, typer.Option(metavar=RANGE, help="What a false alarm costs.")] = None,
+    cost_fn: Annotated[str | None, typer.Option(metavar=RANGE, help="What a missed fault costs.")] = None,
+    prevalence: Annotated[
+        str | None, typer.Option(metavar=RANGE, help="The share of cycles in service that are faulty.")
+    ] = None,
+    cycles_per_day: Annotated[
+        float | None, typer.Option(metavar="N", help="In service; gives false alarms a month.")
+    ] = None,
+    ignore_requirement: Annotated[
+        bool, typer.Option("--ignore-requirement", help="Go by these options alone, not by the study's.")
+    ] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Fix the BOM, tree and threshold; predict their rates and weigh the evidence.
+
+    Options override the study's [requirement] key by key.
+
+    \b
+    Examples:
+      rigwatch choose work --max-fpr 0.05 --min-tpr 0.9
+      rigwatch choose work --budget 500 --cost-fp 200 --cost-fn 2000:8000 --prevalence 0.01:0.05
+      rigwatch choose work --sensors PG1,Angle
+    """
+    result = workflow.choose(
+        workspace,
+        budget=budget,
+        max_fpr=max_fpr,
+        min_tpr=min_tpr,
+        sensors=names(sensors),
+        cost_fp=_range("--cost-fp", cost_fp),
+        cost_fn=_range("--cost-fn", cost_fn),
+        prevalence=_range("--prevalence", prevalence),
+        cycles_per_day=cycles_per_day,
+        ignore_requirement=ignore_requirement,
+    )
+    output.show(result, as_json, describe)
+    if not as_json:
+        output.next_command("hil", workspace, "--board", "microbit")
+
+
+def _range(option: str, text: str | None) -> tuple[float, float] | None:
+    if text is None:
+        return None
+    low, colon, high = text.partition(":")
+    try:
+        return float(low), float(high if colon else low)
+    except ValueError:
+        raise InputError(f'{option}: "{text}" is not a number or a range. Write 0.05 or 0.01:0.05.') from None
+
+
+def describe(result: "Monitor | SharedBom") -> None:
+    from ...core.monitor import Monitor
+
+    if isinstance(result, Monitor):
+        _describe_monitor(result, "BOM")
+        return
+    output.say(f"BOM for {count(len(result.faults), 'fault')}: {_parts(result)}\n")
+    for fault, monitor in result.faults.items():
+        _describe_monitor(monitor, f"Fault {fault} reads")
+
+
+def _parts(design: "Monitor | SharedBom") -> str:
+    cost = amount(design.cost, design.cost_unit)
+    totals = ", ".join(f"{name} {amount(total)}" for name, total in design.attributes.items())
+    return f"{', '.join(design.sensors)} for {cost}" + (f" ({totals})" if len(design.attributes) > 1 else "")
+
+
+def _describe_monitor(monitor: "Monitor", lead: str) -> None:
+    output.say(f"{'SIMULATED DATA. ' if monitor.simulated else ''}{lead}: {_parts(monitor)}")
+    output.say(f"Rule: {monitor.rule.text}")
+    output.say(
+        f"Monitor {monitor.id}: a tree of {count(len(monitor.tree.feature), 'node')} on "
+        f"{count(len(monitor.features), 'feature')}; alarm at score >= {monitor.threshold:.4g}."
+    )
+    output.say(
+        f"Where it was picked (so optimistic): TPR {monitor.cross_validated.tpr:.3f}, "
+        f"FPR {monitor.cross_validated.fpr:.3f}.\n"
+    )
+    evidence.describe(monitor)
+    for note in monitor.runtime_effect.notes:
+        output.say(note)
+    output.say()

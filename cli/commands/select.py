@@ -1,0 +1,106 @@
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ... import workflow
+from ...core.errors import InputError
+from ...core.text import amount, count
+from .. import output
+from ..options import JobsOption, JsonOption, MinBetaOption, OutOption, SearchOption, StudyArgument, names
+from ..pareto import show_filtered, show_pareto
+
+if TYPE_CHECKING:
+    from ...selection.summary import Selection, Selections
+
+
+def command(
+    study: StudyArgument,
+    out: OutOption,
+    search: SearchOption = None,
+    jobs: JobsOption = None,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Spread an exhaustive search over a Dask cluster.")
+    ] = None,
+    require: Annotated[str | None, typer.Option(metavar="A,B", help="Sensors that every set holds.")] = None,
+    forbid: Annotated[str | None, typer.Option(metavar="A,B", help="Sensors that no set holds.")] = None,
+    max_sensors: Annotated[int | None, typer.Option(metavar="N", help="The most sensors in a set.")] = None,
+    budget: Annotated[float | None, typer.Option(metavar="X", help="Try no set that costs more.")] = None,
+    limit: Annotated[
+        list[str] | None, typer.Option(metavar="NAME=X", help="The most of an attribute; may be repeated.")
+    ] = None,
+    evaluations: Annotated[
+        int | None, typer.Option(metavar="N", help="The most sets that the genetic search tries.")
+    ] = None,
+    min_beta: MinBetaOption = 0,
+    confidence: Annotated[
+        float | None, typer.Option(metavar="LEVEL", help="Also list the sets not clearly dominated.")
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Find the sensor sets that are worth their cost (ROCCHC).
+
+    \b
+    Examples:
+      rigwatch select study.toml --out work
+      rigwatch select study.toml --out work --forbid FlowOut1,FlowOut2 --limit power=0.5
+      rigwatch select study.toml --out work --search genetic --evaluations 20000
+    """
+    result = workflow.select(
+        study,
+        out,
+        search=search,
+        jobs=jobs,
+        scheduler=scheduler,
+        require=names(require),
+        forbid=names(forbid),
+        max_sensors=max_sensors,
+        budget=budget,
+        limits=dict(map(_limit, limit or ())),
+        evaluations=evaluations,
+        min_beta=min_beta,
+        confidence=confidence,
+    )
+    output.show(result, as_json, describe)
+    if not as_json:
+        output.next_command("choose", out)
+
+
+def _limit(text: str) -> tuple[str, float]:
+    name, _, most = text.rpartition("=")
+    try:
+        return name, float(most)
+    except ValueError:
+        raise InputError(f'--limit: "{text}" is not NAME=NUMBER. Write it like power=0.5.') from None
+
+
+def describe(result: "Selection | Selections") -> None:
+    from ...selection.summary import Selections
+
+    for selection in result.faults.values() if isinstance(result, Selections) else [result]:
+        _describe_one(selection)
+        output.say()
+
+
+def _describe_one(selection: "Selection") -> None:
+    designs = selection.pareto
+    output.say(
+        f"{'SIMULATED DATA. ' if selection.simulated else ''}"
+        f"{'' if selection.fault is None else f'Fault {selection.fault}: '}"
+        f"{count(selection.evaluated, 'sensor set')} cross-validated ({selection.search.method}) on "
+        f"{selection.positives:,} faulty and {selection.negatives:,} healthy cycles in "
+        f"{count(selection.runs, 'run')}. {len(designs) + selection.below_min_beta} selected:"
+    )
+    others = [
+        name for design in designs[:1] for name in design.attributes if name != selection.search.objective
+    ]
+    extra = {"AEC": [f"{design.cost_curve.aec:.4f}" for design in designs]}
+    extra |= {name: [amount(design.attributes[name]) for design in designs] for name in others}
+    show_pareto(designs, selection.cost_unit, "sensors", extra)
+    show_filtered(selection.below_min_beta)
+    if selection.confidence and selection.confidence_level:
+        kept = selection.confidence.at(selection.confidence_level)
+        output.say(f"\nNot clearly dominated at {selection.confidence_level:.4g}: {count(len(kept), 'set')}.")
+        rows = [(amount(one.cost, selection.cost_unit), "+".join(one.sensors), one.level) for one in kept]
+        output.table(["cost", "sensors", "from level"], rows, right=[0, 2])
+        if selection.confidence.shortlist:
+            output.say(selection.confidence.shortlist)

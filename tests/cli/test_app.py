@@ -1,0 +1,49 @@
+import inspect
+import pkgutil
+import subprocess
+import sys
+
+import pytest
+
+from rigwatch import workflow
+from rigwatch.cli import commands, main, output
+
+COMMANDS = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+
+
+def test_every_command_has_a_public_function():
+    assert sorted(workflow.__all__) == COMMANDS
+    assert all(inspect.getdoc(getattr(workflow, name)) for name in COMMANDS)
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_has_an_example(rigwatch, command):
+    status, out, _ = rigwatch(command, "--help")
+    assert status == 0
+    assert f"  rigwatch {command}" in out.partition("Examples:")[2]
+
+
+def test_help_loads_no_heavy_library():
+    script = (
+        "import sys; from rigwatch.cli import main; main(['--help']); print(*sys.modules, file=sys.stderr)"
+    )
+    loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stderr
+    assert not {"numpy", "pandas", "pydantic", "numba", "sklearn", "matplotlib"} & set(loaded.split())
+
+
+@pytest.mark.parametrize("words", [["chose"], ["select"], ["choose", "w", "--budget", "much"]])
+def test_a_wrong_command_line_is_bad_input(rigwatch, words):
+    status, out, err = rigwatch(*words)
+    assert (status, out) == (2, "")
+    assert "Error" in err
+
+
+def test_a_crash_is_an_error_and_never_a_fail(monkeypatch, capsys):
+    monkeypatch.setattr(workflow, "choose", lambda *_, **__: 1 / 0, raising=False)
+    assert main(["choose", "w"]) == 3
+    assert "fault in rigwatch" in capsys.readouterr().err
+
+
+def test_users_text_cannot_drive_the_terminal(capsys):
+    output.table(["name"], [["\x1b[2J[bold]"]])
+    assert capsys.readouterr().out == "name\n\\x1b[2J[bold]\n"

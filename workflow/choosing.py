@@ -1,0 +1,171 @@
+"""`choose`: fix the BOM, the tree and the threshold."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..core.detector import new_detector
+from ..core.errors import InputError
+from ..core.files import AnyPath, write_files
+from ..core.monitor import Monitor, Rates
+from ..core.records import Record
+from ..core.runtime import config_id
+from ..core.settings import Requirement
+from ..core.text import amount
+from ..data.catalog import Catalog
+from ..deploy.tuning import fit_runtime, measure_runtime
+from ..selection.assessment import assess
+from ..selection.design import Choice, settle
+from ..selection.engine import evaluate_sets
+from ..selection.problem import Limits
+from ..selection.shared_bom import share_bom
+from .options import overridden
+from .selecting import searched_problem
+from .workspace import Workspace
+
+log = logging.getLogger(__name__)
+NumberOrRange = float | tuple[float, float]
+
+
+class SharedBom(Record):
+    """What `choose` returns for a study of several faults: the parts to buy, and a monitor for each."""
+
+    sensors: tuple[str, ...]
+    cost: float
+    cost_unit: str
+    attributes: dict[str, float]
+    faults: dict[str, Monitor]
+
+
+def choose(
+    workspace: AnyPath,
+    *,
+    budget: float | None = None,
+    max_fpr: float | None = None,
+    min_tpr: float | None = None,
+    sensors: Sequence[str] | None = None,
+    cost_fp: NumberOrRange | None = None,
+    cost_fn: NumberOrRange | None = None,
+    prevalence: NumberOrRange | None = None,
+    cycles_per_day: float | None = None,
+    ignore_requirement: bool = False,
+) -> Monitor | SharedBom:
+    """Pick a design by the requirement's rule, assess it, and store it as `monitor.json`.
+
+    Options override the study's `[requirement]` key by key; `ignore_requirement` starts from an empty
+    one. Raises `NoDesignError`, and leaves any earlier monitor in place, if no design will do.
+    """
+    top = Workspace.open(workspace)
+    detectors = top.detectors()
+    choices = []
+    for detector in detectors:
+        stated = detector.snapshot().requirement
+        requirement = overridden(
+            Requirement(cycles_per_day=stated.cycles_per_day) if ignore_requirement else stated,
+            budget=budget,
+            max_fpr=max_fpr,
+            min_tpr=min_tpr,
+            cost_fp=cost_fp,
+            cost_fn=cost_fn,
+            prevalence=prevalence,
+            cycles_per_day=cycles_per_day,
+        )
+        choices.append(_choice(detector, requirement, sensors))
+
+    if detectors == [top]:
+        monitor = _monitor(top, choices[0], fixed_sensors=sensors is not None)
+        monitor.save(top.monitor_file)
+        return monitor
+
+    names = [str(detector.snapshot().fault) for detector in detectors]
+    shared = share_bom(dict(zip(names, choices, strict=True)))
+    monitors = [
+        _monitor(one, shared[name], fixed_sensors=False) for one, name in zip(detectors, names, strict=True)
+    ]
+    write_files(
+        {one.monitor_file: monitor.to_json() for one, monitor in zip(detectors, monitors, strict=True)}
+    )
+    return shared_bom(detectors[0].snapshot().catalog, monitors)
+
+
+def shared_bom(catalog: Catalog, monitors: Sequence[Monitor]) -> SharedBom:
+    mask = catalog.mask(sensor for monitor in monitors for sensor in monitor.sensors)
+    return SharedBom(
+        sensors=catalog.names(mask),
+        cost=catalog.cost_of(mask),
+        cost_unit=catalog.cost.unit,
+        attributes=catalog.attributes(mask),
+        faults={str(monitor.fault): monitor for monitor in monitors},
+    )
+
+
+def _choice(workspace: Workspace, requirement: Requirement, sensors: Sequence[str] | None) -> Choice:
+    selection = workspace.selection()
+    problem = searched_problem(workspace.snapshot(), selection.search)
+    catalog = problem.catalog
+    if sensors is None:
+        searched = selection.search.limits.get(catalog.objective)
+        if searched is not None and searched < (requirement.budget or 0):
+            log.warning(
+                "The search stopped at %s, below this budget. Select again to try dearer sets.",
+                amount(searched, catalog.cost.unit),
+            )
+        return Choice(problem, selection.frontier(), requirement)
+    mask = catalog.mask(sensors, "--sensors")
+    if not mask:
+        raise InputError("--sensors: names no sensor. List at least one, or leave the option out.")
+    named = np.array([mask], np.uint64)
+    if not problem.limits.allow(named)[0]:
+        log.warning(
+            "%s is outside the limits of the search, but is used as you named it.", catalog.name(mask)
+        )
+    problem = replace(problem, limits=Limits(required=mask, forbidden=catalog.everything & ~mask))
+    return Choice(problem, evaluate_sets(problem, named), requirement)
+
+
+def _monitor(workspace: Workspace, choice: Choice, *, fixed_sensors: bool) -> Monitor:
+    snapshot, problem = workspace.snapshot(), choice.problem
+    catalog, stated = snapshot.catalog, snapshot.study.runtime
+    design = settle(problem, choice.frontier, choice.requirement)
+    bands, evidence = assess(
+        snapshot,
+        problem,
+        choice.frontier,
+        choice.requirement,
+        design,
+        fixed_sensors=fixed_sensors,
+        detectors=max(1, len(snapshot.study.faults)),
+        cache_dir=workspace.cache_dir,
+    )
+    features = [catalog.features[column] for column in design.tree.features_read()]
+    recipe = tuple(snapshot.recipes[feature] for feature in features) if snapshot.recipes else None
+    runtime = fit_runtime(stated, features, snapshot.recipes, snapshot.design)
+    alarm = design.scores >= design.threshold
+    effect = measure_runtime(stated, features, snapshot.recipes, snapshot.design, snapshot.design_fold, alarm)
+    notes = (*snapshot.notes, *choice.notes, *design.notes)
+    for note in notes:
+        log.warning(note)
+    return Monitor(
+        **dict(new_detector(design.tree.compact(), features, design.threshold)),
+        fault=snapshot.fault,
+        sensors=catalog.names(design.mask),
+        cost=catalog.cost_of(design.mask),
+        cost_unit=catalog.cost.unit,
+        attributes=catalog.attributes(design.mask),
+        recipe=recipe,
+        runtime=runtime,
+        config_id=config_id(runtime),
+        runtime_effect=effect,
+        settings=problem.variants[design.variant],
+        requirement=choice.requirement,
+        rule=choice.rule or design.rule,
+        cross_validated=Rates(tpr=alarm[problem.fault].mean(), fpr=alarm[~problem.fault].mean()),
+        bands=bands,
+        evidence=evidence,
+        notes=notes,
+        simulated=snapshot.study.simulated,
+        snapshot_id=snapshot.id,
+        selection_id=workspace.selection().id,
+    )

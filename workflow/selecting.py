@@ -1,0 +1,98 @@
+"""`select`: ROCCHC over a study's sensor sets."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from ..core.errors import InputError
+from ..core.files import AnyPath, write_files
+from ..core.layout import Layout
+from ..data.plan import SearchPlan
+from ..data.snapshot import Snapshot, take_snapshots
+from ..data.stored import FaultList
+from ..selection.confidence import LEVELS, select_with_confidence
+from ..selection.preparation import problem_from
+from ..selection.problem import Limits, Problem
+from ..selection.searches import SearchOptions, run_search
+from ..selection.summarise import summarise
+from ..selection.summary import Selection, Selections
+from .options import overridden
+
+log = logging.getLogger(__name__)
+
+
+def select(
+    study: AnyPath,
+    out: AnyPath,
+    *,
+    search: str | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    require: Sequence[str] | None = None,
+    forbid: Sequence[str] | None = None,
+    max_sensors: int | None = None,
+    budget: float | None = None,
+    limits: Mapping[str, float] | None = None,
+    evaluations: int | None = None,
+    min_beta: int = 0,
+    confidence: float | None = None,
+) -> Selection | Selections:
+    """Cross-validate a tree for each sensor set, and store the Pareto set in the workspace `out`.
+
+    Options override the study's `[search]` table. A study of several faults gives a selection for each.
+    """
+    if jobs is not None and jobs < 1:
+        raise InputError(f"--jobs: {jobs} is too few. Give 1 or more, or leave it out to use every core.")
+    if confidence is not None and not 0 < confidence < 1:
+        raise InputError(f"--confidence: {confidence} is not between 0 and 1. Write 95% as 0.95.")
+    top = Layout(Path(out))
+    if top.root.exists() and not top.root.is_dir():
+        raise InputError(f"{top.root}: is a file. Give a folder to --out.")
+    snapshots = take_snapshots(Path(study))
+    stated = snapshots[0].study.search
+    plan = overridden(
+        stated,
+        method=search,
+        require=require,
+        forbid=forbid,
+        max_sensors=max_sensors,
+        evaluations=evaluations,
+        limits={**stated.limits, **(limits or {}), **({} if budget is None else {stated.objective: budget})},
+    )
+
+    files: dict[Path, str | bytes] = {}
+    selections = []
+    for snapshot in snapshots:
+        layout = top if snapshot.fault is None else Layout(top.fault_dir(snapshot.fault))
+        problem = searched_problem(snapshot, plan)
+        options = SearchOptions(
+            seed=snapshot.study.validation.seed,
+            jobs=jobs,
+            checkpoint=layout.cache_dir / "search.npz",
+            scheduler=scheduler,
+            evaluations=plan.evaluations,
+        )
+        result = run_search(plan.method, problem, options)
+        selection = summarise(snapshot, problem, plan, result, min_beta)
+        if confidence is not None:
+            kept = select_with_confidence(problem, result.frontier, (*LEVELS, confidence))
+            selection = selection.model_copy(update={"confidence_level": confidence, "confidence": kept})
+        for note in selection.notes:
+            log.warning(note)
+        files[layout.snapshot_file] = snapshot.to_bytes(layout.root)
+        files[layout.selection_file] = selection.to_json()
+        selections.append(selection)
+
+    faults = {selection.fault: selection for selection in selections if selection.fault is not None}
+    if faults:
+        write_files(files | {top.faults_file: FaultList(faults=tuple(faults)).to_json()})
+        return Selections(faults=faults)
+    write_files(files)
+    top.faults_file.unlink(missing_ok=True)
+    return selections[0]
+
+
+def searched_problem(snapshot: Snapshot, plan: SearchPlan) -> Problem:
+    problem = problem_from(snapshot)
+    return replace(problem, limits=Limits.of(plan, problem.catalog))
