@@ -1,0 +1,80 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ... import workflow
+from ...core.layout import Layout
+from .. import output
+from ..boards import DEFAULT_BOARD, BoardOption
+from ..options import JsonOption, WorkspaceArgument
+
+if TYPE_CHECKING:
+    from ...deploy.build_record import BuildRecord
+
+
+def command(
+    workspace: WorkspaceArgument,
+    board: BoardOption = DEFAULT_BOARD,
+    toolchain: Annotated[
+        str | None, typer.Option(metavar="NAME", help="zig or gcc; default: the board's first.")
+    ] = None,
+    optimize: Annotated[str, typer.Option(metavar="GOAL", help="The tree's form: speed or size.")] = "speed",
+    source: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="A .c or .h file to add, such as your sensor code. Repeatable."),
+    ] = None,
+    capture: Annotated[
+        bool, typer.Option("--capture", help="Build an image with no model that streams samples.")
+    ] = False,
+    channel: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME:RATE", help="A channel to capture, with :f32 for floats. Repeatable."),
+    ] = None,
+    as_json: JsonOption = False,
+) -> int:
+    """Compile the firmware for a board, and report its flash, RAM and stack.
+
+    \b
+    Examples:
+      rigwatch build work
+      rigwatch build work --board uno --source sensors.c
+      rigwatch build work --board stm32f405 --toolchain gcc --optimize size
+      rigwatch build work --capture --channel PG1:500 --channel Angle:100
+    """
+    record = workflow.build(
+        workspace, board=board, toolchain=toolchain, optimize=optimize, sources=source or (),
+        capture=capture, channels=channel or (),
+    )  # fmt: skip
+    output.show(record, as_json, describe)
+    if not as_json:
+        folder = Layout(workspace).firmware_dir(record.folder_name)
+        output.say(f"Wrote {', '.join(record.files)} in {folder}")
+        if capture:
+            output.next_command(
+                "flash" if record.memory else "emulate", workspace, "--board", board, "--capture"
+            )
+        else:
+            output.next_command("hil", workspace, "--board", board)
+    return 0
+
+
+def describe(record: "BuildRecord") -> None:
+    kind = "Capture image" if record.channels else "Monitor"
+    output.say(
+        f"{kind} {', '.join(record.ids)} for {record.board}"
+        + (f", by {record.compiler}" if record.compiler else "")
+    )
+    if memory := record.memory:
+        ram = memory.ram + (memory.stack or 0)
+        stack = "a stack of unknown size" if memory.stack is None else f"at most {memory.stack:,} B of stack"
+        output.say(
+            f"  flash {memory.flash:>7,} B of {memory.flash_size:,} ({memory.flash / memory.flash_size:.1%})"
+        )
+        output.say(
+            f"  RAM   {ram:>7,} B of {memory.ram_size:,} ({ram / memory.ram_size:.1%}): "
+            f"{memory.ram:,} B of variables and {stack}"
+        )
+    if record.toolchain and not record.sensors:
+        instead = "streams a test pattern" if record.channels else "takes its input from the serial port"
+        output.say(f"  It reads no sensors and {instead}. Add yours with --source.")

@@ -1,0 +1,36 @@
+import contextlib
+import json
+from typing import Annotated
+
+import typer
+
+from ... import workflow
+from .. import output
+from ..boards import DEFAULT_BOARD, BoardOption, CaptureOption
+from ..options import JsonOption, WorkspaceArgument
+
+
+def command(
+    workspace: WorkspaceArgument,
+    board: BoardOption = DEFAULT_BOARD,
+    emulator: Annotated[
+        str | None, typer.Option(metavar="NAME", help="unicorn, qemu or simavr; default: the board's first.")
+    ] = None,
+    capture: CaptureOption = False,
+    as_json: JsonOption = False,
+) -> int:
+    """Run the built image until Ctrl-C. The first line printed is its pyserial port.
+
+    \b
+    Examples:
+      rigwatch emulate work
+      rigwatch emulate work --board microbit --emulator qemu
+    """
+    with workflow.emulate(workspace, board=board, emulator=emulator, capture=capture) as device:
+        output.say(json.dumps({"port": device.port, "emulator": device.name}) if as_json else device.port)
+        output.complain(
+            f"Emulated by {device.name}. Give this port to --port in another terminal; Ctrl-C stops it."
+        )
+        with contextlib.suppress(KeyboardInterrupt):
+            device.wait()
+    return 0

@@ -1,0 +1,114 @@
+"""What a linked ELF file puts into a microcontroller's memory, and the files that flashers take."""
+
+import io
+from dataclasses import dataclass
+from functools import cached_property
+
+from elftools.elf.constants import SH_FLAGS
+from elftools.elf.elffile import ELFFile
+
+_ERASED = b"\xff"
+_HEX_LINE = 16
+
+
+@dataclass(frozen=True)
+class Symbol:
+    name: str
+    address: int
+    size: int
+
+    def holds(self, address: int) -> bool:
+        return self.address <= address < self.address + self.size
+
+
+class Image:
+    def __init__(self, elf: bytes) -> None:
+        self._file = ELFFile(io.BytesIO(elf))
+        self._sections = [
+            section
+            for section in self._file.iter_sections()
+            if section["sh_flags"] & SH_FLAGS.SHF_ALLOC and section["sh_size"]
+        ]
+
+    @cached_property
+    def _pieces(self) -> dict[int, bytes]:
+        """Contents by load address. Taken from sections, as a segment may also hold the ELF header."""
+        return {
+            segment["p_paddr"] + section["sh_offset"] - segment["p_offset"]: section.data()
+            for segment in self._file.iter_segments("PT_LOAD")
+            for section in self._sections
+            if section["sh_type"] != "SHT_NOBITS" and segment.section_in_segment(section)
+        }
+
+    @cached_property
+    def origin(self) -> int:
+        return min(self._pieces)
+
+    @cached_property
+    def end(self) -> int:
+        return max(address + len(content) for address, content in self._pieces.items())
+
+    @property
+    def static_ram(self) -> int:
+        """Bytes of variables, with the padding between them."""
+        spans = [
+            (section["sh_addr"], section["sh_addr"] + section["sh_size"])
+            for section in self._sections
+            if section["sh_flags"] & SH_FLAGS.SHF_WRITE
+        ]
+        return int(max(end for _, end in spans) - min(start for start, _ in spans)) if spans else 0
+
+    @cached_property
+    def binary(self) -> bytes:
+        """The flash contents, from `origin` on."""
+        flash = bytearray(_ERASED * (self.end - self.origin))
+        for address, content in self._pieces.items():
+            flash[address - self.origin : address - self.origin + len(content)] = content
+        return bytes(flash)
+
+    def read(self, address: int, size: int) -> bytes:
+        offset = address - self.origin
+        return self.binary[offset : offset + size] if offset >= 0 else b""
+
+    def word(self, address: int, size: int) -> int:
+        """A little-endian number; 0 outside the flash."""
+        return int.from_bytes(self.read(address, size), "little")
+
+    @cached_property
+    def symbols(self) -> list[Symbol]:
+        """A Thumb function's address is given without its lowest bit."""
+        return [
+            Symbol(
+                symbol.name,
+                symbol["st_value"] & ~(symbol["st_info"]["type"] == "STT_FUNC"),
+                symbol["st_size"],
+            )
+            for table in self._file.iter_sections("SHT_SYMTAB")
+            for symbol in table.iter_symbols()
+            if symbol.name and not symbol.name.startswith(("$", ".L")) and isinstance(symbol["st_shndx"], int)
+        ]
+
+    def address_of(self, name: str) -> int:
+        return {symbol.name: symbol.address for symbol in self.symbols}[name]
+
+    def function_at(self, address: int) -> Symbol:
+        holders = [symbol for symbol in self.symbols if symbol.holds(address)]
+        return holders[0] if holders else Symbol(f"the code at {address:#x}", address, 0)
+
+
+def intel_hex(origin: int, binary: bytes) -> str:
+    lines, page, offset = [], 0, 0
+    while offset < len(binary):
+        address = origin + offset
+        if address >> 16 != page:
+            page = address >> 16
+            lines.append(_hex_record(4, 0, page.to_bytes(2, "big")))
+        size = _HEX_LINE - address % _HEX_LINE  # so that no line crosses a 64 KB page
+        lines.append(_hex_record(0, address & 0xFFFF, binary[offset : offset + size]))
+        offset += size
+    return "".join([*lines, _hex_record(1, 0, b"")])
+
+
+def _hex_record(kind: int, address: int, content: bytes) -> str:
+    record = bytes([len(content), *address.to_bytes(2, "big"), kind, *content])
+    return f":{record.hex().upper()}{-sum(record) & 0xFF:02X}\n"

@@ -1,0 +1,36 @@
+#include "cortex_m.h"
+
+#define AIRCR_KEY 0x05FA0000
+#define AIRCR_SYSRESETREQ RW_BIT(2)
+#define CPACR_FPU_FULL_ACCESS (UINT32_C(0xF) << 20)
+
+extern uint32_t rw_stack_top[];
+
+void rw_reset(void)
+{
+#ifdef __ARM_FP
+    /* The FPU is off after a reset, and its first instruction would fault. */
+    SCB_CPACR |= CPACR_FPU_FULL_ACCESS;
+    __asm__ volatile("dsb\n isb" ::: "memory");
+#endif
+    rw_start();
+}
+
+void rw_restart(void)
+{
+    __asm__ volatile("dsb" ::: "memory");
+    SCB_AIRCR = AIRCR_KEY | AIRCR_SYSRESETREQ;
+    __asm__ volatile("dsb" ::: "memory");
+    for (;;) {
+    }
+}
+
+__attribute__((weak)) void rw_systick(void)
+{
+}
+
+/* The other faults are disabled, and so arrive as a hard fault. */
+__attribute__((section(".vectors.core"), used)) static const struct {
+    uint32_t *stack_top;
+    rw_handler reset, nmi, hard_fault, unused[11], systick;
+} core_vectors = {rw_stack_top, rw_reset, rw_restart, rw_restart, {0}, rw_systick};

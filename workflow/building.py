@@ -1,0 +1,53 @@
+"""`build`: a workspace's monitor, or a capture firmware, for one board."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..core.errors import InputError
+from ..core.files import AnyPath
+from ..core.layout import Layout
+from ..deploy.boards import DEFAULT_BOARD, Board, find_board
+from ..deploy.build import build_capture, build_firmware
+from ..deploy.build_record import BuildRecord, current_build, folder_name
+from ..deploy.capture import parse_channel
+from .workspace import Workspace
+
+
+def build(
+    workspace: AnyPath,
+    *,
+    board: AnyPath = DEFAULT_BOARD,
+    toolchain: str | None = None,
+    optimize: str = "speed",
+    sources: Sequence[AnyPath] = (),
+    capture: bool = False,
+    channels: Sequence[str] = (),
+) -> BuildRecord:
+    """Compile the firmware into `firmware/BOARD/`, and refuse an image that does not fit.
+
+    `board` is a name or a board folder; `sources` are C files to add, such as one that reads the sensors.
+    With `capture` the image has no model and streams `channels` (`NAME:RATE`); it goes to
+    `firmware/BOARD.capture/`, and the workspace need not exist yet.
+    """
+    found = find_board(board)
+    folder = firmware_dir(workspace, found, capture)
+    if capture:
+        declared = [parse_channel(text) for text in channels]
+        return build_capture(declared, found, folder, toolchain=toolchain, sources=sources)
+    if channels:
+        raise InputError(
+            "--channel: a monitor's channels come from its study. Add --capture, or leave it out."
+        )
+    monitors = Workspace.open(workspace).monitors()
+    return build_firmware(monitors, found, folder, toolchain=toolchain, optimize=optimize, sources=sources)
+
+
+def firmware_dir(workspace: AnyPath, board: Board, capture: bool) -> Path:
+    return Layout(Path(workspace)).firmware_dir(folder_name(board.name, capture))
+
+
+def built_image(workspace: AnyPath, board: Board, capture: bool) -> tuple[Path, BuildRecord]:
+    """The folder and record of an image that is up to date."""
+    opened = Workspace.open(workspace)
+    folder = firmware_dir(workspace, board, capture)
+    return folder, current_build(folder, board, None if capture else opened.monitors())

@@ -1,0 +1,17 @@
+"""`emulate`: a built image as a device on a loopback port."""
+
+from contextlib import AbstractContextManager
+
+from ..core.files import AnyPath
+from ..deploy.boards import DEFAULT_BOARD, find_board
+from ..hil_tests import emulators
+from .building import built_image
+
+
+def emulate(
+    workspace: AnyPath, *, board: AnyPath = DEFAULT_BOARD, emulator: str | None = None, capture: bool = False
+) -> AbstractContextManager[emulators.Emulator]:
+    """`with emulate("work") as device:` runs the built image, and `device.port` is its pyserial URL."""
+    found = find_board(board)
+    folder, _ = built_image(workspace, found, capture)
+    return emulators.emulate(found, folder, emulator)
