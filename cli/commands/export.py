@@ -1,0 +1,53 @@
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ... import workflow
+from .. import output
+from ..options import JsonOption, WorkspaceArgument
+
+if TYPE_CHECKING:
+    from ...workflow.exporting import Export
+
+
+def command(
+    workspace: WorkspaceArgument,
+    format: Annotated[
+        str,
+        typer.Option(metavar="F", help="c or onnx for the model; arduino or cmake for the whole monitor."),
+    ] = "c",
+    prefix: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Replaces rw_model in C names and files.")
+    ] = None,
+    optimize: Annotated[
+        str | None, typer.Option(metavar="GOAL", help="speed (the default): if statements; size: a table.")
+    ] = None,
+    alarm_only: Annotated[
+        bool, typer.Option("--alarm-only", help="Leave out the score, for less code.")
+    ] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Write the monitor as C, ONNX or a library, equal to the host bit for bit.
+
+    \b
+    Examples:
+      rigwatch export work --format c --prefix pump --optimize size
+      rigwatch export work --format onnx
+      rigwatch export work --format arduino
+    """
+    result = workflow.export(
+        workspace, format=format, prefix=prefix, optimize=optimize, alarm_only=alarm_only
+    )
+    output.show(result, as_json, describe)
+    if not as_json:
+        output.next_command(
+            "hil", workspace, "--board", {"onnx": "onnx", "arduino": "uno"}.get(format, "microbit")
+        )
+
+
+def describe(result: "Export") -> None:
+    for model in result.models:
+        fault = f" ({model.fault})" if model.fault else ""
+        output.say(f"Monitor {model.id}{fault} reads, in this order: {', '.join(model.features)}")
+    for name in result.files:
+        output.say(f"Wrote {result.folder / name}")

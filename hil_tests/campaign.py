@@ -1,0 +1,98 @@
+"""One run of the harness: a workspace's cases on one device or several, judged and stored."""
+
+import contextlib
+import math
+import shutil
+import time
+from collections.abc import Sequence
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
+from datetime import UTC, datetime
+from pathlib import Path
+
+from ..core.errors import InputError
+from ..core.layout import Layout
+from ..core.progress import Advance, task
+from .bench import Target, ensure_image, known_beforehand
+from .harness import Trial
+from .history import LOG_FILE, run_dir, run_name, store
+from .regression import Baseline
+from .result import HilResult
+from .subject import load_subjects
+from .summary import Criteria, combine, summarise
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C, raised on once what was measured has been stored."""
+
+    def __init__(self, result: HilResult) -> None:
+        super().__init__()
+        self.result = result
+
+
+def run_campaign(
+    root: Path,
+    targets: Sequence[Target],
+    *,
+    data: Path | None = None,
+    baseline: Path | None = None,
+    full: bool = False,
+    one_sided: bool = False,
+    strict: bool = False,
+    max_latency: float | None = None,
+) -> HilResult:
+    """Bad input raises and stores nothing. A failing link or device is a result, with the verdict ERROR."""
+    if max_latency is not None and not 0 < max_latency < math.inf:
+        raise InputError(f"max-latency: {max_latency} is not a time. Give microseconds, above 0.")
+    layout, subjects = Layout(root), load_subjects(root, data)
+    criteria = Criteria(one_sided, strict, max_latency)
+    if baseline is not None:
+        saved = Baseline.load(baseline)
+        criteria = Criteria(
+            one_sided, strict, max_latency, saved, [saved.of(one, baseline) for one in subjects]
+        )
+    monitors = [subject.monitor for subject in subjects]
+    trials = [
+        Trial(target, known_beforehand(target, ensure_image(target, layout, monitors)), layout, subjects)
+        for target in targets
+    ]
+    started, began, interrupted = datetime.now(UTC), time.monotonic(), False
+    run = run_name(started)
+    cases = len(trials) * sum(len(subject.cases) + len(subject.generated.values) for subject in subjects)
+    try:
+        with task("Testing", cases) as advance:
+            _run_all(trials, layout, run, full, advance)
+    except KeyboardInterrupt:
+        interrupted = True
+    except InputError:
+        shutil.rmtree(run_dir(layout, run), ignore_errors=True)
+        raise
+    facts = {
+        "run": run,
+        "started": started.isoformat(timespec="seconds"),
+        "seconds": round(time.monotonic() - began, 3),
+    }
+    results = {trial.target.name or "": summarise(trial, criteria, **facts) for trial in trials}
+    result = results.get("") or combine(results)
+    store(layout, result, trials)
+    if interrupted:
+        raise Interrupted(result)
+    return result
+
+
+def _run_all(trials: Sequence[Trial], layout: Layout, run: str, full: bool, advance: Advance) -> None:
+    def perform(trial: Trial) -> None:
+        folder = run_dir(layout, run, trial.target.name)
+        folder.mkdir(parents=True)
+        trial.run(folder / LOG_FILE, full, advance)
+
+    if len(trials) == 1:  # here, where Ctrl-C cuts any wait short
+        perform(trials[0])
+        return
+    with ThreadPoolExecutor(len(trials)) as pool, contextlib.ExitStack() as leaving:
+        for trial in trials:
+            leaving.callback(trial.stop.set)
+        running = {pool.submit(perform, trial) for trial in trials}
+        while running:  # in steps, as Windows cannot interrupt an endless wait
+            done, running = wait(running, 0.2, FIRST_EXCEPTION)
+            for future in done:
+                future.result()

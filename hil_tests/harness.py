@@ -1,0 +1,210 @@
+"""Puts one device through the checks, and keeps what it measured however the test ends."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from ..core.errors import DeviceError, InputError
+from ..core.layout import Layout
+from ..core.progress import Advance
+from ..core.text import count
+from ..data.cases import iter_samples
+from ..deploy.client import MOST_REBOOTS, Device, Info, connect
+from ..deploy.link import SessionLostError
+from ..deploy.protocol import Capability
+from ..deploy.replay import Samples, replay
+from ..deploy.streams import device_channels
+from .agreement import Answers
+from .behaviour import DeviationError, NotApplicableError, check_debouncing, check_reset, check_sensor_faults
+from .bench import Target, is_usb, powered
+from .result import Check, CheckName, DeviceRecord
+from .subject import Subject
+
+REPLAYED_CYCLES = 24
+INTERRUPTED = "The test was interrupted."
+
+
+@dataclass(eq=False)
+class Findings:
+    """What is known so far of one detector on one device."""
+
+    subject: Subject
+    identity: Check | None = None
+    behaviour: list[Check] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        subject = self.subject
+        self.labelled = Answers(
+            subject.monitor, subject.values, subject.cases.origin.tolist(), generated=False
+        )
+        self.generated = Answers(
+            subject.monitor, subject.generated.values, subject.generated.purposes, generated=True
+        )
+
+
+class Trial:
+    """One device's test. `stop` ends it from another thread, as Ctrl-C does in the main one."""
+
+    def __init__(
+        self, target: Target, record: DeviceRecord, layout: Layout, subjects: Sequence[Subject]
+    ) -> None:
+        self.target, self.record, self._layout = target, record, layout
+        self.findings = [Findings(subject) for subject in subjects]
+        self.error: str | None = INTERRUPTED
+        """Why the test did not reach its end."""
+        self.stop = threading.Event()
+
+    def run(self, log_file: Path, full: bool, advance: Advance) -> None:
+        def step(cases: int) -> None:
+            if self.stop.is_set():
+                raise DeviceError(INTERRUPTED)
+            advance(cases)
+
+        try:
+            with (
+                log_file.open("w", encoding="utf-8", errors="backslashreplace") as log,
+                powered(self.target, self._layout) as (url, emulator),
+            ):
+                self._learn(port=url, emulator=emulator)
+                with connect(url, self.target.baud_rate, log) as device:
+                    try:
+                        self._examine(device, full, step)
+                    finally:
+                        self._learn(link=asdict(device.counters))
+        except DeviceError as error:
+            self.error = INTERRUPTED if self.stop.is_set() else str(error)
+        else:
+            self.error = None
+
+    def _learn(self, **facts: object) -> None:
+        self.record = self.record.model_copy(update=facts)
+
+    def _examine(self, device: Device, full: bool, step: Advance) -> None:
+        info = device.info
+        self._learn(board=info.board, ids=info.ids, kind=self._kind(device))
+        subjects = [findings.subject for findings in self.findings]
+        numbers = _detector_numbers(info, subjects)
+        for findings, number in zip(self.findings, numbers, strict=True):
+            findings.identity = _identity(info, number, findings.subject)
+        for findings, number in zip(self.findings, numbers, strict=True):
+            if number < info.detectors and info.features[number] == len(findings.subject.monitor.features):
+                findings.labelled.collect(device, number, step)
+                findings.generated.collect(device, number, step)
+        if full and all(one.identity and one.identity.status == "PASS" for one in self.findings):
+            self._examine_behaviour(device, numbers, step)
+
+    def _kind(self, device: Device) -> str:
+        if self.target.is_emulated or device.info.board == "host":
+            return "emulated"
+        return "hardware" if self.target.hardware or is_usb(device.url) else "unknown"
+
+    def _examine_behaviour(self, device: Device, numbers: Sequence[int], step: Advance) -> None:
+        subjects = [findings.subject for findings in self.findings]
+        replayed = _attempt("replay", device, lambda: _check_replay(device, subjects, step))
+        for findings, number in zip(self.findings, numbers, strict=True):
+            findings.behaviour.append(replayed)
+            for name, check in _state_checks(device, number, findings.subject, subjects).items():
+                step(0)
+                findings.behaviour.append(_attempt(name, device, check))
+
+
+def _detector_numbers(info: Info, subjects: Sequence[Subject]) -> list[int]:
+    """The workspace of one fault among several finds its detector by id."""
+    monitor = subjects[0].monitor
+    if len(subjects) == 1 and monitor.fault is not None and monitor.id in info.ids:
+        return [info.ids.index(monitor.id)]
+    return list(range(len(subjects)))
+
+
+def _identity(info: Info, number: int, subject: Subject) -> Check:
+    monitor = subject.monitor
+    if Capability.DECIDE not in info.capabilities:
+        problem = "The device holds firmware without a monitor, such as a capture image."
+    elif number >= info.detectors:
+        problem = f"The device holds only {count(info.detectors, 'detector')}, and not {monitor.id}."
+    elif info.ids[number] != monitor.id:
+        problem = f"The device holds monitor {info.ids[number]}, not {monitor.id}."
+    elif info.features[number] != len(monitor.features):
+        problem = f"The device reads {count(info.features[number], 'feature')}, not {len(monitor.features)}."
+    elif info.config_ids[number] != monitor.config_id:
+        problem = f"The device has the runtime settings {info.config_ids[number]}, not {monitor.config_id}."
+    else:
+        return Check(
+            name="identity", status="PASS", detail=f"Monitor {monitor.id}, config {monitor.config_id}."
+        )
+    return Check(
+        name="identity", status="FAIL", detail=f"{problem} Build and flash this workspace's monitor."
+    )
+
+
+def _state_checks(
+    device: Device, number: int, subject: Subject, subjects: Sequence[Subject]
+) -> dict[CheckName, Callable[[], str]]:
+    def sensor_faults() -> str:
+        channels = () if subject.monitor.recipe is None else _channels(device, subjects)
+        return check_sensor_faults(device, number, subject, channels)
+
+    return {
+        "sensor_faults": sensor_faults,
+        "debouncing": lambda: check_debouncing(device, number, subject),
+        "reset": lambda: check_reset(device, number, subject),
+    }
+
+
+def _attempt(name: CheckName, device: Device, check: Callable[[], str]) -> Check:
+    """A restart midway wipes the state under test, so the check begins again."""
+    if Capability.STATE not in device.info.capabilities:
+        return Check(name=name, status="SKIPPED", detail="The device keeps no state.")
+    for _ in range(MOST_REBOOTS):
+        reboots = device.counters.reboots
+        try:
+            return Check(name=name, status="PASS", detail=check())
+        except NotApplicableError as reason:
+            return Check(name=name, status="SKIPPED", detail=str(reason))
+        except DeviationError as deviation:
+            if device.counters.reboots == reboots:
+                return Check(name=name, status="FAIL", detail=str(deviation))
+        except SessionLostError:
+            pass
+    raise DeviceError(
+        f"{device.url}: the device restarted in each of {MOST_REBOOTS} attempts at the {name} check. "
+        "Check its power and its watchdog."
+    )
+
+
+def _channels(device: Device, subjects: Sequence[Subject]) -> tuple[str, ...]:
+    if subjects[0].monitor.recipe is None:
+        raise NotApplicableError("The study is a ready table, so it has no samples.")
+    if Capability.SAMPLES not in device.info.capabilities:
+        raise NotApplicableError("The device takes features only.")
+    if device.info.detectors != len(subjects):
+        raise NotApplicableError(
+            "The device shares its channels with other faults. Test the whole workspace."
+        )
+    return device_channels([subject.monitor for subject in subjects])
+
+
+def _check_replay(device: Device, subjects: Sequence[Subject], step: Advance) -> str:
+    samples = _some_samples(subjects[0], _channels(device, subjects), step)
+    try:
+        found = replay(device, [subject.monitor for subject in subjects], samples)
+    except InputError as error:
+        raise NotApplicableError(f"The recordings cannot be replayed: {error}") from error
+    if not found.agrees:
+        raise DeviationError("\n".join([f"Of {count(found.cycles, 'replayed cycle')}:", *found.problems[:5]]))
+    return (
+        f"On {count(found.cycles, 'cycle')} of raw samples, features use at most {found.worst_error:.1%} of "
+        f"their tolerance. Alarms that differ from the host's: {found.decisions_differing}."
+    )
+
+
+def _some_samples(subject: Subject, channels: Sequence[str], step: Advance) -> Iterator[Samples]:
+    """Cycles spread over the test data. Replay enters no rate, so design cycles serve if none is held out."""
+    cycles = subject.cases if len(subject.cases) else subject.snapshot.design
+    rows = np.unique(np.linspace(0, len(cycles) - 1, REPLAYED_CYCLES).astype(np.int64))
+    for samples in iter_samples(subject.snapshot, cycles.take(rows), channels, subject.data):
+        step(0)
+        yield samples

@@ -1,0 +1,206 @@
+"""The pytest plugin. Every pytest run loads it, so it imports nothing of weight until a fixture is used."""
+
+import contextlib
+from collections.abc import Iterator
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, NamedTuple
+
+import pytest
+
+if TYPE_CHECKING:
+    from ..core.arrays import Bools, Singles, Texts
+    from ..core.monitor import Monitor
+    from ..deploy.client import Device
+    from .bench import Target
+    from .result import HilResult
+    from .subject import Subject
+
+_HERE = Path(__file__).resolve().parent
+_SUMMARY = pytest.StashKey[list[str]]()
+
+
+class Cases(NamedTuple):
+    values: "Singles"
+    fault: "Bools"
+    run: "Texts"
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    add = parser.getgroup("rigwatch", "rigwatch: tests of a monitor on a device").addoption
+    add("--rw-workspace", metavar="W", type=Path, help="The workspace folder.")
+    add("--rw-board", metavar="B", help="Emulate this board; its image is built if there is none.")
+    add("--rw-port", metavar="URL", help="Test the device on this serial port or pyserial URL.")
+    add("--rw-rig", metavar="FILE", type=Path, help="Test all devices of a rig file.")
+    add("--rw-baud", metavar="N", type=int, help="The port's baud rate; default: 115200.")
+    add("--rw-emulator", metavar="NAME", help="Another of the board's emulators.")
+    add(
+        "--rw-data",
+        metavar="TABLE",
+        type=Path,
+        help="A table or study to test on; default: the held-out runs.",
+    )
+    add("--rw-baseline", metavar="FILE", type=Path, help="Compare with a run saved by `rigwatch baseline`.")
+    add("--rw-max-latency", metavar="US", type=float, help="Microseconds that a decision may take.")
+    add("--rw-one-sided", action="store_true", help="Accept a rate that leaves its band on the good side.")
+    add("--rw-strict", action="store_true", help="As `rigwatch hil --strict`; INCONCLUSIVE fails too.")
+
+
+# `rigwatch` is a namespace, so pytest would put the folder above this one on sys.path, where `data` and
+# `core` would hide the user's own packages. The next two hooks import the suite by its full name instead.
+
+
+class _Suite(pytest.Module):
+    def _getobj(self) -> ModuleType:
+        return import_module(f"{__package__}.{self.path.stem}")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collect_directory(path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+    return pytest.Dir.from_parent(parent, path=path) if _is_here(path) else None
+
+
+def pytest_pycollect_makemodule(module_path: Path, parent: pytest.Collector) -> pytest.Module | None:
+    if not _is_here(module_path.parent):
+        return None
+    return _Suite.from_parent(parent, path=module_path)
+
+
+def _is_here(folder: Path) -> bool:
+    return folder.name == _HERE.name and folder.resolve() == _HERE
+
+
+def pytest_collection_finish(session: pytest.Session) -> None:
+    """A suite that skipped for want of an option would pass in CI without testing anything."""
+    options = session.config.option
+    if options.rw_workspace or options.collectonly:
+        return
+    if any(isinstance(item.parent, _Suite) for item in session.items):
+        raise pytest.UsageError("Give --rw-workspace W, and --rw-board B, --rw-port URL or --rw-rig FILE.")
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    if "rw_device" in metafunc.fixturenames and metafunc.config.option.rw_rig:
+        targets = _targets(metafunc.config)
+        metafunc.parametrize(
+            "_rw_port", targets, indirect=True, scope="session", ids=lambda target: target.name
+        )
+
+
+def pytest_terminal_summary(terminalreporter: "pytest.TerminalReporter", config: pytest.Config) -> None:
+    if lines := config.stash.get(_SUMMARY, None):
+        terminalreporter.section("rigwatch")
+        for line in lines:
+            terminalreporter.line(line)
+
+
+@contextlib.contextmanager
+def _without_traceback() -> Iterator[None]:
+    from ..core.errors import InputError, RigwatchError
+
+    try:
+        yield
+    except InputError as error:
+        pytest.exit(str(error), pytest.ExitCode.USAGE_ERROR)
+    except RigwatchError as error:
+        raise pytest.fail.Exception(str(error), pytrace=False) from None
+
+
+def _workspace(config: pytest.Config) -> Path:
+    if config.option.rw_workspace is None:
+        pytest.skip("needs --rw-workspace")
+    return Path(config.option.rw_workspace)
+
+
+def _targets(config: pytest.Config) -> list["Target"]:
+    from .rig import choose_targets
+
+    given = config.option
+    with _without_traceback():
+        return choose_targets(
+            given.rw_board, given.rw_port, given.rw_rig, given.rw_baud, given.rw_emulator, "--rw-"
+        )
+
+
+@pytest.fixture(scope="session")
+def _rw_subjects(pytestconfig: pytest.Config) -> list["Subject"]:
+    root = _workspace(pytestconfig)
+    from .subject import load_subjects
+
+    with _without_traceback():
+        return load_subjects(root, pytestconfig.option.rw_data)
+
+
+@pytest.fixture(scope="session")
+def rw_monitors(_rw_subjects: list["Subject"]) -> list["Monitor"]:
+    """The workspace's monitors, one for each fault, in device order."""
+    return [subject.monitor for subject in _rw_subjects]
+
+
+@pytest.fixture(scope="session")
+def rw_monitor(rw_monitors: list["Monitor"]) -> "Monitor":
+    """The workspace's one monitor: `features`, `threshold`, `scores(values)` and `alarms(values)`."""
+    if len(rw_monitors) > 1:
+        pytest.fail("This workspace has several faults. Use rw_monitors.", pytrace=False)
+    return rw_monitors[0]
+
+
+@pytest.fixture(scope="session")
+def rw_cases(_rw_subjects: list["Subject"], rw_monitor: "Monitor") -> Cases:
+    """The labelled test cases of `rw_monitor`: `values`, `fault` and `run`."""
+    cases = _rw_subjects[0].cases
+    return Cases(cases.columns(rw_monitor.features), cases.fault, cases.run)
+
+
+@pytest.fixture(scope="session")
+def _rw_port(
+    request: pytest.FixtureRequest, pytestconfig: pytest.Config, rw_monitors: list["Monitor"]
+) -> Iterator[tuple[str, int]]:
+    from ..core.layout import Layout
+    from .bench import ensure_image, powered
+
+    layout = Layout(_workspace(pytestconfig))
+    target = getattr(request, "param", None) or _targets(pytestconfig)[0]
+    with _without_traceback():
+        ensure_image(target, layout, rw_monitors)
+        with powered(target, layout) as (url, _):
+            yield url, target.baud_rate
+
+
+@pytest.fixture
+def rw_device(_rw_port: tuple[str, int], rw_monitors: list["Monitor"], tmp_path: Path) -> Iterator["Device"]:
+    """The device, known to hold the workspace's monitors, with its state cleared. Logs to `tmp_path`."""
+    from ..deploy.client import connect
+    from ..deploy.protocol import Capability
+
+    with (
+        _without_traceback(),
+        (tmp_path / "serial.log").open("w", encoding="utf-8") as log,
+        connect(*_rw_port, log) as device,
+    ):
+        held = set(zip(device.info.ids, device.info.config_ids, strict=True))
+        if any((monitor.id, monitor.config_id) not in held for monitor in rw_monitors):
+            pytest.fail(
+                f"The device holds {device.info.describe()}, not this workspace's monitor.", pytrace=False
+            )
+        if Capability.STATE in device.info.capabilities:
+            device.clear()
+        yield device
+
+
+@pytest.fixture(scope="session")
+def rw_result(pytestconfig: pytest.Config) -> "HilResult":
+    """The result of `rigwatch hil --full`, run once and stored in the workspace as any other run."""
+    root, given = _workspace(pytestconfig), pytestconfig.option
+    from ..core.layout import Layout
+    from .campaign import run_campaign
+    from .history import run_dir
+
+    with _without_traceback():
+        result = run_campaign(
+            root, _targets(pytestconfig), data=given.rw_data, baseline=given.rw_baseline, full=True,
+            one_sided=given.rw_one_sided, strict=given.rw_strict, max_latency=given.rw_max_latency,
+        )  # fmt: skip
+    pytestconfig.stash[_SUMMARY] = [result.line(), f"Stored in {run_dir(Layout(root), result.run)}"]
+    return result

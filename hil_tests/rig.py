@@ -1,0 +1,115 @@
+"""Which devices to test: one named by options, or those of a rig file."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, ValidationError, model_validator
+
+from ..core.errors import InputError
+from ..core.files import AnyPath
+from ..core.records import Record, first_problem
+from ..deploy.boards import board_names, find_board
+from .bench import Target
+
+Text = Annotated[str, Field(min_length=1)]
+
+
+class RigDevice(Record):
+    board: Text | None = None
+    emulator: Text | None = None
+    port: Text | None = None
+    serial_number: Text | None = None
+    baud: Annotated[int, Field(gt=0, strict=True)] | None = None
+    flash: Text | None = None
+    hardware: Annotated[bool, Field(strict=True)] = False
+
+    @model_validator(mode="after")
+    def _is_reachable(self) -> Self:
+        attached = self.port or self.serial_number
+        if self.port and self.serial_number:
+            raise ValueError("give port or serial_number, not both")
+        if not attached and not self.board:
+            raise ValueError("give port or serial_number, or else a board to emulate")
+        if attached and self.emulator:
+            raise ValueError("emulator goes with a board alone, without port or serial_number")
+        if not attached and (self.flash or self.hardware):
+            raise ValueError("flash and hardware need a port or serial_number")
+        if self.flash and not self.board:
+            raise ValueError("flash needs board, to know the image")
+        return self
+
+
+class Rig(Record):
+    format: Literal[1] = 1
+    devices: Annotated[dict[str, RigDevice], Field(min_length=1)]
+
+
+def choose_targets(
+    board: AnyPath | None,
+    port: str | None,
+    rig: AnyPath | None,
+    baud: int | None = None,
+    emulator: str | None = None,
+    flag: str = "--",
+) -> list[Target]:
+    """`flag` is what the caller's options start with, for the messages."""
+    if sum(choice is not None for choice in (board, port, rig)) != 1:
+        raise InputError(f"Say what to test, with exactly one of {flag}board, {flag}port and {flag}rig.")
+    if emulator is not None and board is None:
+        raise InputError(f"{flag}emulator: it goes only with {flag}board. Leave it out.")
+    if baud is not None and port is None:
+        raise InputError(f"{flag}baud: it goes only with {flag}port. Leave it out.")
+    if baud is not None and baud <= 0:
+        raise InputError(f"{flag}baud: {baud} is not a rate. Give the board's, such as 115200.")
+    if port == "":
+        raise InputError(f"{flag}port: it is empty. `rigwatch doctor` lists the ports.")
+    if rig is not None:
+        return load_rig(Path(rig))
+    return [
+        Target(board=None if board is None else find_board(board), emulator=emulator, port=port, baud=baud)
+    ]
+
+
+def load_rig(path: Path) -> list[Target]:
+    try:
+        rig = Rig.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except OSError as error:
+        raise InputError(f"{path}: cannot read it ({error.strerror}). Check the path.") from error
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{path}: not valid TOML ({error}). Correct it and save it as UTF-8.") from error
+    except ValidationError as error:
+        raise InputError(f"{path}: {first_problem(error)}. See docs/hil.md for a rig file's keys.") from error
+    _require_distinct(rig, path)
+    return [_target(name, device, path) for name, device in rig.devices.items()]
+
+
+def _require_distinct(rig: Rig, path: Path) -> None:
+    owners: dict[tuple[str, str], str] = {}
+    for name, device in rig.devices.items():
+        if not re.fullmatch(r"[A-Za-z0-9][\w-]{0,63}", name, re.ASCII):
+            raise InputError(
+                f'{path}: devices."{name}": a name becomes a folder. Use letters, digits, - and _.'
+            )
+        for key, value in (
+            ("name", name.casefold()),
+            ("port", device.port),
+            ("serial_number", device.serial_number),
+        ):
+            if value and owners.setdefault((key, value), name) != name:
+                raise InputError(
+                    f"{path}: devices.{name}: has the {key} of {owners[key, value]}. Give each its own."
+                )
+
+
+def _target(name: str, device: RigDevice, path: Path) -> Target:
+    board = None
+    if device.board is not None:
+        try:
+            board = find_board(device.board if device.board in board_names() else path.parent / device.board)
+        except InputError as error:
+            raise InputError(
+                f"{path}: devices.{name}.board: {str(error).removeprefix('--board: ')}"
+            ) from error
+    return Target(**device.model_dump(exclude={"board"}), board=board, name=name)

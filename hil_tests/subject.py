@@ -1,0 +1,57 @@
+"""A monitor with the cases to test it on."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from ..core.arrays import Singles
+from ..core.files import digest
+from ..core.layout import Layout
+from ..core.monitor import Monitor
+from ..data.cases import load_cases
+from ..data.cycles import Cycles
+from ..data.snapshot import Snapshot
+from ..data.stored import open_detectors
+from .generated import Generated, generate_cases
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    layout: Layout
+    snapshot: Snapshot
+    monitor: Monitor
+    cases: Cycles
+    data: Path | None
+    """Where the cases come from, if not from the held-out runs."""
+    generated: Generated
+
+    @property
+    def values(self) -> Singles:
+        return self.cases.columns(self.monitor.features)
+
+    @property
+    def cases_id(self) -> str:
+        return digest([self.cases.origin.tolist(), self.cases.fault.tolist(), self.cases.run.tolist()])[:16]
+
+    @property
+    def data_sha256(self) -> str:
+        return hashlib.sha256(self.cases_id.encode() + self.values.astype("<f4").tobytes()).hexdigest()
+
+    @property
+    def monitor_sha256(self) -> str:
+        return hashlib.sha256(self.monitor.to_json().encode()).hexdigest()
+
+
+def load_subjects(root: Path, data: Path | None = None) -> list[Subject]:
+    """One for each detector of a workspace, in device order."""
+    return [
+        Subject(
+            layout,
+            snapshot,
+            monitor,
+            load_cases(snapshot, monitor.features, data),
+            data,
+            generate_cases(monitor),
+        )
+        for layout, snapshot, monitor in open_detectors(root)
+    ]

@@ -1,0 +1,96 @@
+"""The ready suite: `pytest --pyargs rigwatch.hil_tests --rw-workspace W --rw-board B`.
+
+The harness runs once, in `rw_result`. Each test gives one check's outcome over all devices and faults.
+"""
+
+from collections.abc import Callable
+
+import pytest
+
+from .result import CheckName, HilResult
+
+Require = Callable[[CheckName], None]
+
+
+@pytest.fixture
+def require(rw_result: HilResult, pytestconfig: pytest.Config) -> Require:
+    failing = {"FAIL", "ERROR", *(["INCONCLUSIVE"] if pytestconfig.option.rw_strict else [])}
+
+    def passed(name: CheckName) -> None:
+        outcomes = _outcomes(rw_result, name)
+        if failures := [text for status, text in outcomes if status in failing]:
+            pytest.fail("\n".join(failures), pytrace=False)
+        statuses = {status for status, _ in outcomes}
+        if "INCONCLUSIVE" in statuses or "PASS" not in statuses:
+            pytest.skip("\n".join(text for status, text in outcomes if status != "PASS"))
+
+    return passed
+
+
+def _outcomes(result: HilResult, name: CheckName) -> list[tuple[str, str]]:
+    outcomes: list[tuple[str, str]] = []
+    for device in result.device_results():
+        for detector in device.detectors():
+            check = detector.check(name)
+            if check not in detector.checks:  # selected alone, it must not pass for what kept it from running
+                blockers = (detector.check("link"), detector.check("identity"))
+                check = next((one for one in blockers if one.status in ("FAIL", "ERROR")), check)
+            where = "".join(f"{part}: " for part in (device.device.name, detector.fault) if part)
+            status = "" if check.status == "SKIPPED" else f"{check.status}: "
+            outcomes.append((check.status, where + status + detector.explanation(check)))
+    return outcomes
+
+
+def test_link(require: Require) -> None:
+    """The device answered to the end."""
+    require("link")
+
+
+def test_identity(require: Require) -> None:
+    """It holds this monitor and these runtime settings."""
+    require("identity")
+
+
+def test_agreement(require: Require) -> None:
+    """Its score and alarm are the host's, bit for bit, on every labelled case."""
+    require("agreement")
+
+
+def test_generated_cases(require: Require) -> None:
+    """And so at every leaf, and on both sides of every threshold."""
+    require("generated")
+
+
+def test_bands(require: Require) -> None:
+    """Its TPR and FPR lie inside the prediction bands."""
+    require("bands")
+
+
+def test_latency(require: Require) -> None:
+    """No decision takes longer than --rw-max-latency, by the device's clock."""
+    require("latency")
+
+
+def test_baseline(require: Require) -> None:
+    """It is no worse than --rw-baseline."""
+    require("baseline")
+
+
+def test_replay(require: Require) -> None:
+    """From raw samples it computes the host's features, within their tolerance."""
+    require("replay")
+
+
+def test_sensor_faults(require: Require) -> None:
+    """It reports missing, stuck and out-of-range sensors, and they do not vote."""
+    require("sensor_faults")
+
+
+def test_debouncing(require: Require) -> None:
+    """Warm-up, vote, latch and acknowledgement follow the settings."""
+    require("debouncing")
+
+
+def test_reset(require: Require) -> None:
+    """It comes back from a restart without its old state, and decides as before."""
+    require("reset")

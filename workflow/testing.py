@@ -1,0 +1,62 @@
+"""`hil` and `baseline`: test a device against the host, the bands and an earlier run."""
+
+from pathlib import Path
+
+from ..core.files import AnyPath
+from ..core.records import Record
+from ..hil_tests.campaign import run_campaign
+from ..hil_tests.history import baseline_from
+from ..hil_tests.result import HilResult
+from ..hil_tests.rig import choose_targets
+from .workspace import Workspace
+
+
+class SavedBaseline(Record):
+    file: Path
+    run: str
+    ids: tuple[str, ...]
+    cases: int
+
+
+def hil(
+    workspace: AnyPath,
+    *,
+    board: AnyPath | None = None,
+    port: str | None = None,
+    rig: AnyPath | None = None,
+    baud: int | None = None,
+    emulator: str | None = None,
+    data: AnyPath | None = None,
+    baseline: AnyPath | None = None,
+    full: bool = False,
+    max_latency: float | None = None,
+    one_sided: bool = False,
+    strict: bool = False,
+) -> HilResult:
+    """Stream cases to an emulated `board`, the device on a `port`, or every device of a `rig` file.
+
+    The run is stored whatever its verdict; a link or device that fails gives ERROR, not an exception.
+    After Ctrl-C, what was measured is stored and `KeyboardInterrupt` is raised on.
+    """
+    return run_campaign(
+        Workspace.open(workspace).root,
+        choose_targets(board, port, rig, baud, emulator),
+        data=None if data is None else Path(data),
+        baseline=None if baseline is None else Path(baseline),
+        full=full,
+        one_sided=one_sided,
+        strict=strict,
+        max_latency=max_latency,
+    )
+
+
+def baseline(workspace: AnyPath, *, run: str | None = None, out: AnyPath | None = None) -> SavedBaseline:
+    """Save the latest HIL run, or the one named, for `hil(..., baseline=file)` to compare with."""
+    opened = Workspace.open(workspace)
+    saved = baseline_from(opened, run)
+    file = opened.hil_dir / "baseline.json" if out is None else Path(out)
+    saved.save(file)
+    ids = tuple(detector.id for detector in saved.detectors)
+    return SavedBaseline(
+        file=file, run=saved.run, ids=ids, cases=max(len(one.alarms) for one in saved.detectors)
+    )
