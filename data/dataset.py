@@ -111,26 +111,34 @@ def notes_on(study: Study, cycles: Cycles) -> tuple[str, ...]:
     return tuple(notes)
 
 
+def read_labelled(
+    study: Study, path: Path, cache_dir: Path | None = None
+) -> tuple[Gathered, dict[str | None, Cycles]]:
+    """The data of a study to select on, which must hold both classes of every fault."""
+    gathered = gather(study, path, cache_dir)
+    warn_of_gaps(gathered, path)
+    labelled = labelled_cycles(study, path, gathered)
+    for fault, cycles in labelled.items():
+        require_both_classes(cycles.fault, cycles.label, study.labels()[fault], label_key(path, fault))
+    return gathered, labelled
+
+
 def load_datasets(study_path: Path, cache_dir: Path | None = None) -> list[Dataset]:
     """One for each fault. Without a `cache_dir`, the cache lies beside the study."""
     study = load_study(study_path)
-    build_catalog(study, study_path, dict.fromkeys(study.sensors, ()))  # a missing price should not wait
-    gathered = gather(study, study_path, cache_dir)
-    warn_of_gaps(gathered, study_path)
-    catalog, datasets = build_catalog(study, study_path, gathered.sensor_features), []
-    for fault, cycles in labelled_cycles(study, study_path, gathered).items():
-        require_both_classes(cycles.fault, cycles.label, study.labels()[fault], label_key(study_path, fault))
-        datasets.append(
-            Dataset(
-                study=study,
-                path=study_path,
-                catalog=catalog,
-                cycles=cycles,
-                recipes=recipes_of(gathered),
-                fault=fault,
-                requirement=study.requirement_of(fault),
-                notes=notes_on(study, cycles),
-                source=gathered.stamps,
-            )
+    gathered, labelled = read_labelled(study, study_path, cache_dir)
+    catalog = build_catalog(study, study_path, gathered.sensor_features)
+    return [
+        Dataset(
+            study=study,
+            path=study_path,
+            catalog=catalog,
+            cycles=cycles,
+            recipes=recipes_of(gathered),
+            fault=fault,
+            requirement=study.requirement_of(fault),
+            notes=notes_on(study, cycles),
+            source=gathered.stamps,
         )
-    return datasets
+        for fault, cycles in labelled.items()
+    ]

@@ -12,6 +12,7 @@ CYCLES = 2_000_000
 FEATURES = 10_000
 TABLE_VALUES = 200_000_000
 """Cycles times features; also the values in one variable of a binary file."""
+WORKBOOK_CELLS = 20_000_000
 CYCLE_SAMPLES = 20_000_000
 ARCHIVE_BYTES = 2**32
 """For a download, and for all that an archive unpacks to."""

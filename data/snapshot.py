@@ -181,27 +181,30 @@ def _content_id(dataset: Dataset, fold: Ints) -> str:
     return content.hexdigest()[:16]
 
 
-def _require_runs(dataset: Dataset) -> None:
-    cycles = dataset.cycles
+def _require_runs(cycles: Cycles, where: str) -> None:
     for kind, members in (("healthy", ~cycles.fault), ("faulty", cycles.fault)):
         if (runs := len(np.unique(cycles.run[members]))) < DESIGN_RUNS:
             raise InputError(
-                f"{label_key(dataset.path, dataset.fault)}: the {kind} cycles come from "
-                f"{count(runs, 'run')}, and cross-validation needs {DESIGN_RUNS}. Record more, or cut the "
-                "recordings into blocks of time with run = { blocks = 10 }."
+                f"{where}: the {kind} cycles come from {count(runs, 'run')}, and cross-validation needs "
+                f"{DESIGN_RUNS}. Record more, or cut them into blocks of time with run = {{ blocks = 10 }}."
             )
 
 
-def take_snapshots(study_path: Path, cache_dir: Path | None = None) -> list[Snapshot]:
-    """One for each fault; all hold out the same runs."""
-    datasets = load_datasets(study_path, cache_dir)
-    plan = datasets[0].study.validation
-    held, snapshots = hold_out([dataset.cycles for dataset in datasets], plan.holdout, plan.seed), []
-    for dataset in datasets:
-        _require_runs(dataset)
-        fold = np.full(len(held), HELD_OUT, np.int64)
-        fold[~held] = assign_folds(
-            dataset.cycles.fault[~held], dataset.cycles.run_codes()[~held], plan.folds, plan.seed
+def split(study: Study, path: Path, labelled: Mapping[str | None, Cycles]) -> dict[str | None, Ints]:
+    """Each cycle's fold, for each fault. All faults hold out the same runs."""
+    plan, folds = study.validation, {}
+    design = ~hold_out(list(labelled.values()), plan.holdout, plan.seed)
+    for fault, cycles in labelled.items():
+        _require_runs(cycles, label_key(path, fault))
+        folds[fault] = np.full(len(cycles), HELD_OUT, np.int64)
+        folds[fault][design] = assign_folds(
+            cycles.fault[design], cycles.run_codes()[design], plan.folds, plan.seed
         )
-        snapshots.append(Snapshot(**vars(dataset), id=_content_id(dataset, fold), fold=fold))
-    return snapshots
+    return folds
+
+
+def take_snapshots(study_path: Path, cache_dir: Path | None = None) -> list[Snapshot]:
+    """One for each fault."""
+    datasets = load_datasets(study_path, cache_dir)
+    folds = split(datasets[0].study, study_path, {dataset.fault: dataset.cycles for dataset in datasets})
+    return [Snapshot(**vars(d), id=_content_id(d, folds[d.fault]), fold=folds[d.fault]) for d in datasets]

@@ -100,6 +100,10 @@ class Study(Documented):
         return None
 
 
+def study_schema() -> dict[str, Any]:
+    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **Study.model_json_schema()}
+
+
 def load_study(path: Path) -> Study:
     document = _document(path)
     if isinstance(document.get("format"), int) and document["format"] > 1:
@@ -167,7 +171,7 @@ def _explain(error: ValidationError, document: dict[str, Any]) -> str:
 
 
 def _known_keys(table: list[str]) -> list[str]:
-    schema = Study.model_json_schema()
+    schema = study_schema()
 
     def as_table(node: dict[str, Any]) -> dict[str, Any]:
         for choice in node.get("anyOf", [node]):

@@ -1,0 +1,178 @@
+"""`rigwatch check`, `features` and `schema`: what a study reads, before anything is selected."""
+
+import logging
+import re
+from collections.abc import Iterator
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..core.arrays import Bools, Texts
+from ..core.errors import InputError
+from ..core.files import AnyPath, write_file
+from ..core.records import Record
+from ..core.text import csv_text
+from ..data.cases import RUN_COLUMN
+from ..data.cycles import Cycles, RunKind
+from ..data.dataset import notes_on, read_labelled
+from ..data.giveaways import gives_away
+from ..data.health import ChannelHealth, channel_health
+from ..data.prices import build_catalog
+from ..data.snapshot import split
+from ..data.splits import HELD_OUT
+from ..data.study import load_study, study_schema
+
+log = logging.getLogger(__name__)
+
+
+class Tally(Record):
+    """Cycles by class, for one label, run or unit."""
+
+    name: str
+    healthy: int
+    faulty: int
+    runs: int
+    held_out_runs: int
+
+
+class Classes(Record):
+    fault: str | None
+    """Its name in a study of several faults."""
+    labels: tuple[Tally, ...]
+    units: tuple[Tally, ...]
+    runs: tuple[Tally, ...]
+    """Empty if the study names no runs."""
+    giveaways: tuple[str, ...]
+    """Features, context fields and `unit`, if alone they tell every faulty cycle from the healthy ones."""
+
+
+class CheckResult(Record):
+    study: str
+    simulated: bool
+    files: int
+    cycles: int
+    filtered_out: int
+    features: int
+    run_kind: RunKind
+    classes: tuple[Classes, ...]
+    channels: tuple[ChannelHealth, ...]
+    prices: dict[str, float | None]
+    """By sensor, without shared costs; null while the study lacks any price."""
+    currency: str
+    notes: tuple[str, ...]
+
+
+class FeaturesResult(Record):
+    file: str
+    cycles: int
+    columns: tuple[str, ...]
+
+
+def _tallies(names: Texts, cycles: Cycles, held: Bools) -> tuple[Tally, ...]:
+    distinct, first, codes = np.unique(names, return_index=True, return_inverse=True)
+    pairs = np.unique(np.column_stack([codes, cycles.run_codes(), held]), axis=0)
+    faulty, runs, held_runs = (
+        np.bincount(codes, cycles.fault),
+        np.bincount(pairs[:, 0]),
+        np.bincount(pairs[:, 0], pairs[:, 2]),
+    )
+    healthy = np.bincount(codes) - faulty
+    return tuple(
+        Tally(
+            name=distinct[i], healthy=healthy[i], faulty=faulty[i], runs=runs[i], held_out_runs=held_runs[i]
+        )
+        for i in np.argsort(first)
+    )
+
+
+def _giveaways(cycles: Cycles) -> Iterator[str]:
+    columns: dict[str, Any] = dict(zip(cycles.features, cycles.values.T, strict=True))
+    columns |= {**cycles.context, **({} if cycles.unit is None else {"unit": cycles.unit})}
+    return (name for name, values in columns.items() if gives_away(values, cycles.fault))
+
+
+def _classes(fault: str | None, cycles: Cycles, held: Bools) -> Classes:
+    return Classes(
+        fault=fault,
+        labels=tuple(
+            sorted(_tallies(cycles.label, cycles, held), key=lambda tally: (tally.faulty > 0, tally.name))
+        ),
+        units=() if cycles.unit is None else _tallies(cycles.unit, cycles, held),
+        runs=() if cycles.run_kind == "cycles" else _tallies(cycles.run, cycles, held),
+        giveaways=tuple(_giveaways(cycles)),
+    )
+
+
+def check(study: AnyPath) -> CheckResult:
+    """Read all that a study names and say what is there. The study may still lack prices."""
+    path = Path(study)
+    plan = load_study(path)
+    gathered, labelled = read_labelled(plan, path)
+    prices: dict[str, float | None] = dict.fromkeys(plan.sensors)
+    currency = plan.currency
+    if unpriced := [
+        name for name, sensor in plan.sensors.items() if sensor.price is None and not plan.prices
+    ]:
+        log.warning("%s: select needs a price for %s.", path, ", ".join(unpriced))
+    else:
+        ledger = build_catalog(plan, path, gathered.sensor_features).ledgers["price"]
+        prices, currency = dict(zip(plan.sensors, map(ledger.amount, ledger.own), strict=True)), ledger.unit
+    folds, cycles = split(plan, path, labelled), next(iter(labelled.values()))
+    return CheckResult(
+        study=str(path),
+        simulated=plan.simulated,
+        files=len(gathered.stamps),
+        cycles=len(cycles),
+        filtered_out=gathered.filtered_out,
+        features=len(cycles.features),
+        run_kind=cycles.run_kind,
+        classes=tuple(_classes(fault, labelled[fault], folds[fault] == HELD_OUT) for fault in labelled),
+        channels=tuple(channel_health(gathered)),
+        prices=prices,
+        currency=currency,
+        notes=notes_on(plan, cycles),
+    )
+
+
+def _cells(values: Any) -> list[object]:
+    """Numbers are written so that they read back as the same 32-bit or 64-bit values."""
+    if values.dtype.kind != "f":
+        return list(values.tolist())
+    return [None if value != value else float(str(value)) for value in values]
+
+
+def features(study: AnyPath, out: AnyPath) -> FeaturesResult:
+    """Write a CSV table with a row per cycle: its origin, run, fold, fields and features."""
+    path, file = Path(study), Path(out)
+    plan = load_study(path)
+    gathered, labelled = read_labelled(plan, path)
+    inputs = [path, *(path.parent / stamp.name for stamp in gathered.stamps)]
+    if file.exists() and any(file.samefile(source) for source in inputs):
+        raise InputError(f"{file}: is one of the study's own files. Give another name to --out.")
+    cycles = next(iter(labelled.values()))
+    row_of = {origin: row for row, origin in enumerate(gathered.origin.tolist())}
+    rows = [row_of[origin] for origin in cycles.origin.tolist()]
+    columns: dict[str, Any] = {"rigwatch_origin": cycles.origin, RUN_COLUMN: cycles.run}
+    for fault, fold in split(plan, path, labelled).items():
+        columns[f"rigwatch_fold_{fault}" if fault else "rigwatch_fold"] = fold
+        columns[f"rigwatch_fault_{fault}" if fault else "rigwatch_fault"] = labelled[fault].fault.astype(int)
+    fields = {name: _field_cells(field.texts[rows]) for name, field in gathered.fields.items()}
+    table = {name: _cells(values) for name, values in columns.items()} | fields
+    table |= {name: _cells(values) for name, values in zip(cycles.features, cycles.values.T, strict=True)}
+    write_file(file, csv_text([list(table), *zip(*table.values(), strict=True)]))
+    return FeaturesResult(file=str(file), cycles=len(cycles), columns=tuple(table))
+
+
+def _field_cells(texts: Texts) -> list[object]:
+    """A negative number is written as a number, as text would be guarded against running as a formula."""
+    return [
+        Decimal(text) if re.fullmatch(r"[+-]\d+(\.\d+)?(e[+-]?\d+)?", text) else text
+        for text in texts.tolist()
+    ]
+
+
+def schema() -> dict[str, Any]:
+    """The JSON Schema of the study file, for editors and other tools."""
+    return study_schema()
