@@ -59,7 +59,7 @@ class Pyocd(Record):
 
 class Openocd(Record):
     scripts: tuple[str, ...]
-    commands: tuple[str, ...] = ("program {file} verify reset exit",)
+    commands: tuple[str, ...] = ("program monitor.hex verify reset exit",)
 
 
 class Avrdude(Record):
@@ -85,6 +85,8 @@ class Description(Record):
     baud: PositiveInt = 115200
     rx_buffer: PositiveInt = 256
     defines: dict[Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")], int] = Field(default_factory=dict)
+    usb_ids: tuple[Annotated[str, Field(pattern="^[0-9a-f]{4}:[0-9a-f]{4}$")], ...] = ()
+    """Vendor and product of its USB serial port, by which `flash` finds it."""
     flash: Region | None = None
     ram: Region | None = None
     toolchains: dict[str, Toolchain] = Field(default_factory=dict)

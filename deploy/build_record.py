@@ -64,7 +64,9 @@ def folder_name(board: str, capture: bool) -> str:
 
 def board_digest(board: Board) -> str:
     """Covers what shapes the image. How it is emulated or flashed may change without a new build."""
-    keys = board.model_dump(mode="json", exclude={"description", "emulators", "flashers", "folders"})
+    keys = board.model_dump(
+        mode="json", exclude={"description", "emulators", "flashers", "folders", "usb_ids"}
+    )
     return digest([keys, {name: hashlib.sha256(text).hexdigest() for name, text in board.sources().items()}])
 
 

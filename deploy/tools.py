@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ..core.errors import DeviceError
 
+_PIP_PACKAGES = {"pyocd": "pyocd", "zig": "ziglang"}
 _DEBIAN_PACKAGES = {
     "arm-none-eabi-gcc": "gcc-arm-none-eabi",
     "avr-gcc": "gcc-avr avr-libc",
@@ -49,8 +50,8 @@ def locate(program: str) -> str | None:
 
 
 def install_hint(program: str) -> str:
-    if program == "pyocd":
-        return "pip install pyocd"
+    if program in _PIP_PACKAGES:
+        return f"pip install {_PIP_PACKAGES[program]}"
     if program in _DEBIAN_PACKAGES:
         return f"on Debian or Ubuntu: apt install {_DEBIAN_PACKAGES[program]}"
     return "and put it on PATH"

@@ -1,0 +1,37 @@
+"""`flash`: a built image onto a board."""
+
+from ..core.errors import InputError
+from ..core.files import AnyPath
+from ..deploy.boards import DEFAULT_BOARD, find_board
+from ..deploy.flash import CONFIRM_SECONDS, FlashResult, flash_firmware
+from .building import built_image
+
+
+def flash(
+    workspace: AnyPath,
+    *,
+    board: AnyPath = DEFAULT_BOARD,
+    tool: str | None = None,
+    gdb: str | None = None,
+    command: str | None = None,
+    port: str | None = None,
+    probe: str | None = None,
+    capture: bool = False,
+    dry_run: bool = False,
+    timeout: float = CONFIRM_SECONDS,
+) -> FlashResult:
+    """Write the image, wait up to `timeout` seconds for the board on `port`, and confirm its id.
+
+    It is written by `tool` (default: the board's first that is installed), through the server at `gdb`
+    (`HOST:PORT`), or by `command`, in which `{elf}`, `{hex}`, `{bin}` and `{port}` are filled in.
+    """
+    found = find_board(board)
+    if not found.bare_metal:
+        raise InputError(
+            f"{found.name}: it is a program, with no flash to write. Run it with `rigwatch emulate`."
+        )
+    folder, record = built_image(workspace, found, capture)
+    return flash_firmware(
+        record, found, folder, tool=tool, gdb=gdb, command=command, port=port, probe=probe, dry_run=dry_run,
+        timeout=timeout,
+    )  # fmt: skip
