@@ -7,7 +7,7 @@ from ..core.text import amount, count
 from . import output
 
 if TYPE_CHECKING:
-    from ..selection.pareto import ParetoEntry
+    from ..selection.pareto import ParetoEntry, Win
 
 
 def show_pareto(
@@ -15,14 +15,11 @@ def show_pareto(
 ) -> None:
     """`extra` holds further numeric columns by their heading."""
     extra = extra or {}
-    header = ["cost", kind, "TPR", "FPR", "beta", *extra, "wins for S", "angle", "ROCCH", "ties"]
+    header = ["cost", kind, "TPR", "FPR", "beta", *extra, "ROCCH", "ties", "angle", "wins for S"]
     rows = []
     for row, entry in enumerate(entries):
         best = max(entry.vertices, key=lambda point: point.tpr - point.fpr, default=None)
-        wins = [win for win in entry.wins if win.budget == entry.cost]
-        slopes = (
-            f"{w.slope_low:.3g}..{'inf' if w.slope_high is None else f'{w.slope_high:.3g}'}" for w in wins
-        )
+        wins = [win for win in reversed(entry.wins) if win.budget == entry.cost]
         rows.append(
             [
                 amount(entry.cost, unit),
@@ -30,15 +27,18 @@ def show_pareto(
                 *(("-", "-") if best is None else (f"{best.tpr:.3f}", f"{best.fpr:.3f}")),
                 entry.beta,
                 *(column[row] for column in extra.values()),
-                ", ".join(slopes) or "none",
-                f"{sum(win.angle for win in wins):.1f}",
                 "yes" if entry.rocch else "",
                 len(entry.ties) or "",
+                f"{sum(win.angle for win in wins):.1f}",
+                ", ".join(map(_slopes, wins)) or "none",
             ]
         )
-    numbers = [column for column, name in enumerate(header) if name not in (kind, "wins for S", "ROCCH")]
-    output.table(header, rows, right=numbers)
-    output.say("TPR and FPR: the best vertex that it adds. S and angle: where it wins at its own cost.")
+    output.table(header, rows, right=[0, *range(2, len(header) - 1)])
+    output.say("TPR and FPR: the best vertex that it adds. Angle and S: where it wins at its own cost.")
+
+
+def _slopes(win: "Win") -> str:
+    return f"{win.slope_low:.3g}" + (" up" if win.slope_high is None else f" to {win.slope_high:.3g}")
 
 
 def show_filtered(hidden: int) -> None:

@@ -1,0 +1,40 @@
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from ... import workflow
+from .. import output
+from ..options import JobsOption, JsonOption, OutOption, SearchOption, StrictOption, StudyArgument
+from . import choose, hil, select
+
+if TYPE_CHECKING:
+    from ...workflow.running import Run
+
+
+def command(
+    study: StudyArgument,
+    out: OutOption,
+    board: Annotated[
+        str | None, typer.Option(metavar="B", help="The board to build for and emulate; default: microbit.")
+    ] = None,
+    search: SearchOption = None,
+    jobs: JobsOption = None,
+    strict: StrictOption = False,
+    as_json: JsonOption = False,
+) -> int:
+    """Do every step: select, choose, export, build, hil on an emulator, and report.
+
+    \b
+    Examples:
+      rigwatch run study.toml --out work
+    """
+    result = workflow.run(study, out, board=board, search=search, jobs=jobs, strict=strict)
+    output.show(result, as_json, describe)
+    return result.hil.exit_status
+
+
+def describe(result: "Run") -> None:
+    select.describe(result.selection)
+    choose.describe(result.monitor)
+    output.say(f"Report: {result.report}\n")
+    hil.describe(result.hil)

@@ -1,0 +1,59 @@
+"""`run` and `demo`: every step from a study to a HIL verdict and a report."""
+
+from pathlib import Path
+
+from ..core.files import AnyPath
+from ..core.layout import Layout
+from ..core.monitor import Monitor
+from ..core.records import Record
+from ..data.simulation import write_simulated_study
+from ..deploy.boards import DEFAULT_BOARD, find_board
+from ..hil_tests.result import HilResult
+from ..selection.summary import Selection, Selections
+from .building import build
+from .choosing import SharedBom, choose
+from .exporting import export
+from .reporting import report
+from .selecting import select
+from .testing import hil
+
+
+class Run(Record):
+    verdict: str
+    selection: Selection | Selections
+    monitor: Monitor | SharedBom
+    hil: HilResult
+    report: Path
+
+
+def run(
+    study: AnyPath,
+    out: AnyPath,
+    *,
+    board: str | None = None,
+    search: str | None = None,
+    jobs: int | None = None,
+    strict: bool = False,
+) -> Run:
+    """Select, choose, export, build, test on an emulated board, and report."""
+    board = board or DEFAULT_BOARD
+    find_board(board)  # a misspelt name should not cost a whole search
+    selection = select(study, out, search=search, jobs=jobs)
+    monitor = choose(out)
+    export(out, format="c")
+    export(out, format="onnx")
+    build(out, board=board)
+    result = hil(out, board=board, strict=strict)
+    report(out)
+    return Run(
+        verdict=result.verdict,
+        selection=selection,
+        monitor=monitor,
+        hil=result,
+        report=Layout(Path(out)).report_file,
+    )
+
+
+def demo(out: AnyPath, *, seed: int = 0) -> Run:
+    """`run` on the simulated rig, whose recordings and study go to `out/simulated`."""
+    return run(write_simulated_study(Path(out) / "simulated", seed), out)
