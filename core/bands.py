@@ -4,7 +4,8 @@ Limits depend on the model and on how the test's cycles fall into classes, runs 
 depend on what the monitor said about those cycles. docs/bands.md derives the formulas.
 """
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -26,31 +27,41 @@ class Band(Record):
 
 @dataclass(frozen=True, eq=False)
 class Grouping:
-    """How many cycles of one class each run holds, and each unit."""
+    """How the cycles of one class fall into runs and units."""
 
     runs: Ints
-    units: Ints
+    """The cycles of each run."""
+    units: Mapping[str, float] = field(default_factory=dict)
+    """Each unit's share of the cycles; empty if units are not named."""
 
     @classmethod
     def of(cls, run: Names, unit: Names | None = None) -> Self:
-        runs = np.unique(run, return_counts=True)[1]
-        return cls(runs, runs if unit is None else np.unique(unit, return_counts=True)[1])
+        names, sizes = np.unique([] if unit is None else unit, return_counts=True)
+        shares = {str(name): int(size) / len(run) for name, size in zip(names, sizes, strict=True)}
+        return cls(np.unique(run, return_counts=True)[1], shares)
 
     @classmethod
     def even(cls, runs: int, cycles_per_run: int) -> Self:
-        """Equally long runs, each on a unit of its own."""
-        sizes = np.full(runs, cycles_per_run, np.int64)
-        return cls(sizes, sizes)
+        return cls(np.full(runs, cycles_per_run, np.int64))
 
     @property
     def cycles(self) -> int:
         return int(self.runs.sum())
 
-    def effective_cycles(self, run_correlation: float, unit_correlation: float = 0.0) -> float:
-        """How many independent cycles would give a rate as steady as these do (Kish's design effect)."""
-        in_runs = float((self.runs * (self.runs - 1.0)).sum())
-        across_runs = max(float((self.units * (self.units - 1.0)).sum()) - in_runs, 0.0)
-        return self.cycles**2 / (self.cycles + run_correlation * in_runs + unit_correlation * across_runs)
+    def effective_cycles(
+        self, run_correlation: float, unit_correlation: float = 0.0, usual: Mapping[str, float] | None = None
+    ) -> float:
+        """How many independent cycles would give a rate as steady as these do (Kish's design effect).
+
+        Differences between units cancel as far as these cycles have the `usual` mix of them.
+        """
+        in_one_run = float(((self.runs / self.cycles) ** 2).sum())
+        usual = usual if usual and self.units else {}
+        imbalance = sum(
+            (self.units.get(name, 0) - usual.get(name, 0)) ** 2 for name in {**usual, **self.units}
+        )
+        variance = (1 - run_correlation) / self.cycles + run_correlation * in_one_run
+        return 1 / min(variance + unit_correlation * max(imbalance - in_one_run, 0.0), 1.0)
 
 
 class RateModel(Record):
@@ -63,9 +74,15 @@ class RateModel(Record):
     """Between the alarms of two cycles of one run."""
     unit_correlation: Share = 0.0
     """Between the alarms of two cycles of one unit, in different runs."""
+    units: dict[str, Share] = Field(default_factory=dict)
+    """The mix of units that `centre` describes; empty for units in general."""
 
     def effective_cycles(self, test: Grouping) -> float:
-        return test.effective_cycles(self.run_correlation, self.unit_correlation)
+        return test.effective_cycles(self.run_correlation, self.unit_correlation, self.units)
+
+    def unseen(self, test: Grouping) -> set[str]:
+        """The test's units that the design never saw in this class."""
+        return test.units.keys() - self.units.keys() if self.units else set()
 
     def band(self, test: Grouping, tail: float) -> Band:
         """The rates that a test falls below, and above, with a probability of at most `tail` each."""
@@ -119,8 +136,6 @@ class BandModel(RateModels):
     """How often the bands of all `detectors` hold together."""
     detectors: Annotated[int, Field(ge=1)] = 1
     run_kind: Literal["declared", "time_blocks", "cycles"] = "declared"
-    units: tuple[str, ...] = ()
-    """The units behind the design, if the study names any."""
     new_units: RateModels | None = None
     """For units that the design never saw; null if it had too few to hold any out."""
     validation: str = ""
@@ -128,32 +143,28 @@ class BandModel(RateModels):
     scope: str = ""
     """What the bands speak for, in words."""
     typical: Bands | None = None
-    """The limits for the study's held-out runs, or for a test a third of the design's size."""
+    """The limits for the study's held-out runs, or else for a test of the design's size."""
 
     @property
     def tail(self) -> float:
         """The chance that is left to each side of each band (Bonferroni)."""
         return (1 - self.level) / (4 * self.detectors)
 
-    def unseen(self, unit: Names | None) -> Bools:
-        """For each cycle, whether its unit is new. Empty where either side names no units."""
-        return np.zeros(0, bool) if unit is None or not self.units else ~np.isin(unit, self.units)
-
-    def models(self, rate: Literal["tpr", "fpr"], unit: Names | None) -> list[RateModel]:
-        """The models that apply to cycles of these units: two for a mix, none if new units have none."""
-        unseen = self.unseen(unit)
-        if not unseen.any():
-            return [getattr(self, rate)]
+    def models(self, rate: Literal["tpr", "fpr"], test: Grouping) -> list[RateModel]:
+        """The models that apply to these cycles: two for a mix of units, none if new units have none."""
+        seen: RateModel = getattr(self, rate)
+        if not (unseen := seen.unseen(test)):
+            return [seen]
         if self.new_units is None:
             return []
-        return [getattr(self.new_units, rate), *([] if unseen.all() else [getattr(self, rate)])]
+        return [getattr(self.new_units, rate), *([seen] if len(unseen) < len(test.units) else [])]
 
     def limits(self, fault: Bools, run: Names, unit: Names | None = None) -> Bands:
         def band(rate: Literal["tpr", "fpr"], rows: Bools) -> Band | None:
-            units = None if unit is None else unit[rows]
-            if not rows.any() or not (models := self.models(rate, units)):
+            test = Grouping.of(run[rows], None if unit is None else unit[rows])
+            if not rows.any() or not (models := self.models(rate, test)):
                 return None
-            bands = [model.band(Grouping.of(run[rows], units), self.tail) for model in models]
+            bands = [model.band(test, self.tail) for model in models]
             return Band(low=min(band.low for band in bands), high=max(band.high for band in bands))
 
         return Bands(

@@ -96,7 +96,7 @@ def judge(
     requirement = _requirement_status(monitor.requirement, tpr, fpr)
 
     findings = _device_findings(mismatches, wrong_id, finished, len(faults))
-    notes = [model.scope] if model.scope else []
+    notes = _scope(model, faults, runs, units)
     if finished:
         for name, result in (("TPR", tpr), ("FPR", fpr)):
             if result.position == "better" and one_sided:
@@ -109,9 +109,6 @@ def judge(
         findings += [("INCONCLUSIVE", reason) for reason in _too_weak(bands)]
         if strict:
             findings += _strict_findings(requirement, monitor.evidence.verdict)
-    if model.new_units is not None and units is not None and model.unseen(units).any():
-        new = count(len(np.unique(units[model.unseen(units)])), "unit")
-        notes.append(f"The test has {new} that the design never saw, so the bands for new units apply.")
     findings.sort(key=lambda finding: list(EXIT_STATUS).index(finding[0]))
     return Judgement(
         verdict=worst(verdict for verdict, _ in findings),
@@ -127,6 +124,20 @@ def judge(
         breakdown=break_down(faults, alarms, runs, units, labels),
         simulated=monitor.simulated,
     )
+
+
+def _scope(model: BandModel, fault: Bools, run: Names, unit: Names | None) -> list[str]:
+    notes = [model.scope] if model.scope else []
+    if unit is not None and model.new_units is not None:
+        for name, seen, rows in (("faulty", model.tpr, fault), ("healthy", model.fpr, ~fault)):
+            if new := seen.unseen(Grouping.of(run[rows], unit[rows])):
+                units = count(len(new), "unit")
+                notes.append(
+                    f"The design never saw {units} of the test {name}, so the band allows for new units."
+                )
+    elif unit is None and model.tpr.units and len(fault):
+        notes.append("The test names no units, so it is taken to have the design's units, in the same mix.")
+    return notes
 
 
 def _measure(
@@ -162,10 +173,11 @@ def _worth(
     model: BandModel, rate: Literal["tpr", "fpr"], alarm: Bools, run: Names, unit: Names | None
 ) -> float:
     """How many independent cycles a class of the test is worth when it is to show a requirement."""
-    test, models = Grouping.of(run, unit), model.models(rate, unit)
+    test = Grouping.of(run, unit)
+    models = model.models(rate, test)
     if model.run_kind == "time_blocks" or not models:
         # Blocks of one recording are not repeats of the experiment: only separate units are.
-        return 1.0 if unit is None else test.effective_cycles(1.0, 1.0)
+        return 1.0 if unit is None else Grouping.of(unit).effective_cycles(1.0)
     own = test.effective_cycles(correlation_within(alarm, run) or 0.0)
     return min(own, *(frozen.effective_cycles(test) for frozen in models))
 

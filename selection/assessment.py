@@ -2,15 +2,24 @@
 
 from pathlib import Path
 
-from ..core.arrays import Bools, Ints
-from ..core.bands import BandModel, Grouping, RateModel
+import numpy as np
+
+from ..core.bands import BandModel, Bands
 from ..core.evidence import Evidence
-from ..core.rates import correlation_within
+from ..core.rates import break_down
 from ..core.settings import Requirement
+from ..data.cycles import Cycles
 from ..data.snapshot import Snapshot
+from .band_fitting import fit_rates
 from .design import Design
+from .evidence import run_checks
+from .evidence.subject import Subject
 from .frontier import Frontier
+from .nested import Nested, validate
 from .problem import Problem
+from .refits import Refits
+from .service import in_service
+from .tolerances import Statistics
 
 
 def assess(
@@ -24,22 +33,66 @@ def assess(
     detectors: int = 1,
     cache_dir: Path | None = None,
 ) -> tuple[BandModel, Evidence]:
-    alarm, fault = design.scores >= design.threshold, problem.fault
+    """The bands hold jointly over `detectors` such designs. No held-out cycle is scored."""
+    cycles, plan = snapshot.design, snapshot.study.validation
+    nested = validate(problem, cycles.values, requirement, design, plan.seed, cache_dir)
+    refits = Refits(problem, design, cycles)
+    seen, new_units = fit_rates(refits, nested)
     bands = BandModel(
-        tpr=_fit(alarm[fault], problem.run[fault]),
-        fpr=_fit(alarm[~fault], problem.run[~fault]),
-        level=snapshot.study.validation.level,
+        tpr=seen.tpr,
+        fpr=seen.fpr,
+        new_units=new_units,
+        level=plan.level,
         detectors=detectors,
-        run_kind=snapshot.design.run_kind,
-        validation="Cross-validation by run, which does not allow for the choice of the winning design.",
+        run_kind=cycles.run_kind,
+        validation=_validation(nested, fixed_sensors),
+        scope=_scope(cycles, new_units is not None),
     )
-    return bands, Evidence(verdict="pilot_only", reasons=("No evidence check has been made.",))
+    bands = bands.model_copy(update={"typical": _typical(bands, snapshot)})
+    subject = Subject(
+        problem=problem,
+        design=design,
+        cycles=cycles,
+        held_out=snapshot.held_out,
+        statistics=Statistics.of(snapshot.catalog, snapshot.recipes),
+        refits=refits,
+        nested=nested,
+        bands=bands,
+        fixed_sensors=fixed_sensors,
+    )
+    breakdown = break_down(cycles.fault, refits.run_alarms, cycles.run, cycles.unit, cycles.label)
+    return bands, Evidence.weigh(run_checks(subject), breakdown, in_service(bands, requirement))
 
 
-def _fit(alarm: Bools, run: Ints) -> RateModel:
-    correlation = correlation_within(alarm, run)
-    correlation = 1.0 if correlation is None else correlation
-    worth = Grouping.of(run).effective_cycles(correlation) / 2
-    return RateModel(
-        centre=(alarm.mean() * worth + 0.5) / (worth + 1), weight=worth + 1, run_correlation=correlation
+def _typical(bands: BandModel, snapshot: Snapshot) -> Bands:
+    test = snapshot.held_out if len(snapshot.held_out) else snapshot.design
+    return bands.limits(test.fault, test.run, test.unit)
+
+
+def _validation(nested: Nested, fixed_sensors: bool) -> str:
+    chosen = "the threshold was" if fixed_sensors else "the sensors and the threshold were"
+    text = (
+        f"Nested validation: {chosen} chosen again {len(nested.trials)} times, and tested on runs left out."
     )
+    if nested.shortlist:
+        text += (
+            f" As the search is large, each choice was among a shortlist of {nested.shortlist} sets, found "
+            "by a genetic search without those runs."
+        )
+    if fixed_sensors:
+        text += " If the sensors were picked by looking at this study's results, the rates are optimistic."
+    return text
+
+
+def _scope(cycles: Cycles, covers_new_units: bool) -> str:
+    if cycles.run_kind == "cycles":
+        return "The study names no runs, so the bands hold only if cycles are independent."
+    units = 0 if cycles.unit is None else len(np.unique(cycles.unit))
+    these = f"these {units} units" if units > 1 else "the equipment that was recorded"
+    if cycles.run_kind == "time_blocks":
+        return f"Runs are blocks of time, so the bands speak only for {these}, as set up that day."
+    if covers_new_units:
+        return (
+            f"The bands speak for new runs of {these}, under the recorded conditions. New units widen them."
+        )
+    return f"The bands speak only for new runs of {these}, under the recorded conditions."

@@ -20,8 +20,14 @@ def test_without_extra_spread_counts_are_binomial():
 
 def test_effective_cycles_run_from_all_cycles_to_one_per_unit():
     test = Grouping.of(np.arange(120) // 10, np.arange(120) // 40)
-    assert [test.effective_cycles(*c) for c in ((0, 0), (1, 0), (1, 1))] == [120, 12, 3]
+    assert [test.effective_cycles(*c) for c in ((0, 0), (1, 0), (1, 1))] == pytest.approx([120, 12, 3])
     assert test.effective_cycles(0.2) == pytest.approx(120 / (1 + 9 * 0.2))
+
+
+def test_differences_between_units_cancel_only_in_the_usual_mix():
+    run, usual = np.arange(120) // 10, dict.fromkeys("012", 1 / 3)
+    assert Grouping.of(run, run % 3).effective_cycles(1, 1, usual) == pytest.approx(12)
+    assert Grouping.of(run, run * 0).effective_cycles(1, 1, usual) == pytest.approx(1.5)
 
 
 def test_one_long_run_among_short_ones_counts_for_little_more_than_itself():
@@ -39,9 +45,7 @@ def test_bands_hold_where_the_model_is_true(centre, correlation, runs):
     scale = 1 / correlation - 1
     by_run = rng.beta(true * scale, (1 - true) * scale, (len(true), runs))
     rates = rng.binomial(sizes, by_run).sum(axis=1) / sizes.sum()
-    band = RateModel(centre=centre, weight=60, run_correlation=correlation).band(
-        Grouping(sizes, sizes), 0.0125
-    )
+    band = RateModel(centre=centre, weight=60, run_correlation=correlation).band(Grouping(sizes), 0.0125)
     assert np.mean((rates < band.low) | (rates > band.high)) <= 0.03
 
 
@@ -49,7 +53,7 @@ def test_bands_hold_where_the_model_is_true(centre, correlation, runs):
     st.floats(1e-6, 1 - 1e-6), st.floats(0.1, 1e9), st.floats(0, 1), st.lists(st.integers(1, 50), min_size=1)
 )
 def test_limits_are_always_ordered_rates(centre, weight, correlation, sizes):
-    test = Grouping(np.array(sizes), np.array(sizes))
+    test = Grouping(np.array(sizes))
     band = RateModel(centre=centre, weight=weight, run_correlation=correlation).band(test, 0.0125)
     assert 0 <= band.low <= band.high <= 1
 

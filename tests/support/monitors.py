@@ -33,10 +33,15 @@ def random_tree(splits=7, features=4, seed=0):
     )  # fmt: skip
 
 
-def bands_around(tpr=0.9, fpr=0.05, weight=200, run_correlation=0.0, **changes):
+def bands_around(tpr=0.9, fpr=0.05, weight=200, run_correlation=0.0, units=(), **changes):
     """A band model that expects these rates. `BandModel()` knows nothing, so it never gives PASS."""
+    shared = {
+        "weight": weight,
+        "run_correlation": run_correlation,
+        "units": {u: 1 / len(units) for u in units},
+    }
     models = {
-        name: RateModel(centre=min(max(rate, 1e-3), 1 - 1e-3), weight=weight, run_correlation=run_correlation)
+        name: RateModel(centre=min(max(rate, 1e-3), 1 - 1e-3), **shared)
         for name, rate in (("tpr", tpr), ("fpr", fpr))
     }
     return BandModel(**models | changes)

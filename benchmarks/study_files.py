@@ -1,0 +1,48 @@
+"""Writes a simulated study as a user would: a table of cycles and a study file."""
+
+import json
+from pathlib import Path
+
+from rigwatch.core.settings import Requirement
+from rigwatch.core.text import csv_text
+from rigwatch.data.catalog import Catalog
+from rigwatch.data.cycles import Cycles
+
+
+def write_table(path: Path, cycles: Cycles) -> Path:
+    fields = {"state": cycles.label, "run": cycles.run, "unit": cycles.unit, **cycles.context}
+    columns = {name: column.tolist() for name, column in fields.items() if column is not None}
+    columns |= dict(zip(cycles.features, cycles.values.T.tolist(), strict=True))
+    path.write_text(csv_text([columns, *zip(*columns.values(), strict=True)]), encoding="utf-8")
+    return path
+
+
+def write_study(
+    folder: Path, cycles: Cycles, catalog: Catalog, requirement: Requirement, **tables: dict
+) -> Path:
+    """`tables` adds to the study's tables, or overrides their keys; a key set to None is left out."""
+    folder.mkdir(parents=True, exist_ok=True)
+    study = {
+        "data": {
+            "files": write_table(folder / "cycles.csv", cycles).name,
+            "run": "run",
+            "unit": None if cycles.unit is None else "unit",
+            "context": list(cycles.context) or None,
+        },
+        "label": {"field": "state", "healthy": ["ok"]},
+        "requirement": requirement.model_dump(),
+    }
+    for sensor, price in zip(catalog.sensors, catalog.cost.own, strict=True):
+        study[f"sensors.{sensor.name}"] = {"price": price, "features": sensor.features}
+        if sensor.tolerance:
+            study[f"sensors.{sensor.name}.tolerance"] = sensor.tolerance.model_dump()
+    lines = ["simulated = true"]
+    for name in study | tables:
+        keys = study.get(name, {}) | tables.get(name, {})
+        lines += [
+            f"[{name}]",
+            *(f"{key} = {json.dumps(value)}" for key, value in keys.items() if value is not None),
+        ]
+    path = folder / "study.toml"
+    path.write_text("\n".join(lines) + "\n", encoding="utf-8")
+    return path

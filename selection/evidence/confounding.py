@@ -1,0 +1,141 @@
+"""Can the label be told from something that should know nothing about the fault?
+
+If the day, the temperature or a sensor's resting level tells faulty from healthy, then a tree can score
+perfectly by learning that, and no amount of cross-validation on the same recordings will show it.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from ...core.arrays import Bools, Floats, Singles, Texts
+from ...core.evidence import Check, Table
+from ...core.settings import TreeSettings
+from ...core.tree import singles
+from ..engine import grow
+from .subject import Subject, Topic, listed
+
+CONTEXT = Topic("context", "Context alone")
+IDLE = Topic("idle", "Idle samples alone")
+
+TELLING_AUC = 0.7
+FALSE_ACCUSATIONS = 0.01
+"""How often chance alone may fail a check, over all that it tries."""
+MAX_CATEGORIES = 64
+_TREE = TreeSettings(max_depth=6)
+
+
+@dataclass(frozen=True)
+class _Clue:
+    source: str
+    fault_type: str | None
+    auc: float
+    sigmas: float
+    """How far the AUC is above one half, in standard errors of an AUC from this many runs."""
+
+    def __str__(self) -> str:
+        return f"{self.source} (AUC {self.auc:.2f}{f' for {self.fault_type}' if self.fault_type else ''})"
+
+
+def context(subject: Subject) -> Check:
+    fields = {name: _encoded(column) for name, column in subject.cycles.context.items()}
+    if not (fields := {name: table for name, table in fields.items() if not np.isnan(table).all()}):
+        return CONTEXT.not_checked(
+            "The study logs no context, so nothing shows whether faulty and healthy runs differ in day, "
+            "temperature or load.",
+            "Log the conditions of each run and name them in data.context.",
+        )
+    if len(fields) > 1:
+        fields["all fields together"] = np.hstack(list(fields.values()))
+    return _weigh(
+        CONTEXT,
+        subject,
+        fields,
+        "The design may have learned the circumstances of the recording, not the fault.",
+        "Record healthy and faulty runs interleaved, in random order and under the same conditions.",
+    )
+
+
+def idle(subject: Subject) -> Check:
+    resting, catalog = subject.cycles.idle, subject.problem.catalog
+    if resting is None and subject.statistics.guessed:
+        return IDLE.outcome("not_checked", "A ready table has no idle samples; that takes raw recordings.")
+    if resting is None:
+        return IDLE.not_checked(
+            "The study marks no idle samples, so nothing shows whether a sensor's resting level gives the "
+            "label away.",
+            "Record some samples at rest with each cycle, and mark them in data.idle.",
+        )
+    names = catalog.names(subject.design.mask)
+    return _weigh(
+        IDLE,
+        subject,
+        {f"{name} at rest": resting[:, catalog.columns(catalog.mask([name]))] for name in names},
+        "The design may have learned a resting offset or a mounting, not the fault.",
+        "Remount or swap the sensors between runs, and zero them at rest.",
+    )
+
+
+def _weigh(
+    topic: Topic, subject: Subject, sources: Mapping[str, Singles], meaning: str, remedy: str
+) -> Check:
+    clues = [clue for name, table in sources.items() for clue in _clues(subject, name, table)]
+    table = Table(
+        header=("Tree grown on", "Tells healthy from", "AUC"),
+        rows=tuple((clue.source, clue.fault_type or "all faults", clue.auc) for clue in clues),
+    )
+    beyond_chance = float(ndtri(1 - FALSE_ACCUSATIONS / len(clues)))
+    telling = [clue for clue in clues if clue.auc >= TELLING_AUC]
+    if proven := [clue for clue in telling if clue.sigmas >= beyond_chance]:
+        return topic.refuted(f"The label can be told from {_named(proven)}. {meaning}", remedy, table)
+    if suspect := [clue for clue in telling if clue.fault_type is None]:
+        finding = f"The label seems to follow {_named(suspect)}; the runs are too few to rule out chance."
+        return topic.failed(finding, remedy, table)
+    best = max((clue for clue in clues if clue.fault_type is None), key=lambda clue: clue.auc)
+    return topic.passed(f"The label cannot be told from it; the best try is {best}.", table)
+
+
+def _named(clues: list[_Clue]) -> str:
+    """Each source once, by its first clue: the one for all faults, if that is among them."""
+    first = {clue.source: clue for clue in reversed(clues)}
+    return listed([str(clue) for clue in sorted(first.values(), key=lambda clue: -clue.auc)])
+
+
+def _clues(subject: Subject, source: str, values: Singles) -> list[_Clue]:
+    problem, label = subject.problem, subject.cycles.label
+    scores = np.zeros(len(values), np.float32)
+    for fold in np.unique(problem.fold):
+        unseen = problem.fold == fold
+        scores[unseen] = grow(values[~unseen], problem.fault[~unseen], _TREE).scores(values[unseen])
+
+    def clue(fault_type: str | None, faulty: Bools) -> _Clue:
+        auc = _auc(scores[faulty], scores[~problem.fault])
+        m, n = (len(np.unique(problem.run[rows])) for rows in (faulty, ~problem.fault))
+        return _Clue(source, fault_type, auc, (auc - 0.5) / np.sqrt((m + n + 1) / (12 * m * n)))
+
+    kinds = np.unique(label[problem.fault])
+    by_type = [clue(str(kind), problem.fault & (label == kind)) for kind in kinds] if len(kinds) > 1 else []
+    return [clue(None, problem.fault), *by_type]
+
+
+def _auc(faulty: Singles, healthy: Singles) -> float:
+    """The chance that a faulty cycle outscores a healthy one; ties count half."""
+    ordered = np.sort(healthy)
+    beaten = np.searchsorted(ordered, faulty, "left") + np.searchsorted(ordered, faulty, "right")
+    return float(beaten.mean()) / (2 * len(ordered))
+
+
+def _encoded(column: Floats | Texts) -> Singles:
+    """Numbers as ranks, which float32 holds even for timestamps. Text as its rank and as categories.
+
+    The rank of text keeps what order it has, as dates do. Categories need no order.
+    """
+    names, codes, sizes = np.unique(column, return_inverse=True, return_counts=True)
+    if column.dtype.kind != "U":
+        return singles(np.where(np.isnan(column), np.nan, codes))[:, None]
+    commonest = np.argsort(-sizes, kind="stable")[:MAX_CATEGORIES]
+    return singles(
+        np.column_stack([np.where(names[codes] == "", np.nan, codes), codes[:, None] == commonest])
+    )

@@ -1,0 +1,54 @@
+"""Is a cycle tested on that was also trained on, under another name?"""
+
+import numpy as np
+
+from ...core.arrays import Bools, Singles
+from ...core.evidence import Check
+from ...core.text import count
+from .subject import Subject, Topic
+
+DUPLICATES = Topic("duplicates", "Duplicate cycles")
+
+CHANCE_TWINS = 0.05
+"""A row is distinctive if fewer twins than this are to be expected of it by chance."""
+TOLERATED = 0.01
+FATAL = 0.5
+
+
+def duplicates(subject: Subject) -> Check:
+    design, held_out = subject.cycles, subject.held_out
+    values = np.vstack([design.values, held_out.values]) + np.float32(0)  # -0 becomes 0
+    split = np.concatenate([subject.problem.fold, np.full(len(held_out), -1)])
+    whole_rows = np.ascontiguousarray(values).view(f"V{values.shape[1] * values.itemsize}").ravel()
+    _, first, kind = np.unique(whole_rows, return_index=True, return_inverse=True)
+    astray = split != split[first[kind]]
+    twinned = np.isin(kind, kind[astray])
+    if not twinned.any():
+        return DUPLICATES.passed("No cycle has a copy in another fold or in the held-out runs.")
+    copied = twinned & _distinctive(values)
+    if not copied.any():
+        return DUPLICATES.passed(
+            f"{count(int(twinned.sum()), 'cycle')} have an equal in another split, but their values are so "
+            "common that chance explains it."
+        )
+    row = np.flatnonzero(copied & astray)[0]
+    origin = np.concatenate([design.origin, held_out.origin])
+    finding = (
+        f"{count(int(copied.sum()), 'cycle')} ({copied.mean():.1%}) have an exact copy in another fold or "
+        f"in the held-out runs, such as {origin[first[kind[row]]]} and {origin[row]}."
+    )
+    if copied.mean() <= TOLERATED:
+        return DUPLICATES.outcome("caution", f"{finding} They are too few to move a rate much.")
+    outcome = DUPLICATES.refuted if copied.mean() >= FATAL else DUPLICATES.failed
+    return outcome(
+        f"{finding} Those are tested on what was trained on.", "Remove the copies and select again."
+    )
+
+
+def _distinctive(values: Singles) -> Bools:
+    """Rows that would hardly repeat if each column were shuffled. Coarse features repeat innocently."""
+    log_twins = np.full(len(values), np.log(len(values)))
+    for column in values.T:
+        _, codes, sizes = np.unique(column, return_inverse=True, return_counts=True)
+        log_twins += np.log(sizes[codes] / len(values))
+    return np.asarray(log_twins < np.log(CHANCE_TWINS))

@@ -1,0 +1,42 @@
+"""What came of making the whole choice again on parts of the data."""
+
+from collections import Counter
+
+from ...core.evidence import Check, Table
+from ..service import true_rate
+from .subject import Subject, Topic, listed
+
+DETECTION = Topic("detection", "Better than guessing")
+STABILITY = Topic("stability", "Same BOM again")
+
+
+def detection(subject: Subject) -> Check:
+    bands = subject.bands
+    tpr, fpr = true_rate(bands.tpr, bands.level), true_rate(bands.fpr, bands.level)
+    runs = {"declared": "runs", "time_blocks": "blocks of the same recordings", "cycles": "cycles"}
+    bounds = f"on unseen {runs[bands.run_kind]}, TPR is at least {tpr.low:.2f} and FPR at most {fpr.high:.2f}"
+    if tpr.low > fpr.high:
+        return DETECTION.passed(f"The design tells the classes apart: {bounds}.")
+    return DETECTION.refuted(
+        f"The design is not shown to beat guessing: {bounds}.",
+        "Record more runs of each class, or add a sensor that is closer to the fault.",
+    )
+
+
+def stability(subject: Subject) -> Check:
+    """Never lowers the verdict: equally good sensors take turns, and the bands allow for that."""
+    if subject.fixed_sensors:
+        return STABILITY.outcome("not_checked", "The sensors were given, so no other BOM could win here.")
+    catalog = subject.problem.catalog
+    wins = Counter(
+        "no design" if trial.mask is None else "+".join(catalog.names(trial.mask))
+        for trial in subject.nested.trials
+    )
+    table = Table(header=("Winner", "Resamples"), rows=tuple(wins.most_common()))
+    own = wins[subject.sensors]
+    finding = f"{subject.sensors} wins in {own} of {wins.total()} choices made without some of the runs"
+    rivals = [f"{name} in {times}" for name, times in wins.most_common() if name != subject.sensors]
+    finding += f"; {listed(rivals)}." if rivals else "."
+    if 2 * own > wins.total():
+        return STABILITY.passed(finding, table)
+    return STABILITY.outcome("caution", f"{finding} More runs could change what to buy.", table=table)

@@ -1,0 +1,98 @@
+"""Does the decision survive another part of the same type, or a drift within the data sheet?"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import product
+
+from ...core.evidence import Check, Table
+from ...data.catalog import Tolerance
+from ..tolerances import stated_tolerance
+from .subject import Subject, Topic, listed
+
+TOLERANCE = Topic("tolerance", "Sensor tolerances")
+
+MARGIN = 0.05
+"""The most that TPR may fall, or FPR rise."""
+_OFFSETS = (-1.0, -0.5, 0.0, 0.5, 1.0)
+"""Shares of the tolerance. A tree is not monotone, so the ends alone could step over a bad stretch."""
+_GAINS = (-1.0, 0.0, 1.0)
+
+Errors = Mapping[int, tuple[float, float]]
+"""The offset and the gain with which each of some sensors reads."""
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    errors: Errors
+    tpr: float
+    fpr: float
+
+
+def tolerance(subject: Subject) -> Check:
+    catalog, statistics = subject.problem.catalog, subject.statistics
+    chosen = {i: sensor for i, sensor in enumerate(catalog.sensors) if subject.design.mask >> i & 1}
+    stated = {index: limits for index, sensor in chosen.items() if (limits := stated_tolerance(sensor))}
+    exact = _try(subject, {})
+    worst = {chosen[index].name: _worst(subject, index, limits) for index, limits in stated.items()}
+    if len(worst) > 1:
+        # Each sensor at its own worst, all at once.
+        together = (
+            {i: e for one in side for i, e in one.errors.items()}
+            for side in zip(*worst.values(), strict=True)
+        )
+        worst["all together"] = (_try(subject, next(together)), _try(subject, next(together)))
+    rows = [(name, low.tpr, high.fpr) for name, (low, high) in worst.items()]
+    table = Table(header=("Sensor", "Worst TPR", "Worst FPR"), rows=(("none", exact.tpr, exact.fpr), *rows))
+    caveat = _caveat(subject)
+    if broken := [row for row in rows if max(exact.tpr - row[1], row[2] - exact.fpr) > MARGIN]:
+        return TOLERANCE.failed(
+            f"The decision does not survive an offset or gain error within the tolerance of "
+            f"{listed([row[0] for row in broken])}: {_range(exact, broken)}.{caveat}",
+            "Calibrate each part and state the tighter tolerance, or select again with "
+            "model.drop_level_features.",
+            table,
+        )
+    if missing := [sensor.name for index, sensor in chosen.items() if index not in stated]:
+        return TOLERANCE.not_checked(
+            f"The study states no tolerance for {listed(missing)}.",
+            f"Copy the offset and gain tolerance from the data sheet into sensors.{missing[0]}.tolerance.",
+        )
+    read = subject.design.tree.features_read()
+    if stuck := [catalog.features[column] for column in read if not statistics.can_move(column)]:
+        return TOLERANCE.not_checked(
+            f"What an offset does to {listed(stuck)} cannot be known without the same signal's RMS.",
+            "Add the rms statistic to the study.",
+        )
+    return TOLERANCE.passed(f"The decision survives them: {_range(exact, rows)}.{caveat}", table)
+
+
+def _try(subject: Subject, errors: Errors) -> _Outcome:
+    """Scored by trees that never saw the cycle: a tree's own cycles sit clear of its thresholds."""
+    recorded, fault = subject.cycles.values, subject.cycles.fault
+    values = recorded.copy()
+    for sensor, (offset, gain) in errors.items():
+        for column in subject.problem.catalog.columns(1 << sensor):
+            values[:, column] = subject.statistics.moved(recorded, column, offset, gain)
+    alarm = subject.refits.by_run.alarms(values)
+    return _Outcome(errors, float(alarm[fault].mean()), float(alarm[~fault].mean()))
+
+
+def _worst(subject: Subject, sensor: int, limits: Tolerance) -> tuple[_Outcome, _Outcome]:
+    """The errors that give the lowest TPR, and those that give the highest FPR."""
+    errors = dict.fromkeys((o * limits.offset, 1 + g * limits.gain) for o, g in product(_OFFSETS, _GAINS))
+    outcomes = [_try(subject, {sensor: error}) for error in errors]
+    return min(outcomes, key=lambda outcome: outcome.tpr), max(outcomes, key=lambda outcome: outcome.fpr)
+
+
+def _range(exact: _Outcome, rows: list[tuple[str, float, float]]) -> str:
+    tpr, fpr = min(row[1] for row in rows), max(row[2] for row in rows)
+    return f"at worst TPR goes from {exact.tpr:.2f} to {tpr:.2f}, and FPR from {exact.fpr:.2f} to {fpr:.2f}"
+
+
+def _caveat(subject: Subject) -> str:
+    if not subject.statistics.guessed:
+        return ""
+    features, read = subject.problem.catalog.features, subject.design.tree.features_read()
+    unknown = [features[column] for column in read if subject.statistics.kinds[column] is None]
+    plain = f"; {listed(unknown)} counted as read straight from the sensor" if unknown else ""
+    return f" Each column's statistic was taken from its name{plain}."

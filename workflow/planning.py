@@ -1,0 +1,143 @@
+"""`plan`: how many healthy and faulty runs a test needs."""
+
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field, ValidationError
+
+from ..core.bands import BandModel, RateModel
+from ..core.errors import InputError
+from ..core.files import AnyPath
+from ..core.records import Record
+from ..core.settings import Requirement
+from ..selection.planning import Need, Planner
+from .workspace import Workspace
+
+Inside = Annotated[float, Field(gt=0, lt=1)]
+Likely = Annotated[float, Field(ge=0.5, lt=1)]
+KNOWN_EXACTLY = 1e9
+
+
+class Plan(Record):
+    faulty_runs: int | None
+    healthy_runs: int | None
+    """Enough for every goal that some test can reach; null if there is no such goal."""
+    needs: tuple[Need, ...]
+    tpr: RateModel
+    fpr: RateModel
+    power: float
+    confidence: float
+    notes: tuple[str, ...]
+
+
+class FaultPlans(Record):
+    faults: dict[str, Plan]
+
+
+class _Question(Record):
+    drop: Inside
+    min_tpr: Inside | None
+    max_fpr: Inside | None
+    confidence: Likely | None
+    power: Likely
+    cycles_per_run: Annotated[int, Field(ge=1, le=10_000)] | None
+    tpr: Inside | None
+    fpr: Inside | None
+    correlation: Annotated[float, Field(ge=0, le=1)] | None
+
+
+def plan(
+    workspace: AnyPath | None = None,
+    *,
+    drop: float = 0.1,
+    min_tpr: float | None = None,
+    max_fpr: float | None = None,
+    confidence: float | None = None,
+    power: float = 0.8,
+    cycles_per_run: int | None = None,
+    tpr: float | None = None,
+    fpr: float | None = None,
+    correlation: float | None = None,
+) -> Plan | FaultPlans:
+    """Size a test that catches either rate worsening by `drop`, and one that shows the requirement.
+
+    The rates, their correlation within runs, the run lengths and the requirement come from the
+    workspace's monitor. Before there is one, give the expected `tpr` and `fpr` instead.
+    """
+    try:
+        question = _Question(
+            drop=drop, min_tpr=min_tpr, max_fpr=max_fpr, confidence=confidence, power=power,
+            cycles_per_run=cycles_per_run, tpr=tpr, fpr=fpr, correlation=correlation,
+        )  # fmt: skip
+    except ValidationError as error:
+        problem = error.errors()[0]
+        option = str(problem["loc"][0]).replace("_", "-")
+        remedy = "" if option == "cycles-per-run" else " Write a share such as 90% as 0.9."
+        raise InputError(f"--{option} {problem['input']}: {problem['msg'].lower()}.{remedy}") from error
+    if workspace is None:
+        return _from_guesses(question)
+    if (tpr, fpr, correlation) != (None, None, None):
+        raise InputError(
+            f"{workspace}: its monitor supplies --tpr, --fpr and --correlation. Leave those out."
+        )
+    opened = Workspace.open(workspace)
+    if not opened.faults_file.exists():
+        return _from_monitor(opened, question)
+    return FaultPlans(faults={one.root.name: _from_monitor(one, question) for one in opened.detectors()})
+
+
+def _from_guesses(question: _Question) -> Plan:
+    if question.tpr is None or question.fpr is None:
+        raise InputError("plan: nothing says which rates to expect. Give a workspace, or --tpr and --fpr.")
+    length = question.cycles_per_run or 1
+    if length > 1 and question.correlation is None:
+        raise InputError(
+            "--cycles-per-run: what further cycles of a run are worth depends on how alike they are. "
+            "Give --correlation, from 0 (independent) to 1 (a run counts once)."
+        )
+    tpr, fpr = (
+        RateModel(centre=rate, weight=KNOWN_EXACTLY, run_correlation=question.correlation or 0.0)
+        for rate in (question.tpr, question.fpr)
+    )
+    note = (
+        "The rates are taken as known exactly. A real design's bands are wider, so plan again after `choose`."
+    )
+    return _plan(question, BandModel(tpr=tpr, fpr=fpr), Requirement(), (length, length), [note])
+
+
+def _from_monitor(workspace: Workspace, question: _Question) -> Plan:
+    monitor, design = workspace.monitor(), workspace.snapshot().design
+    faulty, healthy = (
+        question.cycles_per_run or round(rows.sum() / len(np.unique(design.run[rows])))
+        for rows in (design.fault, ~design.fault)
+    )
+    notes = [monitor.bands.scope]
+    if design.run_kind == "time_blocks":
+        notes.append("Time blocks can catch a change, but only separate runs can show a requirement.")
+    return _plan(question, monitor.bands, monitor.requirement, (faulty, healthy), notes)
+
+
+def _plan(
+    question: _Question, bands: BandModel, stated: Requirement, lengths: tuple[int, int], notes: list[str]
+) -> Plan:
+    confidence = question.confidence or bands.level
+    goals = (
+        (Planner("TPR", bands.tpr, lengths[0], question.power), question.min_tpr or stated.min_tpr),
+        (Planner("FPR", bands.fpr, lengths[1], question.power), question.max_fpr or stated.max_fpr),
+    )
+    needs = [planner.to_detect(question.drop, bands.tail) for planner, _ in goals]
+    needs += [planner.to_show(limit, confidence) for planner, limit in goals if limit is not None]
+    faulty, healthy = (
+        max((need.runs for need in needs if need.rate == rate and need.runs), default=None)
+        for rate in ("TPR", "FPR")
+    )
+    return Plan(
+        faulty_runs=faulty,
+        healthy_runs=healthy,
+        needs=tuple(needs),
+        tpr=bands.tpr,
+        fpr=bands.fpr,
+        power=question.power,
+        confidence=confidence,
+        notes=tuple(filter(None, notes)),
+    )
