@@ -1,0 +1,93 @@
+"""The BOM and the Pareto set as rows, for the page and for CSV."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from ..core.text import csv_text
+from ..selection.pareto import OperatingPoint, ParetoEntry
+from .contents import Contents, Target
+
+
+@dataclass(frozen=True)
+class BomLine:
+    kind: Literal["sensor", "shared", "total"]
+    name: str
+    amounts: dict[str, float]
+    """`price`, and the attributes that apply to this line."""
+    part: str | None = None
+    used_by: Sequence[str] = ()
+    """The faults that read a sensor, in a study of several; the sensors that need a shared item."""
+
+
+def bom_lines(contents: Contents) -> list[BomLine]:
+    """Empty until monitors have been chosen."""
+    catalog, study, monitors = contents.catalog, contents.study, contents.monitors
+    mask = catalog.mask(sensor for monitor in monitors for sensor in monitor.sensors)
+    if not mask:
+        return []
+    sensors = [
+        BomLine(
+            "sensor",
+            sensor.name,
+            {name: ledger.amount(ledger.own[bit]) for name, ledger in catalog.ledgers.items()},
+            part=study.sensors[sensor.name].part,
+            used_by=[one.fault for one in monitors if one.fault and sensor.name in one.sensors],
+        )
+        for bit, sensor in enumerate(catalog.sensors)
+        if mask >> bit & 1
+    ]
+    price = catalog.ledgers["price"]
+    shared = [
+        BomLine("shared", name, {"price": price.amount(steps)}, used_by=catalog.names(users & mask))
+        for name, (users, steps) in zip(study.shared_costs, price.shared, strict=True)
+        if users & mask
+    ]
+    return [*sensors, *shared, BomLine("total", "Total", catalog.attributes(mask))]
+
+
+def bom_csv(contents: Contents) -> str:
+    ledgers = contents.catalog.ledgers
+    header = ["kind", "name", "part", "used_by", "currency", *ledgers, "simulated"]
+    currency, simulated = ledgers["price"].unit, contents.study.simulated
+    rows = (
+        [
+            one.kind,
+            one.name,
+            one.part,
+            "+".join(one.used_by),
+            currency,
+            *map(one.amounts.get, ledgers),
+            simulated,
+        ]
+        for one in bom_lines(contents)
+    )
+    return csv_text([header, *rows])
+
+
+def best_vertex(design: ParetoEntry) -> OperatingPoint | None:
+    """Of the vertices that a set adds to the hull, the one with the highest TPR - FPR."""
+    return max(design.vertices, key=lambda vertex: vertex.tpr - vertex.fpr, default=None)
+
+
+def pareto_csv(target: Target) -> str:
+    attributes = list(target.catalog.ledgers)
+    header = ["name", "cost", "tpr", "fpr", "threshold", "beta", "aec", "rocch", "ties", "chosen"]
+    rows: list[Sequence[object]] = [[*header, *attributes, "simulated"]]
+    for design in target.selection.pareto:
+        vertex = best_vertex(design)
+        rows.append(
+            [
+                design.name,
+                design.cost,
+                *((vertex.tpr, vertex.fpr, vertex.threshold) if vertex else [None] * 3),
+                design.beta,
+                design.cost_curve.aec,
+                design.rocch,
+                "; ".join(design.ties),
+                target.catalog.mask(design.sensors) == target.chosen_mask,
+                *(design.attributes[name] for name in attributes),
+                target.selection.simulated,
+            ]
+        )
+    return csv_text(rows)
