@@ -13,13 +13,17 @@ from .problem import Problem
 COUNTED_EXACTLY = 2**16
 
 
-def allowed_blocks(problem: Problem, size: int) -> Iterator[Masks]:
-    """All allowed sets in ascending order, at most `size` at a time. Those of a block share most sensors."""
+def allowed_blocks(problem: Problem, size: int, rng: np.random.Generator | None = None) -> Iterator[Masks]:
+    """All allowed sets in ascending order, at most `size` at a time. Those of a block share most sensors.
+
+    With `rng`, the blocks come in random order.
+    """
     pending = [(_required(problem), _free(problem))]
     while pending:
         masks, free = pending.pop()
         if len(masks) > size:
-            pending += [(half, free) for half in reversed(np.array_split(masks, 2))]
+            halves = np.array_split(masks, 2)
+            pending += [(halves[half], free) for half in ((1, 0) if rng is None else rng.permutation(2))]
         elif free:
             pending.append((_with_and_without(problem, masks, free[0]), free[1:]))
         elif masks.any():
@@ -27,7 +31,7 @@ def allowed_blocks(problem: Problem, size: int) -> Iterator[Masks]:
 
 
 def count_allowed(problem: Problem) -> int:
-    """Exact if there are few sets, or no limits on totals; otherwise good to a few percent."""
+    """Exact if there are few sets, or no limits on totals; otherwise estimated from a sample."""
     rng = np.random.default_rng(0)
     masks, stands_for = _required(problem), 1
     for sensor in _free(problem):
@@ -39,7 +43,9 @@ def count_allowed(problem: Problem) -> int:
 
 
 def _required(problem: Problem) -> Masks:
-    return _within_limits(problem, np.array([problem.limits.required], np.uint64))
+    """The smallest set, if it is allowed. The empty set passes, as the parent of the others."""
+    masks = np.array([problem.limits.required], np.uint64)
+    return masks if masks[0] == 0 else masks[problem.limits.allow(masks)]
 
 
 def _free(problem: Problem) -> list[int]:
@@ -50,9 +56,6 @@ def _free(problem: Problem) -> list[int]:
 def _with_and_without(problem: Problem, masks: Masks, sensor: int) -> Masks:
     both = np.repeat(masks, 2)
     both[1::2] |= np.uint64(1 << sensor)
-    return _within_limits(problem, both)
-
-
-def _within_limits(problem: Problem, masks: Masks) -> Masks:
-    """The empty set stays, as the parent of the others."""
-    return masks[problem.limits.allow(masks) | (masks == 0)]
+    fits = np.ones(len(both), np.bool_)
+    fits[1::2] = problem.limits.allow(both[1::2])
+    return both[fits]

@@ -7,7 +7,7 @@ limits. A search can therefore forget all other points, and its memory does not 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -37,7 +37,7 @@ class Frontier:
         return len(self.mask)
 
     def take(self, rows: Bools | Ints) -> Self:
-        return replace(self, **{name: getattr(self, name)[rows] for name in _COLUMNS})
+        return replace(self, **{name: getattr(self, name)[rows] for name in COLUMNS})
 
     def pruned(self) -> Self:
         """These points in order, without the corners, repeats and those that another beats."""
@@ -70,13 +70,15 @@ def _unbeaten(fps: list[int], tps: list[int]) -> Bools:
     return kept
 
 
-_COLUMNS = [column.name for column in fields(Frontier)][:-2]
+COLUMNS = [column.name for column in fields(Frontier)][:-2]
 
 
 def merge(frontiers: Iterable[Frontier]) -> Frontier:
     """The frontier of all their points, whatever their order. There must be at least one."""
     parts = list(frontiers)
-    columns = {name: np.concatenate([getattr(part, name) for part in parts]) for name in _COLUMNS}
+    columns: dict[str, Any] = {
+        name: np.concatenate([getattr(part, name) for part in parts]) for name in COLUMNS
+    }
     return replace(parts[0], **columns).pruned()
 
 

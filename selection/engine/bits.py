@@ -27,19 +27,24 @@ popcount = _instruction(lambda builder, word, _: builder.ctpop(word))
 trailing_zeros = _instruction(lambda builder, word, false: builder.cttz(word, false))
 leading_zeros = _instruction(lambda builder, word, false: builder.ctlz(word, false))
 signed = _instruction(lambda _builder, word, _: word)
+"""Any integer or truth value as an int64."""
 unsigned = _instruction(lambda _builder, word, _: word, types.uint64)
 """For an index in a hot loop: it spares the test for counting from the end."""
 
 
 @inner
+def below(position: int) -> int:
+    """The bits that come before a position within its word."""
+    return ~(-1 << (position & 63))
+
+
+@inner
 def next_bit(bits: Ints, position: int) -> int:
-    """The first set bit at or after `position`, or -1."""
+    """The first set bit at or after `position`. There must be one."""
     index = position >> 6
-    word = bits[index] & (-1 << (position & 63))
+    word = bits[index] & ~below(position)
     while word == 0:
         index += 1
-        if index == len(bits):
-            return -1
         word = bits[index]
     return index * 64 + trailing_zeros(word)
 
@@ -48,7 +53,7 @@ def next_bit(bits: Ints, position: int) -> int:
 def previous_bit(bits: Ints, position: int) -> int:
     """The last set bit before `position`. There must be one."""
     index = position >> 6
-    word = bits[index] & ~(-1 << (position & 63))
+    word = bits[index] & below(position)
     while word == 0:
         index -= 1
         word = bits[index]

@@ -8,7 +8,7 @@ beats putting all of the stretch's rows of one class first, which rules out most
 from typing import NamedTuple
 
 from ...core.arrays import Ints
-from .bits import leading_zeros, popcount, signed, trailing_zeros, unsigned
+from .bits import below, leading_zeros, popcount, signed, trailing_zeros, unsigned
 from .jit import inner
 from .lanes import Indices
 
@@ -30,6 +30,7 @@ class Lane(NamedTuple):
     """The positions of the node's rows."""
     rare: Ints
     """The positions of the rarer class, in the node or not."""
+    tied: Ints
     ties: Indices
     before: Ints
     """Scratch, by word: the node's rows before it, plus its rare rows before it times 2 ** 32."""
@@ -61,10 +62,18 @@ def _count_words(lane: Lane) -> int:
 
 
 @inner
+def _stretch(lane: Lane, position: int) -> tuple[int, int]:
+    """The cuts before and after a position's equal values. Testing the flag first spares the cache."""
+    if lane.tied[unsigned(position >> 6)] >> (position & 63) & 1:
+        return signed(lane.ties[unsigned(position), 0]), signed(lane.ties[unsigned(position), 1])
+    return position, position + 1
+
+
+@inner
 def _left_of(lane: Lane, cut: int) -> tuple[int, int]:
     """The node's rows, and its rare rows, before a position."""
     index = unsigned(cut >> 6)
-    word = lane.bits[index] & ~(-1 << (cut & 63))
+    word = lane.bits[index] & below(cut)
     before = lane.before[index]
     return (before & 0xFFFFFFFF) + popcount(word), (before >> 32) + popcount(word & lane.rare[index])
 
@@ -85,7 +94,8 @@ def _nearest_legal(lane: Lane, mix: Mix, cycles: int) -> int:
     word = lane.bits[index]
     for _ in range(skip):
         word &= word - 1
-    return signed(lane.ties[index * 64 + trailing_zeros(word), 1 if cycles < mix.min_leaf else 0])
+    start, stop = _stretch(lane, index * 64 + trailing_zeros(word))
+    return stop if cycles < mix.min_leaf else start
 
 
 @inner
@@ -105,8 +115,8 @@ def _try_cut(lane: Lane, mix: Mix, cut: int, best: float, best_cut: int) -> tupl
 
 @inner
 def _cannot_beat(lane: Lane, mix: Mix, first: int, last: int, best: float) -> bool:
-    cycles, rare = _left_of(lane, signed(lane.ties[unsigned(first), 0]))
-    end_cycles, end_rare = _left_of(lane, signed(lane.ties[unsigned(last), 1]))
+    cycles, rare = _left_of(lane, _stretch(lane, first)[0])
+    end_cycles, end_rare = _left_of(lane, _stretch(lane, last)[1])
     rare_first = _gain(mix, cycles + end_rare - rare, end_rare)
     rare_last = _gain(mix, end_cycles - end_rare + rare, rare)
     return (rare_first <= best) & (rare_last <= best)
@@ -125,8 +135,7 @@ def best_cut(lane: Lane, mix: Mix, best: float) -> tuple[float, int, int, int]:
         ):
             continue
         while word:
-            position = unsigned(base + trailing_zeros(word))
-            start, stop = signed(lane.ties[position, 0]), signed(lane.ties[position, 1])
+            start, stop = _stretch(lane, base + trailing_zeros(word))
             best, cut = _try_cut(lane, mix, start, best, cut)
             best, cut = _try_cut(lane, mix, stop, best, cut)
             word = word & (-1 << (stop - base)) if stop - base < 64 else 0

@@ -1,13 +1,16 @@
 """Cross-validates any list of sensor sets."""
 
 from collections.abc import Callable, Iterator, Sequence
-from itertools import groupby
+from threading import Event
+from typing import TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...core.arrays import Ints, Masks, Singles
 from ...core.errors import InputError
+from ...core.progress import task
 from ...core.settings import TreeSettings
 from ..frontier import Frontier, merge
 from ..problem import Problem
@@ -16,9 +19,13 @@ from .state import Rules, Walk, new_walk
 from .sweep import Leaves, promising_points, rank
 from .walk import finish
 
+Whole = TypeVar("Whole", np.int64, np.uint64)
 Sets = Masks | Sequence[int]
 Curve = tuple[Singles, Ints, Ints]
-"""Descending thresholds, and the true and false positives at each; the last always alarms."""
+"""Descending thresholds, and the true and false positives at each; the last always alarms.
+
+Under a variant with a fixed threshold, there is that one and then -1.
+"""
 
 MOST_SETS = 2**16
 MOST_SETS_TIMES_ROWS = 2**26
@@ -27,6 +34,12 @@ MOST_SETS_TIMES_ROWS = 2**26
 def block_size(rows: int) -> int:
     """How many sets are grown together: more share more nodes, fewer need less memory. A power of two."""
     return min(MOST_SETS, 1 << max((MOST_SETS_TIMES_ROWS // rows).bit_length() - 1, 0))
+
+
+def distinct(values: NDArray[Whole]) -> NDArray[Whole]:
+    """`np.unique`, which hashes where sorting is several times quicker."""
+    ordered = np.sort(values)
+    return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])
 
 
 def _prepare(problem: Problem) -> tuple[Lanes, Indices, Ints]:
@@ -42,6 +55,7 @@ def _prepare(problem: Problem) -> tuple[Lanes, Indices, Ints]:
     )
 
 
+_warm = Event()
 _prepared: WeakKeyDictionary[Problem, tuple[Lanes, Indices, Ints]] = WeakKeyDictionary()
 
 
@@ -54,6 +68,11 @@ class Evaluator:
             _prepared[problem] = _prepare(problem)
         self._lanes, self._tests, self._fold_start = _prepared[problem]
         self.folds = len(self._fold_start) - 1
+        # Members of a front that differ only in their threshold share their trees.
+        self._alike: dict[Rules, list[int]] = {}
+        for variant, settings in enumerate(problem.variants):
+            self._alike.setdefault(Rules.of(settings), []).append(variant)
+        self.trees_per_fold = len(self._alike)
         self._positives = int(np.count_nonzero(problem.fault))
         self._negatives = len(problem.fault) - self._positives
 
@@ -64,11 +83,12 @@ class Evaluator:
     def evaluate_sets(self, masks: Sets) -> Frontier:
         """The frontier of these sets under every variant. The problem's limits are not applied."""
         parts = [
-            self.frontier(block, self._all_folds) for block in self._blocks(np.unique(self._checked(masks)))
+            self.frontier(block, self._all_folds) for block in self._blocks(distinct(self._checked(masks)))
         ]
         return parts[0] if len(parts) == 1 else merge([self.nothing(), *parts])
 
     def curves(self, masks: Sets, variant: int = 0) -> list[Curve]:
+        """The out-of-fold ROC points of each set, in the order given."""
         settings = self.problem.variants[variant]
         found: list[Curve] = []
         for block in self._blocks(self._checked(masks)):
@@ -80,12 +100,10 @@ class Evaluator:
         """The frontier of one block, where `grow` returns the `leaves` of all folds."""
         cost = self.problem.catalog.cost.totals(block)
         parts = []
-        # Members of a front that differ only in their threshold share their trees.
-        for _, alike in groupby(enumerate(self.problem.variants), lambda pair: Rules.of(pair[1])):
-            variants = list(alike)
-            leaves = grow(block, variants[0][1])
-            for variant, settings in variants:
-                ranking = rank(leaves, len(block), settings.threshold)
+        for variants in self._alike.values():
+            leaves = grow(block, self.problem.variants[variants[0]])
+            for variant in variants:
+                ranking = rank(leaves, len(block), self.problem.variants[variant].threshold)
                 points = promising_points(ranking, cost, self._positives, self._negatives)
                 parts.append(
                     Frontier(
@@ -107,6 +125,14 @@ class Evaluator:
         """`on_pause` is called many times a second, and may raise to give up."""
         walk = self._walk(block, settings, folds, on_pause)
         return Leaves(walk.leaves[: walk.cursor["leaves"][0]], walk.members[: walk.cursor["members"][0]])
+
+    def warm_up(self) -> None:
+        """Compile the kernels now, or load them from the cache, by growing no folds."""
+        if not _warm.is_set():
+            with task("Loading the engine (compiled on first use)"):
+                one_set = np.ones(1, np.uint64)
+                self.frontier(one_set, lambda block, settings: [self.leaves(block, settings, range(0))])
+            _warm.set()
 
     def nothing(self) -> Frontier:
         """The frontier of no sets."""

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -12,7 +13,6 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Kernels never allocate, so they need no reference counts, which would cost more than a small node does.
 # There is no fastmath: every machine must round a gain alike, or ties would break differently.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
-_KERNEL_FILES = ("jit", "bits", "lanes", "cuts", "state", "walk", "sweep")
 
 
 def inner(function: Function) -> Function:
@@ -23,13 +23,15 @@ def inner(function: Function) -> Function:
 def kernel(function: Function) -> Function:
     """A function that Python calls. It releases the interpreter lock, and is cached on disk."""
     # Numba notices an edit only in the function's own file, but names the cache after the function.
-    function.__qualname__ += f"_{_sources_digest()}"
+    function.__qualname__ += f"_{sources_digest()}"
     try:
         return cast(Function, njit(cache=True, nogil=True, **_OPTIONS)(function))
     except RuntimeError:  # no folder for the cache is writable
         return cast(Function, njit(nogil=True, **_OPTIONS)(function))
 
 
-def _sources_digest() -> str:
-    sources = (Path(__file__).with_name(f"{name}.py").read_bytes() for name in _KERNEL_FILES)
-    return hashlib.sha256(b"".join(sources)).hexdigest()[:8]
+@cache
+def sources_digest() -> str:
+    """Differs between any two versions of the engine that might give different results."""
+    sources = (path.read_text(encoding="utf-8") for path in sorted(Path(__file__).parent.glob("*.py")))
+    return hashlib.sha256("".join(sources).encode()).hexdigest()[:8]

@@ -15,6 +15,22 @@ from ...core.errors import InputError
 Indices = NDArray[np.uint32]
 
 
+class Order(NamedTuple):
+    """Where some rows, or all, stand in each lane."""
+
+    row: Indices
+    """By lane and position."""
+    position: Indices
+    """By row and lane."""
+    ties: Indices
+    """By lane and position: where its stretch of equal values starts and stops. Cuts lie only there."""
+    flags: Ints
+    """Bitsets of positions, by lane and then `HEALTHY`, `FAULT` or `TIED` (in a stretch of two or more)."""
+
+
+HEALTHY, FAULT, TIED = range(3)
+
+
 class Lanes(NamedTuple):
     values: Singles
     """By feature and row."""
@@ -23,16 +39,7 @@ class Lanes(NamedTuple):
     """Sensor s owns the lanes from `first[s]` up to `first[s + 1]`."""
     feature: Ints
     missing_first: Bools
-    missing: Ints
-    """By lane: how many rows lack the value."""
-    row: Indices
-    """By lane and position."""
-    position: Indices
-    """By row and lane."""
-    ties: Indices
-    """By lane and position: where its stretch of equal values starts and stops. Cuts lie only there."""
-    classes: Ints
-    """By class (healthy, fault) and lane: a bitset of the positions of that class."""
+    order: Order
 
 
 def sort_lanes(values: Singles, fault: Bools, owners: Ints, sensors: int) -> Lanes:
@@ -44,8 +51,8 @@ def sort_lanes(values: Singles, fault: Bools, owners: Ints, sensors: int) -> Lan
             "Rescale the feature, or leave the value empty."
         )
     columns = np.array(values.T, np.float32, order="C")
-    gaps = np.isnan(columns).sum(axis=1)
-    feature = np.repeat(np.arange(len(columns)), 1 + (gaps > 0))
+    gaps = np.isnan(columns).any(axis=1)
+    feature = np.repeat(np.arange(len(columns)), 1 + gaps)
     missing_first = np.diff(feature, prepend=-1) == 0
     keys = columns[feature]
     keys = np.where(
@@ -54,18 +61,15 @@ def sort_lanes(values: Singles, fault: Bools, owners: Ints, sensors: int) -> Lan
     row = np.argsort(keys, axis=1)
     position = np.empty(row.shape[::-1], np.uint32)
     position[row, np.arange(len(row))[:, None]] = np.arange(len(values), dtype=np.uint32)
-    labels = np.array(fault, np.bool_)
+    labels, ties = np.array(fault, np.bool_), _stretches(np.sort(keys, axis=1))
+    flags = np.stack([~labels[row], labels[row], ties[..., 1] - ties[..., 0] > 1], axis=1)
     return Lanes(
         values=columns,
         fault=labels,
         first=np.searchsorted(owners[feature], np.arange(sensors + 1)),
         feature=feature,
         missing_first=missing_first,
-        missing=gaps[feature],
-        row=row.astype(np.uint32),
-        position=position,
-        ties=_stretches(np.sort(keys, axis=1)),
-        classes=_bitsets(np.stack([~labels[row], labels[row]])),
+        order=Order(row.astype(np.uint32), position, ties, _bitsets(flags)),
     )
 
 

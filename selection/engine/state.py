@@ -7,12 +7,14 @@ from numpy.typing import NDArray
 
 from ...core.arrays import Ints, Singles
 from ...core.settings import TreeSettings
-from .lanes import Indices, Lanes
+from .lanes import Indices, Lanes, Order
 
 Records = NDArray[Any]
+Node = Any
+"""One record of `NODE`."""
 
-NO_GAIN = -1.0
-"""Below every real gain. As in scikit-learn, a split that gains nothing is still taken."""
+PACKING_FROM, PACKED_SHARE = 2048, 16
+"""In a table of that many rows or more, a node is packed once it holds 1 row in 16."""
 
 SPLIT = np.dtype([("gain", "f8"), ("lane", "i8"), ("cut", "i8"), ("cycles", "i8"), ("faults", "i8")])
 """A sensor's best split of a node, with the training cycles and faults that go left."""
@@ -28,12 +30,13 @@ NODE = np.dtype(
         ("set_stop", "i8"),
         ("opened", "i8"),  # Cursor.clock when it was reached
         ("untried", "i8"),  # mask of the sensors whose split has not had its turn
+        ("span", "i8"),  # how many rows its order has: all, or those of a packed ancestor
         ("leaf", "i8"),  # its entry in Walk.leaves, or -1
         # The rest describes the split whose turn it is.
         ("sensor", "i8"),
         ("next_side", "i8"),  # 0 left, 1 right, 2 both done
         ("left_leaf", "i8"),
-        ("left_built", "i8"),  # whether the next depth's bits hold the left child
+        ("left_marked", "i8"),  # whether the next depth's bits hold the left child
         ("taken_start", "i8"),  # the sets that take it; those after them wait for a later split
         ("taken_stop", "i8"),
         ("any_sensors", "i8"),  # masks of the sensors in any, and in all, of those sets
@@ -44,7 +47,8 @@ NODE = np.dtype(
         ("missing_left", "i8"),
         ("threshold", "f4"),
         ("score", "f4"),
-    ]
+    ],
+    align=True,
 )
 
 LEAF = np.dtype([("score", "f4"), ("faults", "i4"), ("healthy", "i4"), ("start", "u4"), ("stop", "u4")])
@@ -89,9 +93,13 @@ class Walk(NamedTuple):
     scores: Singles
     """By row. Filled in only when there is a single set."""
     scratch: Ints
-    lanes: Indices
+    """Two rows with an entry per word of a bitset."""
+    packed: Order
+    """The order of the packed node on the path, if there is one."""
+    rows: Indices
+    """Scratch: the training rows on one side of a split."""
     path: Records
-    """By depth, as are `splits` (then by sensor) and `bits` (then by lane)."""
+    """By depth, as are `splits` (then by sensor) and `bits` (then by lane: the node's training rows)."""
     splits: Records
     bits: Ints
     leaves: Records
@@ -101,7 +109,10 @@ class Walk(NamedTuple):
 
 
 def new_walk(lanes: Lanes, masks: Ints, tests: Indices, fold_start: Ints, *, traced: bool = False) -> Walk:
-    _, lane_count, words = lanes.classes.shape
+    """A walk over the folds whose test rows lie in `tests` between neighbours of `fold_start`."""
+    lane_count, kinds, words = lanes.order.flags.shape
+    rows = len(lanes.fault)
+    few = rows // PACKED_SHARE if rows >= PACKING_FROM else 0
     depth, leaves = 32, 4096
     cursor = np.zeros(1, CURSOR)
     cursor["depth"] = -1
@@ -114,7 +125,13 @@ def new_walk(lanes: Lanes, masks: Ints, tests: Indices, fold_start: Ints, *, tra
         fold_start=fold_start,
         scores=np.empty(len(lanes.fault) if len(masks) == 1 else 0, np.float32),
         scratch=np.empty((2, words), np.int64),
-        lanes=np.empty(lane_count, np.uint32),
+        packed=Order(
+            row=np.empty((lane_count, few), np.uint32),
+            position=np.empty((rows if few else 0, lane_count), np.uint32),
+            ties=np.empty((lane_count, few, 2), np.uint32),
+            flags=np.empty((lane_count, kinds, few // 64 + 1), np.int64),
+        ),
+        rows=np.empty(rows, np.uint32),
         path=np.empty(depth, NODE),
         splits=np.empty((depth, len(lanes.first) - 1), SPLIT),
         bits=np.empty((depth, lane_count, words), np.int64),

@@ -96,3 +96,8 @@ def plain_frontier(problem, masks, held_out_scores):
                 fp, tp = int((alarm & ~fault).sum()), int((alarm & fault).sum())
                 rows.append((problem.catalog.cost.total(mask), fp, tp, mask, variant, threshold))
     return unbeaten(rows, (~fault).sum())
+
+
+def outcome(result):
+    """A `SearchResult` in a form that compares."""
+    return rows_of(result.frontier), result.evaluated, result.costs.tolist(), result.cheapest
