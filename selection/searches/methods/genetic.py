@@ -17,8 +17,9 @@ from ..options import SearchOptions
 from ..sequential import MOST_TIES, follow_pareto
 from ..tally import Tally
 
-EVALUATIONS = 20_000
-BACKWARD_SHARE, SEEDING_SHARE = 0.1, 0.4
+EVALUATIONS_PER_SENSOR = 1_000
+"""The default budget. The forward search alone can take a third of this."""
+BACKWARD_SHARE, SEEDING_SHARE = 0.1, 0.5
 """Of the budget: the most for the backward search, and for both sequential searches together."""
 GENERATIONS = 50
 LAYERS = 5
@@ -27,7 +28,7 @@ MOST_FLIPS = 3
 
 
 def search(problem: Problem, options: SearchOptions) -> SearchResult:
-    budget = options.evaluations or EVALUATIONS
+    budget = options.evaluations or EVALUATIONS_PER_SENSOR * len(problem.catalog.sensors)
     everything = every_set(problem, budget)
     with task("Breeding sensor sets", budget if everything is None else len(everything)) as advance:
         tally = Tally(problem, replace(options, evaluations=budget), advance)
