@@ -79,8 +79,10 @@ def rows_of(frontier):
 def unbeaten(rows, negatives):
     """`Frontier.pruned` by its definition, on rows as `rows_of` gives them."""
     rows = {row for row in rows if row[2] > 0 and row[1] < negatives}
-    points = {row[:3] for row in rows}
-    beaten = {p for p in points for q in points if q != p and q[0] <= p[0] and q[1] <= p[1] and q[2] >= p[2]}
+    points = np.array(sorted({row[:3] for row in rows})).reshape(-1, 3)
+    lower_is_better = points * [1, 1, -1]
+    no_worse = [(lower_is_better <= point).all(axis=1).sum() for point in lower_is_better]
+    beaten = {tuple(point) for point, count in zip(points.tolist(), no_worse, strict=True) if count > 1}
     return sorted((row for row in rows if row[:3] not in beaten), key=lambda r: (r[0], r[1], -r[2], *r[3:]))
 
 
