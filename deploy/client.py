@@ -103,8 +103,11 @@ class Device:
         return (self.parse(Decision.unpack, reply) for reply in self._questions(requests))
 
     def status(self, detector: int = 0) -> Status:
-        (reply,) = self._questions([Request(Kind.STATUS, detector)])
-        return self.parse(Status.unpack, reply)
+        return self.parse(Status.unpack, self.ask(Request(Kind.STATUS, detector)))
+
+    def ask(self, question: Request) -> bytes:
+        (reply,) = self._questions([question])
+        return reply
 
     def clear(self) -> Status:
         """Forget all votes, latches and warm-up, as after a reset."""

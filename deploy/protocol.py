@@ -81,6 +81,15 @@ class Encoding(IntEnum):
         return 2 if self is Encoding.INT16 else 4
 
 
+class Mark(IntEnum):
+    """A record in a DATA frame is one of these, or a channel's number and its sample."""
+
+    UNFIT = 0xFC
+    OVERRUN = 0xFD
+    START = 0xFE
+    END = 0xFF
+
+
 class Frame(NamedTuple):
     kind: int
     """With `REPLY` set in what a device sends."""

@@ -21,10 +21,7 @@ from .protocol import Capability, Status
 from .sensor_checks import as_on_device, check_samples
 from .streams import device_channels
 
-TOLERANCE = 1e-4
-"""Of a feature's scale, for up to `LONG_CYCLE` samples. Beyond, it grows with their number."""
-LONG_CYCLE = 10_000
-_ROUNDING = 4 * float(np.finfo(np.float32).eps)
+_EPSILON = float(np.finfo(np.float32).eps)
 _PROBLEMS_KEPT = 10
 
 Samples = Mapping[str, Floats]
@@ -56,12 +53,15 @@ class Replay(Record):
 
 
 def tolerance(samples: ArrayLike, recipe: FeatureRecipe, value: float) -> float:
-    """How far a device's feature may lie from `value`, the host's on the same float32 samples."""
+    """How far a device's feature may lie from `value`, the host's on the same float32 samples.
+
+    It grows with the number of samples: after a spike, every small term of a sum may round the same way.
+    """
     raw = as_on_device(samples)[slice(*recipe.slice or (None,))]
     gain, offset = recipe.calibration.gain, recipe.calibration.offset
-    share = TOLERANCE * max(1, len(raw) / LONG_CYCLE)
+    share = 2 * _EPSILON * (len(raw) + 100)
     span = abs(gain) * float(np.ptp(raw))
-    rounding = _ROUNDING * (abs(gain) * float(np.abs(raw).max()) + abs(offset))
+    rounding = 4 * _EPSILON * (abs(gain) * float(np.abs(raw).max()) + abs(offset))
     match recipe.statistic:
         case "min" | "max":
             return rounding

@@ -90,7 +90,7 @@ def firmware_sources(
             "RW_MAX_FEATURES": most_features,
             "RW_STREAMS": len(streams),
             "RW_STATISTICS": f"{sum(1 << bit for bit in used):#x}u",
-            "RW_HAS_SLOPE": int(any(stream.sloped for stream in streams)),
+            "RW_SUMS": sum(stream.sums for stream in streams),
         },
     )
     files = _runtime_files(*_MONITOR_FILES) | {"rw_config.h": header}

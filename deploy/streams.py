@@ -28,6 +28,11 @@ class Stream:
     moments: int
     sloped: bool
 
+    @property
+    def sums(self) -> int:
+        """How many floats a device keeps for it: the first, least and greatest sample, and its needs."""
+        return 3 + self.moments + self.sloped
+
 
 def recipes_of(monitors: Sequence[Monitor]) -> list[FeatureRecipe]:
     return [recipe for monitor in monitors for recipe in monitor.recipe or ()]

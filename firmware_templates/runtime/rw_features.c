@@ -24,76 +24,71 @@ bool rw_is_finite(float value)
 #define USED(statistic) ((RW_STATISTICS >> (statistic)) & 1u)
 #define SPOILED UINT32_MAX
 
-typedef struct {
-    uint32_t seen; /* also those outside the slice */
-    float first, least, most;
-    float mean;       /* less `first` */
-    float m2, m3, m4; /* sums of powers of the deviations from the mean */
-#if RW_HAS_SLOPE
-    float trend; /* the sum of the deviations times those of their positions */
-#endif
-} running;
+/* A stream keeps its sums at these places, up to the highest moment that it needs. MEAN is less FIRST, and M2
+ * to M4 are sums of powers of the deviations from the mean. */
+enum { FIRST, LEAST, MOST, MEAN, M2, M3, M4 };
 
-static running sums[RW_STREAMS];
+static float sums[RW_SUMS];
+static uint32_t seen[RW_STREAMS]; /* also the samples before the slice */
+
+/* The sum of the deviations times those of their positions follows the moments. */
+static uint8_t trend_at(const rw_stream *stream)
+{
+    return (uint8_t)(MEAN + stream->moments);
+}
 
 void rw_features_start(void)
 {
     for (uint8_t stream = 0; stream < RW_STREAMS; stream++) {
-        sums[stream].seen = 0;
+        seen[stream] = 0;
+    }
+    for (uint16_t at = 0; at < RW_SUMS; at++) {
+        sums[at] = 0.0f;
     }
 }
 
-static void begin(running *sum, float sample)
-{
-    sum->first = sum->least = sum->most = sample;
-    sum->mean = sum->m2 = sum->m3 = sum->m4 = 0.0f;
-#if RW_HAS_SLOPE
-    sum->trend = 0.0f;
-#endif
-}
-
-static void update(running *sum, const rw_stream *stream, float before, float sample)
+static void update(float *sum, const rw_stream *stream, float before, float sample)
 {
     const float n = before + 1.0f;
-    const float delta = sample - sum->first - sum->mean;
+    const float delta = sample - sum[FIRST] - sum[MEAN];
     const float share = delta / n;
-    sum->mean += share;
+    sum[MEAN] += share;
     if (stream->moments >= 2) {
         const float term = delta * share * before;
         if (USED(RW_KURTOSIS) && stream->moments >= 4) {
-            sum->m4 += share * (share * (term * (n * (n - 3.0f) + 3.0f) + 6.0f * sum->m2) - 4.0f * sum->m3);
+            sum[M4] += share * (share * (term * (n * (n - 3.0f) + 3.0f) + 6.0f * sum[M2]) - 4.0f * sum[M3]);
         }
         if ((USED(RW_SKEWNESS) || USED(RW_KURTOSIS)) && stream->moments >= 3) {
-            sum->m3 += share * (term * (n - 2.0f) - 3.0f * sum->m2);
+            sum[M3] += share * (term * (n - 2.0f) - 3.0f * sum[M2]);
         }
-        sum->m2 += term;
+        sum[M2] += term;
     }
-#if RW_HAS_SLOPE
-    if (stream->sloped) {
-        sum->trend += delta * before * 0.5f;
+    if (USED(RW_SLOPE) && stream->sloped) {
+        sum[trend_at(stream)] += delta * before * 0.5f;
     }
-#endif
 }
 
-static void add(running *sum, const rw_stream *stream, float sample)
+static void add(uint8_t index, float sample)
 {
-    const uint32_t position = sum->seen;
+    const rw_stream *stream = &rw_streams[index];
+    const uint32_t position = seen[index];
+    float *sum = sums + stream->sums_at;
     if (position >= stream->stop) { /* as SPOILED always is */
         return;
     }
-    sum->seen++;
+    seen[index]++;
     if (position < stream->start) {
         return;
     }
     if (!rw_is_finite(sample)) {
-        sum->seen = SPOILED;
+        seen[index] = SPOILED;
     } else if (position == stream->start) {
-        begin(sum, sample);
+        sum[FIRST] = sum[LEAST] = sum[MOST] = sample;
     } else {
-        if (sample < sum->least) {
-            sum->least = sample;
-        } else if (sum->most < sample) {
-            sum->most = sample;
+        if (sample < sum[LEAST]) {
+            sum[LEAST] = sample;
+        } else if (sum[MOST] < sample) {
+            sum[MOST] = sample;
         }
         if (stream->moments > 0) {
             update(sum, stream, (float)(position - stream->start), sample);
@@ -105,15 +100,15 @@ void rw_features_add(uint8_t channel, float sample)
 {
     for (uint8_t stream = 0; stream < RW_STREAMS; stream++) {
         if (rw_streams[stream].channel == channel) {
-            add(&sums[stream], &rw_streams[stream], sample);
+            add(stream, sample);
         }
     }
 }
 
 uint32_t rw_features_count(uint8_t stream)
 {
-    const uint32_t seen = sums[stream].seen, start = rw_streams[stream].start;
-    return seen == SPOILED || seen < start ? 0 : seen - start;
+    const uint32_t start = rw_streams[stream].start;
+    return seen[stream] == SPOILED || seen[stream] < start ? 0 : seen[stream] - start;
 }
 
 /* Newton's method falls towards the root from any start above it; halving the exponent gives a close one. */
@@ -143,47 +138,46 @@ static float calibrated(const rw_stream *stream, float raw)
     return stream->gain * raw + stream->offset;
 }
 
-static float mean_of(const running *sum, const rw_stream *stream)
+static float mean_of(const float *sum, const rw_stream *stream)
 {
-    return calibrated(stream, sum->first) + stream->gain * sum->mean;
+    return calibrated(stream, sum[FIRST]) + stream->gain * sum[MEAN];
 }
 
-static float variance_of(const running *sum, const rw_stream *stream, float divisor)
+static float variance_of(const float *sum, const rw_stream *stream, float divisor)
 {
-    return sum->m2 / divisor * stream->gain * stream->gain;
+    return sum[M2] / divisor * stream->gain * stream->gain;
 }
 
-static float rms_of(const running *sum, const rw_stream *stream, float n)
+static float rms_of(const float *sum, const rw_stream *stream, float n)
 {
     const float mean = mean_of(sum, stream);
     return square_root(mean * mean + variance_of(sum, stream, n));
 }
 
-static float crest_of(const running *sum, const rw_stream *stream, float n)
+static float crest_of(const float *sum, const rw_stream *stream, float rms)
 {
-    const float low = magnitude(calibrated(stream, sum->least));
-    const float high = magnitude(calibrated(stream, sum->most));
-    const float rms = rms_of(sum, stream, n);
+    const float low = magnitude(calibrated(stream, sum[LEAST]));
+    const float high = magnitude(calibrated(stream, sum[MOST]));
     return 0.0f < rms ? (low < high ? high : low) / rms : 0.0f;
 }
 
-static float shape_of(const running *sum, const rw_stream *stream, float n, rw_statistic statistic)
+static float shape_of(const float *sum, const rw_stream *stream, float n, rw_statistic statistic)
 {
-    const float spread = sum->m2 / n;
+    const float spread = sum[M2] / n;
     if (!(0.0f < spread)) {
         return 0.0f;
     }
     if (USED(RW_SKEWNESS) && statistic == RW_SKEWNESS) {
-        const float skewness = sum->m3 / sum->m2 / square_root(spread);
+        const float skewness = sum[M3] / sum[M2] / square_root(spread);
         return stream->gain < 0.0f ? -skewness : skewness;
     }
-    return sum->m4 / sum->m2 / spread;
+    return sum[M4] / sum[M2] / spread;
 }
 
 float rw_features_value(uint8_t index, rw_statistic statistic)
 {
-    const running *sum = &sums[index];
     const rw_stream *stream = &rw_streams[index];
+    const float *sum = sums + stream->sums_at;
     const uint32_t count = rw_features_count(index);
     const float n = (float)count;
     const float freedom = count > 1 ? n - 1.0f : 1.0f;
@@ -193,7 +187,7 @@ float rw_features_value(uint8_t index, rw_statistic statistic)
         return missing.value;
     }
     if (statistic == RW_MIN || statistic == RW_MAX) {
-        return calibrated(stream, (statistic == RW_MIN) == (stream->gain < 0.0f) ? sum->most : sum->least);
+        return calibrated(stream, (statistic == RW_MIN) == (stream->gain < 0.0f) ? sum[MOST] : sum[LEAST]);
     }
     if (USED(RW_MEAN) && statistic == RW_MEAN) {
         return mean_of(sum, stream);
@@ -205,18 +199,14 @@ float rw_features_value(uint8_t index, rw_statistic statistic)
     if ((USED(RW_SKEWNESS) || USED(RW_KURTOSIS)) && (statistic == RW_SKEWNESS || statistic == RW_KURTOSIS)) {
         return shape_of(sum, stream, n, statistic);
     }
-    if (USED(RW_RMS) && statistic == RW_RMS) {
-        return rms_of(sum, stream, n);
+    if ((USED(RW_RMS) || USED(RW_CREST)) && (statistic == RW_RMS || statistic == RW_CREST)) {
+        const float rms = rms_of(sum, stream, n);
+        return USED(RW_CREST) && statistic == RW_CREST ? crest_of(sum, stream, rms) : rms;
     }
-    if (USED(RW_CREST) && statistic == RW_CREST) {
-        return crest_of(sum, stream, n);
+    if (USED(RW_SLOPE) && statistic == RW_SLOPE) {
+        return sum[trend_at(stream)] / (freedom * n * (n + 1.0f)) * 12.0f * stream->gain * stream->rate;
     }
-#if RW_HAS_SLOPE
-    if (statistic == RW_SLOPE) {
-        return sum->trend / (freedom * n * (n + 1.0f)) * 12.0f * stream->gain * stream->rate;
-    }
-#endif
-    return magnitude(stream->gain * (sum->most - sum->least));
+    return magnitude(stream->gain * (sum[MOST] - sum[LEAST]));
 }
 
 #endif

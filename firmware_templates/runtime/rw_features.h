@@ -30,6 +30,7 @@ typedef struct {
     uint32_t start, stop; /* the samples that count, stop excluded */
     float gain, offset;
     float rate;           /* 1 where it is unknown */
+    uint16_t sums_at;     /* where its running sums begin */
     uint8_t channel;
     uint8_t moments;      /* the highest that its features need, 0 to 4 */
     bool sloped;

@@ -67,14 +67,18 @@ static bool holds_samples(const rw_request *request)
     return (request->length & (payload[3] == RW_INT16 ? 1u : 3u)) == 0;
 }
 
+/* By way of offset binary, so that an image needs only the unsigned conversion to float. */
+static float from_int16(const uint8_t *bytes)
+{
+    return (float)(uint32_t)(rw_get_16(bytes) ^ 0x8000u) - 32768.0f;
+}
+
 static void add_samples(const rw_request *request)
 {
     const bool whole = request->payload[3] == RW_INT16;
     for (unsigned at = SAMPLES_AT; at < request->length; at += whole ? 2u : 4u) {
         const uint8_t *bytes = request->payload + at;
-        /* Offset binary, so that an image needs only the unsigned conversion to float. */
-        const float value = whole ? (float)(uint32_t)(rw_get_16(bytes) ^ 0x8000u) - 32768.0f : rw_get_float(bytes);
-        rw_monitor_sample(request->payload[2], value);
+        rw_monitor_sample(request->payload[2], whole ? from_int16(bytes) : rw_get_float(bytes));
     }
 }
 
