@@ -9,6 +9,8 @@ import numpy as np
 from rigwatch.core.recipe import FeatureRecipe, Statistic
 from rigwatch.core.runtime import RuntimeSettings, config_id
 from rigwatch.deploy.client import connect
+from rigwatch.deploy.onnx_monitor import gateway_files
+from rigwatch.deploy.protocol import Frame, Splitter
 from rigwatch.deploy.sources import RUNTIME, firmware_sources
 from rigwatch.hil_tests.emulators.session import serve
 from support.monitors import make_monitor, random_tree
@@ -69,3 +71,17 @@ def running(program):
 def connected(program, **options):
     with running(program) as emulator, connect(emulator.port, **options) as device:
         yield device
+
+
+def replies_of(program, data):
+    """The intact frames that a program sends for these bytes, without a client in between."""
+    done = subprocess.run([program], input=data, capture_output=True, timeout=120)
+    assert done.returncode == 0, done.stderr.decode()
+    return [Frame.decode(chunk) for chunk in Splitter().feed(done.stdout)]
+
+
+def gateway_folder(folder, monitors):
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in gateway_files(monitors).items():
+        (folder / name).write_bytes(content)
+    return folder
