@@ -18,16 +18,24 @@ MAX_GROUPS = 10
 
 @dataclass(frozen=True, eq=False)
 class LeftOut:
-    """For each group of cycles, a tree that was grown on all the others."""
+    """For each group of cycles, a tree that was grown on all the others, and its threshold."""
 
-    trees: tuple[tuple[Bools, Tree], ...]
-    threshold: float
+    parts: tuple[tuple[Bools, Tree, float], ...]
 
     def alarms(self, values: Singles) -> Bools:
         alarm = np.zeros(len(values), bool)
-        for rows, tree in self.trees:
-            alarm[rows] = tree.scores(values[rows]) >= singles(self.threshold)
+        for rows, tree, threshold in self.parts:
+            alarm[rows] = tree.scores(values[rows]) >= threshold
         return alarm
+
+
+def matching_threshold(scores: Singles, fault: Bools, wanted: Bools) -> float:
+    """The threshold at which these scores raise most nearly the `wanted` alarms. Both classes weigh alike."""
+    levels, codes = np.unique(scores, return_inverse=True)
+    weight = 1 / np.bincount(fault, minlength=2)[fault.astype(np.int64)]
+    gained = np.bincount(codes, np.where(wanted, weight, -weight))
+    from_each_up = np.append(np.cumsum(gained[::-1])[::-1], 0.0)
+    return float(np.append(levels, np.inf)[from_each_up.argmax()])
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,13 +46,21 @@ class Refits:
     """The design cycles as recorded."""
 
     def leaving_out(self, group: Ints) -> LeftOut:
+        """Each tree is set to the shipped one's operating point, judged on its own training cycles.
+
+        The threshold itself would not carry over: a leaf's score moves with the number of cycles and the
+        share of faults, so a smaller tree might never alarm, and its group would get the blame.
+        """
         problem, design = self.problem, self.design
         settings, columns = problem.variants[design.variant], problem.catalog.columns(design.mask)
-        members = (group == code for code in np.unique(group))
-        trees = (
-            (rows, grow(problem.values[~rows], problem.fault[~rows], settings, columns)) for rows in members
-        )
-        return LeftOut(tuple(trees), design.threshold)
+        shipped = design.tree.scores(problem.values) >= singles(design.threshold)
+        parts = []
+        for code in np.unique(group):
+            kept = group != code
+            values, fault = problem.values[kept], problem.fault[kept]
+            tree = grow(values, fault, settings, columns)
+            parts.append((~kept, tree, matching_threshold(tree.scores(values), fault, shipped[kept])))
+        return LeftOut(tuple(parts))
 
     def alarms_leaving_out(self, level: Ints) -> Bools | None:
         """Decisions with each level unseen in turn. None if one holds all cycles of a class."""

@@ -60,7 +60,7 @@ def conditions(subject: Subject) -> Check:
         level = np.char.add(f"{field} ", _levels(column, subject.problem.run))
         codes = np.unique(level, return_inverse=True)[1].astype(np.int64)
         if (alarm := subject.refits.alarms_leaving_out(codes)) is not None:
-            changes += _changes(subject, alarm, level, f"every {field}")
+            changes += _changes(subject, alarm, level, f"all values of {field}")
     if not subject.cycles.context:
         return CONDITIONS.not_checked(
             "No operating condition can be held out, as the study logs none.",

@@ -1,0 +1,123 @@
+"""Do the bands hold for a correct device, how wide are they, and which sensor faults do they catch?
+
+Each simulated study is written as files and goes through `select` and `choose` with their defaults.
+Its held-out runs are then judged as `evaluate` and `hil` judge them.
+"""
+
+from pathlib import Path
+
+import numpy as np
+from resumable import parser, print_table, results, share
+from scipy import stats
+from simulated_studies import (
+    FINAL_SEEDS,
+    NEW_UNITS,
+    RESTING_LEVEL,
+    SCENARIOS,
+    catalog_of,
+    requirement_of,
+    simulate,
+)
+from study_files import write_study
+
+from rigwatch import workflow
+from rigwatch.core.errors import NoDesignError
+from rigwatch.core.verdict import judge
+from rigwatch.data.snapshot import Snapshot
+
+CASES = SCENARIOS | {"new_units": NEW_UNITS}
+TAIL = 0.0125
+SENSOR_FAULTS = {
+    "reads zero": lambda column, is_level, sign: 0 * column,
+    "stuck at rest": lambda column, is_level, sign: 0 * column + RESTING_LEVEL,
+    "drift 0.5 sd": lambda column, is_level, sign: column + is_level * sign * 0.5,
+    "drift 1 sd": lambda column, is_level, sign: column + is_level * sign,
+    "drift 2 sd": lambda column, is_level, sign: column + is_level * sign * 2,
+}
+"""What happens to a feature of the sensor that the tree asks first. A drift moves only its mean."""
+
+
+def trial(case: str, seed: int, folder: Path) -> dict:
+    scenario, work = CASES[case], folder / "work"
+    validation = {"holdout": scenario.holdout, "seed": seed}
+    cycles, catalog = simulate(scenario, seed), catalog_of(scenario)
+    workflow.select(write_study(folder, cycles, catalog, requirement_of(seed), validation=validation), work)
+    try:
+        monitor = workflow.choose(work)
+    except NoDesignError:
+        return {}
+    test = (
+        simulate(scenario, seed, batch=1)
+        if case == "new_units"
+        else Snapshot.load(work / "snapshot.npz").held_out
+    )
+
+    def verdict(values):
+        return judge(monitor, test.fault, monitor.alarms(values), test.run, test.unit)
+
+    values, first = test.columns(monitor.features), monitor.features[monitor.tree.feature[0]]
+    caught = {}
+    for name, spoil in SENSOR_FAULTS.items():
+        spoilt = values.copy()
+        for column, feature in enumerate(monitor.features):
+            if feature.split("_")[0] == first.split("_")[0]:
+                spoilt[:, column] = spoil(values[:, column], feature.endswith("_mean"), (-1) ** (seed // 4))
+        caught[name] = verdict(spoilt).verdict == "FAIL"
+    correct, model = verdict(values), monitor.bands.new_units if case == "new_units" else monitor.bands
+    rates = {
+        name: getattr(correct, name).model_dump() | {"predicted": getattr(model, name).centre}
+        for name in ("tpr", "fpr")
+    }
+    return {"verdict": correct.verdict, "caught": caught, **rates}
+
+
+def widths(rates: list[dict]) -> tuple[float, float, float]:
+    """The median band, the central 97.5% range of realised minus predicted, and the median binomial width.
+
+    The binomial width takes the predicted rate as known, which is the narrowest that it can be defined.
+    """
+    band = np.median([rate["high"] - rate["low"] for rate in rates])
+    low, high = np.quantile([rate["value"] - rate["predicted"] for rate in rates], [TAIL, 1 - TAIL])
+    cycles, predicted = (np.array([rate[key] for rate in rates]) for key in ("cycles", "predicted"))
+    binomial = (stats.binom.isf(TAIL, cycles, predicted) - stats.binom.ppf(TAIL, cycles, predicted)) / cycles
+    return float(band), float(high - low), float(np.median(binomial))
+
+
+def width_ratio(rates: list[dict]) -> float:
+    band, *references = widths(rates)
+    return band / max(references)
+
+
+def report(found: dict[str, list[dict]]) -> None:
+    judged = {case: [study for study in studies if study] for case, studies in found.items()}
+    rows = []
+    for case, studies in judged.items():
+        large = [s for s in studies if min(s["tpr"]["runs"], s["fpr"]["runs"]) >= 20]
+        verdicts = [
+            share(s["verdict"] == verdict for s in studies) for verdict in ("FAIL", "INCONCLUSIVE", "PASS")
+        ]
+        passes = f"{share(s['verdict'] == 'PASS' for s in large)} of {len(large)}"
+        rows.append([case, f"{len(studies)} of {len(found[case])}", *verdicts, passes])
+    print_table(["Scenario", "With a design", "FAIL", "INCONCLUSIVE", "PASS", "PASS, 20+ runs a class"], rows)
+    rows = []
+    for case, studies in judged.items():
+        for name in ("tpr", "fpr"):
+            rates = [study[name] for study in studies]
+            rows.append(
+                [case, name.upper(), *(f"{w:.3f}" for w in widths(rates)), f"{width_ratio(rates):.2f}"]
+            )
+    print_table(["Scenario", "Rate", "Median band", "Realised range", "Binomial", "Ratio"], rows)
+    print_table(
+        ["Scenario", *SENSOR_FAULTS],
+        (
+            [case, *(share(study["caught"][name] for study in studies) for name in SENSOR_FAULTS)]
+            for case, studies in judged.items()
+        ),
+    )
+
+
+if __name__ == "__main__":
+    arguments = parser(__doc__, len(FINAL_SEEDS))
+    arguments.add_argument("--scenario", action="append", choices=CASES, help="default: all")
+    options = arguments.parse_args()
+    report(results(trial, options.scenario or CASES, options))
