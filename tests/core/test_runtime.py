@@ -1,0 +1,53 @@
+import pytest
+from pydantic import ValidationError
+
+from rigwatch.core.runtime import Limits, RuntimeSettings, Tally, config_id, states
+
+
+def test_two_of_three_rides_out_a_lone_alarm():
+    settings = RuntimeSettings(votes=2, window=3, latch=False)
+    assert states(settings, [1, 0, 0, 1, 0, 1, 0, 0]) == [*["ok"] * 5, "fault", "ok", "ok"]
+
+
+def test_alarms_during_warm_up_never_vote():
+    settings = RuntimeSettings(votes=2, window=3, warmup=2)
+    assert states(settings, [1, 1, 1, 1]) == ["warming", "warming", "ok", "fault"]
+
+
+def test_nothing_is_ok_before_the_first_cycle():
+    assert Tally(RuntimeSettings()).state == "warming"
+
+
+def test_a_latch_outlasts_the_alarm_and_a_sensor_fault():
+    tally = Tally(RuntimeSettings())
+    assert [tally.add(True), tally.add(False), tally.add(False, sensor_fault=True)] == ["fault"] * 3
+    assert tally.acknowledge() == "sensor_fault"
+    assert tally.add(False) == "ok"
+
+
+def test_acknowledging_does_not_silence_a_fault_that_persists():
+    tally = Tally(RuntimeSettings())
+    tally.add(True)
+    assert (tally.acknowledge(), tally.pin) == ("fault", True)
+    assert (tally.add(False), tally.pin) == ("ok", False)
+
+
+@pytest.mark.parametrize("raises_pin", [True, False])
+def test_a_sensor_fault_casts_no_vote(raises_pin):
+    tally = Tally(RuntimeSettings(pin_on_sensor_fault=raises_pin))
+    assert (tally.add(True, sensor_fault=True), tally.votes, tally.pin) == ("sensor_fault", 0, raises_pin)
+
+
+def test_config_ids_follow_the_settings_and_stay_as_flashed():
+    assert config_id(RuntimeSettings(votes=1, latch=True)) == config_id(RuntimeSettings()) == "44136fa3"
+    changes = [{}, {"window": 2}, {"warmup": 1}, {"latch": False}, {"limits": {"a": Limits(low=0)}}]
+    assert len({config_id(RuntimeSettings(**change)) for change in changes}) == len(changes)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"votes": 3, "window": 2}, {"window": 33}, {"votes": 0}, {"limits": {"a": {"low": 2, "high": 1}}}],
+)
+def test_settings_that_cannot_work_are_refused(settings):
+    with pytest.raises(ValidationError):
+        RuntimeSettings(**settings)

@@ -1,0 +1,153 @@
+"""Votes, warm-up, latch, sensor faults and the alarm pin, in the C runtime and in the ONNX gateway."""
+
+import contextlib
+import sys
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from rigwatch.core.recipe import Calibration
+from rigwatch.core.runtime import Tally
+from rigwatch.deploy.client import connect
+from rigwatch.deploy.replay import replay
+from rigwatch.deploy.sensor_checks import check_features
+from rigwatch.hil_tests.emulators.session import serve
+from support.devices import (
+    connected,
+    gateway_folder,
+    host_program,
+    recipe,
+    rows_that,
+    running,
+    sampling_monitor,
+    with_runtime,
+)
+from support.monitors import make_monitor, random_tree
+
+TABLE_LIMITS = {"f0": {"low": -5, "high": 5, "min_samples": 1}, "f1": {"high": 5}}
+TABLES = [
+    with_runtime(make_monitor(), votes=3, window=5, warmup=2, limits=TABLE_LIMITS, pin_on_sensor_fault=False),
+    with_runtime(make_monitor(random_tree(5, 2, 1)), votes=2, window=32, latch=False, limits=TABLE_LIMITS),
+]
+HALVED = Calibration(gain=-0.5)
+RAW = [
+    sampling_monitor([recipe("mean"), recipe("std", "b", calibration=HALVED, slice=(2, None))], limits={
+        "a": {"low": -10, "high": 10, "min_span": 0.5},
+        "b": {"low": -10, "high": 0, "min_span": 1, "min_samples": 4},
+    }),
+    sampling_monitor([recipe("max", "c"), recipe("kurtosis")], seed=1, latch=False),
+]  # fmt: skip
+SOUND = {"a": [-1, 0, 1], "b": [99, 99, 1, 2, 3, 4], "c": [0, 1]}
+
+
+@contextlib.contextmanager
+def either_device(kind, folder, monitors):
+    if kind == "c":
+        with connected(host_program(folder, monitors)) as device:
+            yield device
+        return
+    command = [
+        sys.executable,
+        "-m",
+        "rigwatch.deploy.onnx_monitor",
+        gateway_folder(folder, monitors),
+        "--stdio",
+    ]
+    with serve("onnx", command, folder) as emulator, connect(emulator.port, connect_timeout=60) as device:
+        yield device
+
+
+@pytest.fixture(scope="module", params=["c", "onnx"])
+def tables(request, tmp_path_factory):
+    with either_device(request.param, tmp_path_factory.mktemp("tables"), TABLES) as device:
+        yield device
+
+
+@pytest.fixture(scope="module", params=["c", "onnx"])
+def raw(request, tmp_path_factory):
+    with either_device(request.param, tmp_path_factory.mktemp("raw"), RAW) as device:
+        yield device
+
+
+ROWS = [{"alarm": rows_that(one, True)[0], "quiet": rows_that(one, False)[0]} for one in TABLES]
+SPOILED = {"gap": (0, np.nan), "allowed gap": (1, np.nan), "low": (0, -6), "infinite": (1, -np.inf)}
+EVENTS = st.sampled_from(["alarm", "alarm", "alarm", "quiet", "quiet", "acknowledge", *SPOILED])
+
+
+@given(st.lists(st.tuples(st.integers(0, 1), EVENTS), min_size=10, max_size=60))
+def test_each_detector_follows_the_reference(tables, events):
+    tables.clear()
+    tallies = [Tally(monitor.runtime) for monitor in TABLES]
+    for detector, event in events:
+        monitor, tally = TABLES[detector], tallies[detector]
+        if event == "acknowledge":
+            tally.acknowledge()
+            status = tables.acknowledge(detector)
+        else:
+            row = ROWS[detector].get(event, ROWS[detector]["alarm"]).copy()
+            if event in SPOILED:
+                row[SPOILED[event][0]] = SPOILED[event][1]
+            finding = check_features(monitor.runtime, monitor.features, row)
+            assert (finding is None) == (event in ("alarm", "quiet", "allowed gap"))
+            tally.add(monitor.alarms([row])[0], finding is not None)
+            status = tables.feed(row, detector)
+            assert status.sensor_faults == (finding.faults if finding else ())
+        assert (status.state, status.votes, status.latched) == (tally.state, tally.votes, tally.latched)
+        assert status.pin == any(one.pin for one in tallies)
+
+
+def test_a_vote_leaves_the_widest_window_after_32_cycles(tables):
+    tables.clear()
+    tables.feed(ROWS[1]["alarm"], 1)
+    assert [tables.feed(ROWS[1]["quiet"], 1).votes for _ in range(33)] == [1] * 31 + [0, 0]
+
+
+def test_deciding_changes_no_state_and_a_reset_forgets_it(tables):
+    tables.clear()
+    before = [tables.feed(ROWS[0]["alarm"]) for _ in range(5)][-1]
+    assert [decision.alarm for decision in tables.decide([ROWS[0]["quiet"]] * 9)] == [False] * 9
+    assert tables.status() == before
+    assert before.state == "fault"
+    tables.reset()
+    after = tables.status()
+    assert (after.state, after.cycles, after.pin, tables.counters.reboots) == ("warming", 0, False, 0)
+
+
+@pytest.mark.parametrize(
+    ("change", "faults", "suspect"),
+    [
+        ({"a": [3, 3.25, 3]}, ("stuck",), 0),
+        ({"a": [0, 10.5]}, ("out_of_range",), 0),
+        ({"a": [-11, -11]}, ("stuck", "out_of_range"), 0),
+        ({"a": []}, ("missing",), 0),
+        ({"a": [0, np.nan, 1]}, ("missing",), 0),
+        ({"b": [0, 0, 1, 2, 4]}, ("missing",), 1),
+        ({"b": [0, 0, 1, 2, 3, -1]}, ("out_of_range",), 1),
+        ({"b": [0, 9, 1, 2, 1, 2]}, ("stuck",), 1),
+    ],
+)
+def test_sensor_faults_are_named_and_pass_with_their_cause(raw, change, faults, suspect):
+    raw.clear()
+    status = raw.cycle(list((SOUND | change).values()))
+    assert (status.state, status.sensor_faults, status.suspect) == ("sensor_fault", faults, suspect)
+    assert (status.votes, status.pin) == (0, True)
+    assert raw.cycle(list(SOUND.values())).sensor_faults == ()
+    result = replay(raw, RAW, [SOUND, SOUND | change])
+    assert (result.problems, result.sensor_faults > 0) == ((), True)
+
+
+def test_a_dead_sensor_blinds_only_the_detectors_that_read_it(raw):
+    raw.clear()
+    assert raw.cycle(list((SOUND | {"c": []}).values())).sensor_faults == ()
+    assert (raw.status(1).state, raw.status(1).suspect) == ("sensor_fault", 2)
+
+
+def test_the_pin_that_is_reported_is_the_one_that_is_driven(tmp_path):
+    with running(host_program(tmp_path, [make_monitor()])) as emulator, connect(emulator.port) as device:
+        device.feed(ROWS[0]["alarm"])
+        device.feed(ROWS[0]["quiet"])
+        assert emulator.messages().splitlines() == ["alarm pin high"]
+        device.acknowledge()
+        assert emulator.messages().splitlines() == ["alarm pin high", "alarm pin low"]
