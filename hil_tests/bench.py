@@ -1,20 +1,32 @@
 """The device under test: an image in an emulator, or whatever answers on a port."""
 
 import contextlib
+import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
-from ..core.errors import DeviceError
+from ..core.errors import DeviceError, InputError
 from ..core.files import digest
 from ..core.layout import Layout
 from ..core.monitor import Monitor
+from ..core.records import Record
 from ..deploy.boards import Board
 from ..deploy.build import build_firmware
 from ..deploy.build_record import RECORD_FILE, BuildRecord, current_build
 from ..deploy.client import DEFAULT_BAUD
+from ..deploy.flash import WrongFirmwareError, flash_firmware
+from ..deploy.ports import serial_ports
 from .emulators import emulate
 from .result import DeviceRecord, Image
+
+
+class FlashMethod(Record):
+    """The options of `rigwatch flash` that have these names."""
+
+    tool: str | None = None
+    probe: str | None = None
+    gdb: str | None = None
+    command: str | None = None
 
 
 @dataclass(frozen=True)
@@ -26,7 +38,7 @@ class Target:
     port: str | None = None
     serial_number: str | None = None
     baud: int | None = None
-    flash: str | None = None
+    flash: FlashMethod | None = None
     hardware: bool = False
     """The user's word that a network port leads to a real board."""
     name: str | None = None
@@ -47,20 +59,25 @@ def ensure_image(target: Target, layout: Layout, monitors: Sequence[Monitor]) ->
     folder = layout.firmware_dir(target.board.name)
     if not (folder / RECORD_FILE).exists():
         build_firmware(monitors, target.board, folder)
-    return current_build(folder, target.board, monitors)
+    build = current_build(folder, target.board, monitors)
+    if target.flash:
+        try:  # a slip in one device's settings shows before any device is written
+            _flash(target, layout, build, target.port or "PORT", dry_run=True)
+        except InputError as error:
+            raise InputError(f"devices.{target.name}.flash: {str(error).replace('--', '')}") from error
+    return build
 
 
-def known_beforehand(target: Target, build: BuildRecord | None) -> DeviceRecord:
+def known_beforehand(target: Target) -> DeviceRecord:
     return DeviceRecord(
         name=target.name,
         board=target.board.name if target.board else None,
         port=target.port,
         kind="emulated" if target.is_emulated else "unknown",
-        image=None if build is None else _image(build),
     )
 
 
-def _image(build: BuildRecord) -> Image:
+def image_of(build: BuildRecord) -> Image:
     """The hash is that of the bytes in flash, or else of the one file or all the files that run."""
     only = next(iter(build.files.values())) if len(build.files) == 1 else None
     sizes = build.memory.model_dump(include={"flash", "ram", "stack"}) if build.memory else {}
@@ -68,27 +85,37 @@ def _image(build: BuildRecord) -> Image:
 
 
 @contextlib.contextmanager
-def powered(target: Target, layout: Layout) -> Iterator[tuple[str, str | None]]:
-    """The device's port, and the name of its emulator if this starts one."""
+def powered(target: Target, layout: Layout, build: BuildRecord | None) -> Iterator[tuple[str, str | None]]:
+    """The port of the device, started or flashed with `build` if there is one, and its emulator's name."""
     if target.is_emulated:
         assert target.board
         with emulate(target.board, layout.firmware_dir(target.board.name), target.emulator) as emulator:
             yield emulator.port, emulator.name
-    else:
-        yield target.port or port_with_serial_number(target.serial_number or ""), None
+        return
+    port = target.port or port_with_serial_number(target.serial_number or "")
+    if build is not None:
+        try:
+            _flash(target, layout, build, port)
+        except WrongFirmwareError as error:  # the write is at fault; the image is still untested
+            raise DeviceError(str(error)) from error
+    yield port, None
+
+
+def _flash(target: Target, layout: Layout, build: BuildRecord, port: str, dry_run: bool = False) -> None:
+    assert target.board
+    assert target.flash
+    folder, method = layout.firmware_dir(target.board.name), target.flash.model_dump()
+    at_its_rate = build.model_copy(update={"baud": target.baud_rate})
+    flash_firmware(at_its_rate, target.board, folder, port=port, dry_run=dry_run, **method)
 
 
 def port_with_serial_number(number: str) -> str:
-    from serial.tools.list_ports import comports
-
-    attached = [port for port in comports() if port.serial_number]
-    found = sorted(
-        port.device for port in attached if (port.serial_number or "").casefold() == number.casefold()
-    )
+    attached = {port.name: port.serial_number for port in serial_ports() if port.serial_number}
+    found = [name for name, own in attached.items() if own.casefold() == number.casefold()]
     if len(found) > 1:
         raise DeviceError(f'serial_number: {" and ".join(found)} all have "{number}". Name one by its port.')
     if not found:
-        others = ", ".join(f"{port.serial_number} ({port.device})" for port in attached) or "none"
+        others = ", ".join(f"{own} ({name})" for name, own in attached.items()) or "none"
         raise DeviceError(f'serial_number: no USB port has "{number}". Check the cable. Attached: {others}.')
     return found[0]
 
@@ -98,9 +125,7 @@ def is_usb(url: str) -> bool:
 
     A socket, a pseudo-terminal or a virtual COM port may lead to either.
     """
-    from serial.tools.list_ports import comports
-
-    names = {url.casefold(), str(Path(url).resolve()).casefold()}
-    return "://" not in url and any(
-        port.vid is not None and port.device.casefold() in names for port in comports()
-    )
+    if "://" in url:
+        return False
+    names = {url.casefold(), os.path.realpath(url).casefold()}
+    return any(port.usb_id and port.name.casefold() in names for port in serial_ports())

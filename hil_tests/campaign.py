@@ -12,7 +12,7 @@ from pathlib import Path
 from ..core.errors import InputError
 from ..core.layout import Layout
 from ..core.progress import Advance, task
-from .bench import Target, ensure_image, known_beforehand
+from .bench import Target
 from .harness import Trial
 from .history import LOG_FILE, run_dir, run_name, store
 from .regression import Baseline
@@ -50,11 +50,7 @@ def run_campaign(
         criteria = Criteria(
             one_sided, strict, max_latency, saved, [saved.of(one, baseline) for one in subjects]
         )
-    monitors = [subject.monitor for subject in subjects]
-    trials = [
-        Trial(target, known_beforehand(target, ensure_image(target, layout, monitors)), layout, subjects)
-        for target in targets
-    ]
+    trials = [Trial(target, layout, subjects) for target in targets]
     started, began, interrupted = datetime.now(UTC), time.monotonic(), False
     run = run_name(started)
     cases = len(trials) * sum(len(subject.cases) + len(subject.generated.values) for subject in subjects)

@@ -19,8 +19,8 @@ from ..deploy.replay import Samples, replay
 from ..deploy.streams import device_channels
 from .agreement import Answers
 from .behaviour import DeviationError, NotApplicableError, check_debouncing, check_reset, check_sensor_faults
-from .bench import Target, is_usb, powered
-from .result import Check, CheckName, DeviceRecord
+from .bench import Target, ensure_image, image_of, is_usb, known_beforehand, powered
+from .result import Check, CheckName
 from .subject import Subject
 
 REPLAYED_CYCLES = 24
@@ -48,10 +48,10 @@ class Findings:
 class Trial:
     """One device's test. `stop` ends it from another thread, as Ctrl-C does in the main one."""
 
-    def __init__(
-        self, target: Target, record: DeviceRecord, layout: Layout, subjects: Sequence[Subject]
-    ) -> None:
-        self.target, self.record, self._layout = target, record, layout
+    def __init__(self, target: Target, layout: Layout, subjects: Sequence[Subject]) -> None:
+        self.target, self._layout = target, layout
+        self._build = ensure_image(target, layout, [subject.monitor for subject in subjects])
+        self.record = known_beforehand(target)
         self.findings = [Findings(subject) for subject in subjects]
         self.error: str | None = INTERRUPTED
         """Why the test did not reach its end."""
@@ -66,9 +66,9 @@ class Trial:
         try:
             with (
                 log_file.open("w", encoding="utf-8", errors="backslashreplace") as log,
-                powered(self.target, self._layout) as (url, emulator),
+                powered(self.target, self._layout, self._build) as (url, emulator),
             ):
-                self._learn(port=url, emulator=emulator)
+                self._learn(port=url, emulator=emulator, image=self._build and image_of(self._build))
                 with connect(url, self.target.baud_rate, log) as device:
                     try:
                         self._examine(device, full, step)
@@ -88,7 +88,7 @@ class Trial:
         subjects = [findings.subject for findings in self.findings]
         numbers = _detector_numbers(info, subjects)
         for findings, number in zip(self.findings, numbers, strict=True):
-            findings.identity = _identity(info, number, findings.subject)
+            findings.identity = _identity(info, number, findings.subject, self.target)
         for findings, number in zip(self.findings, numbers, strict=True):
             if number < info.detectors and info.features[number] == len(findings.subject.monitor.features):
                 findings.labelled.collect(device, number, step)
@@ -119,10 +119,12 @@ def _detector_numbers(info: Info, subjects: Sequence[Subject]) -> list[int]:
     return list(range(len(subjects)))
 
 
-def _identity(info: Info, number: int, subject: Subject) -> Check:
+def _identity(info: Info, number: int, subject: Subject, target: Target) -> Check:
     monitor = subject.monitor
     if Capability.DECIDE not in info.capabilities:
         problem = "The device holds firmware without a monitor, such as a capture image."
+    elif target.board and not target.is_emulated and info.board != target.board.name:
+        problem = f"The device is a {info.board}, and the rig file says {target.board.name}. Check the ports."
     elif number >= info.detectors:
         problem = f"The device holds only {count(info.detectors, 'detector')}, and not {monitor.id}."
     elif info.ids[number] != monitor.id:

@@ -163,8 +163,8 @@ def _rw_port(
     layout = Layout(_workspace(pytestconfig))
     target = getattr(request, "param", None) or _targets(pytestconfig)[0]
     with _without_traceback():
-        ensure_image(target, layout, rw_monitors)
-        with powered(target, layout) as (url, _):
+        build = ensure_image(target, layout, rw_monitors)
+        with powered(target, layout, build) as (url, _):
             yield url, target.baud_rate
 
 

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -11,7 +12,7 @@ from ..core.errors import InputError
 from ..core.files import AnyPath
 from ..core.records import Record, first_problem
 from ..deploy.boards import board_names, find_board
-from .bench import Target
+from .bench import FlashMethod, Target
 
 Text = Annotated[str, Field(min_length=1)]
 
@@ -22,7 +23,7 @@ class RigDevice(Record):
     port: Text | None = None
     serial_number: Text | None = None
     baud: Annotated[int, Field(gt=0, strict=True)] | None = None
-    flash: Text | None = None
+    flash: FlashMethod | None = None
     hardware: Annotated[bool, Field(strict=True)] = False
 
     @model_validator(mode="after")
@@ -82,7 +83,9 @@ def load_rig(path: Path) -> list[Target]:
     except ValidationError as error:
         raise InputError(f"{path}: {first_problem(error)}. See docs/hil.md for a rig file's keys.") from error
     _require_distinct(rig, path)
-    return [_target(name, device, path) for name, device in rig.devices.items()]
+    targets = [_target(name, device, path) for name, device in rig.devices.items()]
+    _require_named_probes(targets, path)
+    return targets
 
 
 def _require_distinct(rig: Rig, path: Path) -> None:
@@ -112,4 +115,26 @@ def _target(name: str, device: RigDevice, path: Path) -> Target:
             raise InputError(
                 f"{path}: devices.{name}.board: {str(error).removeprefix('--board: ')}"
             ) from error
-    return Target(**device.model_dump(exclude={"board"}), board=board, name=name)
+    flash = device.flash
+    if flash and board and not board.bare_metal:
+        raise InputError(f"{path}: devices.{name}.flash: {board.name} is a program. Leave flash out.")
+    if flash and _uses_a_probe(flash) and flash.probe is None:  # a built-in probe has the port's number
+        flash = flash.model_copy(update={"probe": device.serial_number})
+    return Target(**device.model_dump(exclude={"board", "flash"}), board=board, flash=flash, name=name)
+
+
+def _uses_a_probe(flash: FlashMethod) -> bool:
+    return flash.gdb is None and flash.command is None
+
+
+def _require_named_probes(targets: Sequence[Target], path: Path) -> None:
+    """Left to choose among several probes, a tool could write to the wrong board."""
+    for target in targets if sum(not target.is_emulated for target in targets) > 1 else ():
+        flash, board = target.flash, target.board
+        if flash and board and _uses_a_probe(flash) and flash.probe is None:
+            avrdude = board.flashers.avrdude
+            if not (avrdude and avrdude.baud):  # a bootloader is reached through the device's own port
+                raise InputError(
+                    f"{path}: devices.{target.name}.flash.probe: missing, and the rig has several boards. "
+                    "Give the probe's serial number; `rigwatch doctor` lists them."
+                )

@@ -1,0 +1,326 @@
+"""The harness against real compiled firmware: it passes a sound device and fails unsound ones."""
+
+import csv
+import hashlib
+import json
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, nullcontext
+from xml.etree import ElementTree
+
+import pytest
+from serial.tools import list_ports
+from serial.tools.list_ports_common import ListPortInfo
+
+from rigwatch import workflow
+from rigwatch.core import progress
+from rigwatch.core.layout import Layout
+from rigwatch.core.runtime import Limits
+from rigwatch.deploy.build import build_firmware
+from rigwatch.hil_tests.emulators import emulate
+from rigwatch.hil_tests.history import read_history
+from rigwatch.hil_tests.link_faults import LinkFaults, faulty_link
+from support.benches import terminal_for
+from support.impostors import (
+    build_instead,
+    chosen_workspace,
+    monitor_of,
+    root_moved_one_ulp,
+    statuses,
+    with_column,
+)
+from support.monitors import bands_around, make_monitor, random_tree
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs pseudo-terminals or signals")
+
+
+@pytest.fixture
+def work(tmp_path):
+    return chosen_workspace("table", tmp_path)
+
+
+@contextmanager
+def running(work):
+    workflow.build(work, board="host")
+    with emulate("host", work / "firmware" / "host") as emulator:
+        yield emulator
+
+
+@contextmanager
+def after_cases(number, action):
+    """Calls `action` once the harness has reported so many answers."""
+    answered = iter(range(1, 10**9))
+
+    def advance(steps):
+        if steps and next(answered) == number:
+            action()
+
+    with progress.showing(
+        lambda title, _total: nullcontext(advance if title == "Testing" else progress.ignore)
+    ):
+        yield
+
+
+def stored(work):
+    return json.loads((work / "hil" / "result.json").read_text(encoding="utf-8"))
+
+
+def junit(work):
+    return ElementTree.parse(work / "hil" / "junit.xml").getroot()
+
+
+def test_a_sound_image_passes_on_the_default_board(rigwatch, work):
+    outcome = rigwatch("hil", work, "--board", "microbit", "--json")
+    result, host = outcome.json, rigwatch("evaluate", work, "--json").json
+    assert (outcome.status, result["verdict"], result["mismatches"], result["emulated"]) == (
+        0,
+        "PASS",
+        0,
+        True,
+    )
+    assert result == stored(work)
+    assert result["generated"] > 20
+    for key in ("cases", "tpr", "fpr", "requirement", "evidence"):  # so no generated case entered a rate
+        assert result[key] == host[key]
+    image = (work / "firmware" / "microbit" / "monitor.bin").read_bytes()
+    assert result["device"]["image"]["sha256"] == hashlib.sha256(image).hexdigest()
+    assert [junit(work).get(total) for total in ("tests", "failures", "errors")] == ["6", "0", "0"]
+
+
+class TestItFails:
+    def test_a_threshold_one_ulp_off(self, rigwatch, work):
+        build_instead(work, "microbit", tree=root_moved_one_ulp(monitor_of(work).tree))
+        outcome = rigwatch("hil", work, "--board", "microbit")
+        assert outcome.status == 1
+        assert statuses(stored(work)).items() >= {"agreement": "PASS", "generated": "FAIL"}.items()
+        assert "split 0: just above" in outcome.out
+        assert "The other turn at split 0" in outcome.out
+        assert "split 0: C_" in junit(work).find(".//failure").text
+
+    def test_another_alarm_threshold(self, rigwatch, work):
+        build_instead(work, threshold=1.0)
+        outcome = rigwatch("hil", work, "--board", "host")
+        assert outcome.status == 1
+        assert "another alarm threshold" in outcome.out
+
+    def test_swapped_features(self, rigwatch, work):
+        build_instead(work, tree=with_column(monitor_of(work).tree, "feature", lambda column: 1 - column))
+        outcome = rigwatch("hil", work, "--board", "host", "--json")
+        assert (outcome.status, statuses(outcome.json)["agreement"]) == (1, "FAIL")
+        first = outcome.json["differences"][0]
+        assert first["case"].startswith("cycles.csv:")
+        assert tuple(first["values"]) == monitor_of(work).features
+        assert first["path"][-1].endswith(first["host"]["score"])
+
+    def test_a_device_that_always_says_healthy(self, rigwatch, work):
+        build_instead(work, tree=with_column(monitor_of(work).tree, "score", lambda _: 0.0))
+        outcome = rigwatch("hil", work, "--board", "host", "--json")
+        assert (outcome.status, outcome.json["tpr"]["value"]) == (1, 0)
+        assert statuses(outcome.json).items() >= {"agreement": "FAIL", "bands": "FAIL"}.items()
+        assert any(reason.startswith("TPR 0.000 is outside") for reason in outcome.json["reasons"])
+
+    @pytest.mark.parametrize("changes", [{"id": "ab" * 8}, {"config_id": "ab" * 4}, None])
+    def test_another_monitor_on_the_port(self, rigwatch, work, tmp_path, changes):
+        other = monitor_of(work).model_copy(update=changes) if changes else make_monitor(random_tree(9, 7))
+        build_firmware([other], "host", tmp_path / "other")
+        with emulate("host", tmp_path / "other") as emulator:
+            outcome = rigwatch("hil", work, "--port", emulator.port, "--json")
+        assert (outcome.status, statuses(outcome.json)["identity"]) == (1, "FAIL")
+
+    @pytest.mark.parametrize(
+        "change", [{"votes": 2}, {"window": 6}, {"window": 4}, {"warmup": 3}, {"latch": False}]
+    )
+    def test_other_debouncing(self, rigwatch, work, change):
+        build_instead(work, runtime=monitor_of(work).runtime.model_copy(update=change))
+        outcome = rigwatch("hil", work, "--board", "host", "--full", "--json")
+        assert (outcome.status, statuses(outcome.json)["debouncing"]) == (1, "FAIL")
+
+    @pytest.mark.parametrize(("kind", "limit"), [("table", "high"), ("raw", "low"), ("raw", "min_span")])
+    def test_a_sensor_check_left_out(self, rigwatch, tmp_path, kind, limit):
+        work = chosen_workspace(kind, tmp_path)
+        runtime = monitor_of(work).runtime
+        limits = {name: Limits(**dict(own) | {limit: None}) for name, own in runtime.limits.items()}
+        build_instead(work, runtime=runtime.model_copy(update={"limits": limits}))
+        outcome = rigwatch("hil", work, "--board", "host", "--full", "--json")
+        assert (outcome.status, statuses(outcome.json)["sensor_faults"]) == (1, "FAIL")
+
+    def test_features_computed_from_another_slice(self, rigwatch, tmp_path):
+        work = chosen_workspace("raw", tmp_path)
+        monitor = monitor_of(work)
+        recipe = tuple(step.model_copy(update={"slice": (0, 31)}) for step in monitor.recipe)
+        build_firmware([monitor.model_copy(update={"recipe": recipe})], "host", tmp_path / "other")
+        with emulate("host", tmp_path / "other") as emulator:
+            outcome = rigwatch("hil", work, "--port", emulator.port, "--full", "--json")
+        assert statuses(outcome.json).items() >= {"agreement": "PASS", "replay": "FAIL"}.items()
+
+    def test_a_missed_latency_budget(self, rigwatch, work):
+        assert rigwatch("hil", work, "--board", "microbit", "--max-latency", 1e9).status == 0
+        assert rigwatch("hil", work, "--board", "microbit", "--max-latency", 0.5).status == 1
+        assert statuses(stored(work))["latency"] == "FAIL"
+
+
+@pytest.mark.parametrize("kind", ["table", "raw", "several"])
+def test_the_full_test_passes_over_a_noisy_link(rigwatch, tmp_path, kind):
+    work = chosen_workspace(kind, tmp_path)
+    with running(work) as emulator, faulty_link(emulator.port, LinkFaults(flip=3e-4, drop=1e-4)) as link:
+        result = rigwatch("hil", work, "--port", link.port, "--full", "--json").json
+    skipped = {name for name, status in statuses(result).items() if status != "PASS"}
+    assert skipped == ({"latency"} if kind == "raw" else {"latency", "replay"})
+    assert result["device"]["link"]["retries"] > 0
+
+
+def test_a_rate_on_the_good_side_is_named_and_one_sided_accepts_it(rigwatch, work):
+    monitor_of(work).model_copy(update={"bands": bands_around(0.6, 0.04)}).save(work / "monitor.json")
+    outcome = rigwatch("hil", work, "--board", "host")
+    assert outcome.status == 1
+    assert "better than predicted" in outcome.out
+    assert rigwatch("hil", work, "--board", "host", "--one-sided").status == 0
+
+
+def test_without_test_data_generated_cases_still_find_faults(rigwatch, tmp_path):
+    work = chosen_workspace("no holdout", tmp_path)
+    outcome = rigwatch("hil", work, "--board", "host", "--json")
+    assert (outcome.status, outcome.json["cases"], outcome.json["tpr"]["value"]) == (4, 0, None)
+    build_instead(work, tree=root_moved_one_ulp(monitor_of(work).tree))
+    assert rigwatch("hil", work, "--board", "host").status == 1
+
+
+def test_the_worst_of_several_faults_is_the_verdict(rigwatch, tmp_path):
+    work = chosen_workspace("several", tmp_path)
+    build_instead(work, detector=1, threshold=1.0)
+    result = rigwatch("hil", work, "--board", "host", "--json").json
+    assert {name: part["verdict"] for name, part in result["faults"].items()} == {
+        "leak": "PASS",
+        "wear": "FAIL",
+    }
+    assert (result["verdict"], result["fault"], result["tpr"]["value"]) == ("FAIL", "wear", 0)
+    assert result["mismatches"] == result["faults"]["wear"]["mismatches"] > 0
+    assert [suite.get("failures") != "0" for suite in junit(work)] == [False, True]
+    with running(work) as emulator:
+        assert rigwatch("hil", work / "faults" / "wear", "--port", emulator.port, "--full").status == 0
+
+
+def test_a_stale_image_is_refused_and_a_second_monitor_reuses_the_holdout(rigwatch, work):
+    first = rigwatch("hil", work, "--board", "host", "--json").json
+    workflow.choose(work, sensors=["B"])
+    refused = rigwatch("hil", work, "--board", "host")
+    assert (refused.status, stored(work)) == (2, first)
+    assert "stale" in refused.err
+    workflow.build(work, board="host")
+    assert "holdout reused" in rigwatch("hil", work, "--board", "host").out
+    own_data = rigwatch("hil", work, "--board", "host", "--data", work.parent / "cycles.csv", "--json").json
+    history = read_history(Layout(work))
+    assert [result.holdout_reused for result in history] == [False, True, False]
+    assert (own_data["cases"], history[0].run) == (48 * 8, first["run"])
+    assert len({result.data_sha256 for result in history}) == 3
+    assert all(" > " in (work / "hil/runs" / one.run / "serial.log").read_text("utf-8") for one in history)
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ([], "exactly one of"),
+        (["--board", "host", "--port", "loop://"], "exactly one of"),
+        (["--board", "micorbit"], '"microbit"'),
+        (["--board", "host", "--emulator", "qemu"], "--emulator"),
+        (["--board", "host", "--max-latency", "nan"], "not a time"),
+        (["--port", "nonsense://x"], "not a serial port"),
+        (["--port", "loop://", "--baud", "0"], "not a rate"),
+        (["--board", "host", "--baseline", "absent.json"], "absent.json"),
+    ],
+)
+def test_bad_input_stores_no_run(rigwatch, work, words, message):
+    outcome = rigwatch("hil", work, *words)
+    assert (outcome.status, outcome.out) == (2, "")
+    assert message in outcome.err
+    assert not list(work.glob("hil/runs/*"))
+
+
+def answered_rows(work):
+    with (work / "hil/runs" / stored(work)["run"] / "cases.csv").open(encoding="utf-8") as stream:
+        return len(list(csv.DictReader(stream)))
+
+
+def test_unplugging_is_an_error_with_the_count_so_far_and_replaces_an_earlier_pass(rigwatch, work):
+    assert rigwatch("hil", work, "--board", "host").status == 0
+    with running(work) as emulator, faulty_link(emulator.port) as link, after_cases(30, link.unplug):
+        result = workflow.hil(work, port=link.port)
+    assert (result.verdict, stored(work)["verdict"], junit(work).get("failures")) == ("ERROR", "ERROR", "0")
+    assert 30 <= result.cases == answered_rows(work) < 96
+    assert link.port in result.reasons[0]
+
+
+def test_a_mismatch_outranks_an_unfinished_run(work):
+    build_instead(work, threshold=0.0)
+    with (
+        emulate("host", work / "firmware/host") as emulator,
+        faulty_link(emulator.port) as link,
+        after_cases(60, link.unplug),
+    ):
+        result = workflow.hil(work, port=link.port)
+    assert (result.verdict, result.check("link").status) == ("FAIL", "ERROR")
+
+
+def test_a_restart_midway_changes_no_count(work):
+    with running(work) as emulator, after_cases(30, emulator.reset):
+        result = workflow.hil(work, port=emulator.port)
+    assert (result.verdict, result.cases, result.device.link["reboots"]) == ("PASS", 96, 1)
+
+
+def test_ctrl_c_keeps_what_was_measured_and_stops_the_emulator(work):
+    with after_cases(30, lambda: signal.raise_signal(signal.SIGINT)), pytest.raises(KeyboardInterrupt):
+        workflow.hil(work, board="host")
+    assert (stored(work)["verdict"], stored(work)["cases"], answered_rows(work)) == ("ERROR", 30, 30)
+    with pytest.raises(ConnectionRefusedError):
+        socket.create_connection(("127.0.0.1", int(stored(work)["device"]["port"].rpartition(":")[2])))
+
+
+@posix_only
+@pytest.mark.slow
+@pytest.mark.parametrize("signal_name", ["SIGINT", "SIGTERM"])
+def test_a_signal_ends_a_whole_rig_with_a_result_and_no_process_left(work, signal_name):
+    table = work.parent / "cycles.csv"
+    header, *rows = table.read_text(encoding="utf-8").splitlines()
+    many = [f"{copy}{row}" for copy in range(200) for row in rows]
+    (work / "many.csv").write_text("\n".join([header, *many]), encoding="utf-8")
+    (work / "rig.toml").write_text('devices = {a.board = "microbit", b.board = "microbit"}', encoding="utf-8")
+    command = [sys.executable, "-m", "rigwatch.cli", "hil", ".", "--rig", "rig.toml", "--data", "many.csv"]
+    with subprocess.Popen(command, cwd=work, start_new_session=True, stdout=subprocess.DEVNULL) as process:
+        while sum(log.stat().st_size > 20_000 for log in work.glob("hil/runs/*/*/serial.log")) < 2:
+            assert process.poll() is None
+            time.sleep(0.1)
+        (os.killpg if signal_name == "SIGINT" else os.kill)(process.pid, getattr(signal, signal_name))
+    assert process.returncode == 3
+    for device in stored(work)["devices"].values():
+        assert 0 < device["cases"] < len(many)
+        assert device["reasons"][0] == "The test was interrupted."
+    with pytest.raises(ProcessLookupError):
+        os.killpg(process.pid, 0)
+
+
+@posix_only
+def test_only_a_usb_port_counts_as_hardware_and_it_is_found_by_serial_number(rigwatch, work, monkeypatch):
+    workflow.build(work, board="microbit")
+    rig = work / "rig.toml"
+    rig.write_text('[devices.left]\nserial_number = "ab12"', encoding="utf-8")
+    with emulate("microbit", work / "firmware/microbit") as emulator:
+        assert "possibly emulated" in rigwatch("hil", work, "--port", emulator.port).out
+        assert stored(work)["emulated"] is True
+        with terminal_for(emulator.port) as name:
+            result = rigwatch("hil", work, "--port", name, "--json").json
+            assert (result["verdict"], result["emulated"], result["device"]["kind"]) == (
+                "PASS",
+                True,
+                "unknown",
+            )
+            assert "no USB port" in rigwatch("hil", work, "--rig", rig).err
+
+            listed = ListPortInfo(name)  # the system's list of ports is all that is made up
+            listed.vid, listed.serial_number = 0x0D28, "AB12"
+            monkeypatch.setattr(list_ports, "comports", lambda: [listed])
+            result = rigwatch("hil", work, "--rig", rig, "--json").json
+    assert (result["verdict"], result["emulated"], result["device"]["port"]) == ("PASS", False, name)
