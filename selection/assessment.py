@@ -14,7 +14,6 @@ from .band_fitting import fit_rates
 from .design import Design
 from .evidence import run_checks
 from .evidence.subject import Subject
-from .frontier import Frontier
 from .nested import Nested, validate
 from .problem import Problem
 from .refits import Refits
@@ -25,7 +24,6 @@ from .tolerances import Statistics
 def assess(
     snapshot: Snapshot,
     problem: Problem,
-    frontier: Frontier,
     requirement: Requirement,
     design: Design,
     *,

@@ -5,6 +5,7 @@ import numpy as np
 from ..core.progress import task
 from ..data.plan import SearchPlan
 from ..data.snapshot import Snapshot
+from .allowed import count_allowed
 from .cost_curves import design_cost_curve
 from .engine import Evaluator
 from .frontier import SearchResult
@@ -37,8 +38,8 @@ def summarise(
             advance(1)
     final = {one.mask for one in selected}
     notes = list(snapshot.notes)
-    if plan.method != "exhaustive":
-        notes.append(f"The {plan.method} search does not try every set, so it may have missed better ones.")
+    if result.history and result.evaluated < count_allowed(problem):
+        notes.append(f"The {plan.method} search did not try every set, so it may have missed better ones.")
     return Selection(
         snapshot_id=snapshot.id,
         simulated=snapshot.study.simulated,

@@ -132,7 +132,6 @@ def _monitor(workspace: Workspace, choice: Choice, *, fixed_sensors: bool) -> Mo
     bands, evidence = assess(
         snapshot,
         problem,
-        choice.frontier,
         choice.requirement,
         design,
         fixed_sensors=fixed_sensors,

@@ -10,7 +10,10 @@ from ..options import JobsOption, JsonOption, MinBetaOption, OutOption, SearchOp
 from ..pareto import show_filtered, show_pareto
 
 if TYPE_CHECKING:
+    from ...selection.confidence import ConfidenceSelection
     from ...selection.summary import Selection, Selections
+
+MOST_ROWS = 40
 
 
 def command(
@@ -29,7 +32,7 @@ def command(
         list[str] | None, typer.Option(metavar="NAME=X", help="The most of an attribute; may be repeated.")
     ] = None,
     evaluations: Annotated[
-        int | None, typer.Option(metavar="N", help="The most sets that the genetic search tries.")
+        int | None, typer.Option(metavar="N", help="The most sets to try, unless exhaustive.")
     ] = None,
     min_beta: MinBetaOption = 0,
     confidence: Annotated[
@@ -98,9 +101,18 @@ def _describe_one(selection: "Selection") -> None:
     show_pareto(designs, selection.cost_unit, "sensors", extra)
     show_filtered(selection.below_min_beta)
     if selection.confidence and selection.confidence_level:
-        kept = selection.confidence.at(selection.confidence_level)
-        output.say(f"\nNot clearly dominated at {selection.confidence_level:.4g}: {count(len(kept), 'set')}.")
-        rows = [(amount(one.cost, selection.cost_unit), "+".join(one.sensors), one.level) for one in kept]
-        output.table(["cost", "sensors", "from level"], rows, right=[0, 2])
-        if selection.confidence.shortlist:
-            output.say(selection.confidence.shortlist)
+        _describe_confidence(selection.confidence, selection.confidence_level, selection.cost_unit)
+
+
+def _describe_confidence(confidence: "ConfidenceSelection", level: float, unit: str) -> None:
+    output.say(f"\nOf {count(confidence.banded, 'set')} with bands, those not clearly dominated:")
+    shares = [(f"{one.level:g}", one.selected, f"{one.share:.0%}") for one in confidence.levels]
+    output.table(["level", "sets", "share"], shares, right=[0, 1, 2])
+    kept = sorted(confidence.at(level), key=lambda one: one.level)
+    output.say(f"\nNot clearly dominated at {level:g}:")
+    rows = [(amount(one.cost, unit), "+".join(one.sensors), f"{one.level:g}") for one in kept[:MOST_ROWS]]
+    output.table(["cost", "sensors", "from level"], rows, right=[0, 2])
+    if len(kept) > MOST_ROWS:
+        output.say(f"{len(kept) - MOST_ROWS:,} more are in selection.json.")
+    if confidence.shortlist:
+        output.say(confidence.shortlist)

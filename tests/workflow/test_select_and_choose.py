@@ -166,7 +166,8 @@ def test_search_options_limit_the_sets_and_min_beta_the_list(rigwatch, work):
 
 
 def test_a_forward_search_says_that_it_may_miss_sets(rigwatch, work):
-    done = rigwatch("select", work.parent / "study.toml", "--out", work, "--search", "forward", "--json")
+    options = ["--search", "forward", "--evaluations", 4, "--json"]
+    done = rigwatch("select", work.parent / "study.toml", "--out", work, *options)
     assert "may have missed" in done.err
     assert len(done.json["found_at"]) == len(done.json["pareto"])
 
