@@ -1,7 +1,6 @@
 """Builds the command line from `commands/`, and turns every outcome into an exit status."""
 
 import os
-import pkgutil
 import sys
 import traceback
 from collections.abc import Sequence
@@ -11,11 +10,18 @@ from typing import Annotated
 import typer
 
 from ..core.errors import InputError, NoDesignError, RigwatchError
-from . import commands
 from .nearest import show_nearest
 from .output import complain, say, terminal
 
 INTERRUPTED = 130
+COMMANDS = (
+    "demo", "run",
+    "dataset", "init", "check", "features", "schema",
+    "select", "compare", "choose", "predict", "evaluate", "plan",
+    "export", "build", "flash", "emulate", "doctor",
+    "hil", "baseline", "record", "watch", "report",
+)  # fmt: skip
+"""The modules of `commands/`, in the order of the work."""
 
 
 def _print_version(asked: bool) -> None:
@@ -56,8 +62,8 @@ def build_app() -> typer.Typer:
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
-    for module in pkgutil.iter_modules(commands.__path__):
-        app.command(module.name)(import_module(f".{module.name}", commands.__name__).command)
+    for name in COMMANDS:
+        app.command(name)(import_module(f".commands.{name}", __package__).command)
     return app
 
 

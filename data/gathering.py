@@ -129,7 +129,8 @@ def _side_rows(side: Table, key: str | None, fields: Mapping[str, Field]) -> Int
             raise InputError(f"{side.place(row, key)}: {cells.shown(text)} stands twice. Keep one row.")
 
     def row_of(text: str) -> int:
-        spellings = (text, PurePosixPath(text).name, PurePosixPath(text).stem) if key == "file" else (text,)
+        by_file = fields[key] is fields["file"]
+        spellings = (text, PurePosixPath(text).name, PurePosixPath(text).stem) if by_file else (text,)
         return next((rows[k] for k in map(cells.value_key, spellings) if k in rows), -1)
 
     found: Ints = fields[key].mapped(row_of)
@@ -176,7 +177,9 @@ def gather(study: Study, path: Path, cache_dir: Path | None = None) -> Gathered:
         blocks, stamps = _read_blocks(sources, reading, cache)
     block = joined(blocks)
     fields = _own_fields(sources, blocks, block)
-    if side is not None:
+    if plan.side and side is not None:
+        if plan.side.key:
+            fields.setdefault(plan.side.key, fields["file"])
         fields |= _side_fields(study, side, reading, fields)
     rows = _passing(plan, fields, path)
     origin = [origin_of(s, line, plan) for s, own in zip(sources, blocks, strict=True) for line in own.lines]

@@ -65,7 +65,7 @@ class SearchPlan(Record):
     limits: dict[str, Amount] = Field(default_factory=dict)
     """The most that a set may total, by attribute; `price` is one."""
     evaluations: Positive | None = None
-    """The most sets that the genetic search may evaluate."""
+    """The most sets that a search may evaluate, unless it is exhaustive."""
 
 
 class ValidationPlan(Record):

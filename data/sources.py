@@ -180,15 +180,12 @@ def first_columns(study: Study, source: Source) -> tuple[str, ...]:
 def _own_fields(study: Study, path: Path, columns: Sequence[str], side: Sequence[str]) -> dict[str, str]:
     """The fields that come from the data files' columns, each with its column."""
     captures, own = capture_names(study.data.files[0]), {}
-    side_key = study.data.side.key if study.data.side else None
     for field, key in fields_used(study).items():
         if field in captures and key != "data.cycle":
             continue
         if found := matching_names(field, columns):
             own[field] = found[0]
-        elif key == "data.cycle" or not (
-            field in BUILT_IN_FIELDS or (field != side_key and matching_names(field, side))
-        ):
+        elif key == "data.cycle" or not (field in BUILT_IN_FIELDS or matching_names(field, side)):
             hint = closest(field, filter(None, [*captures, *columns, *side]))
             raise InputError(f'{path}: {key}: the data has no column or capture "{field}". {hint}')
     return own

@@ -77,7 +77,7 @@ class SidePlan(FileOptions):
 
     file: Name
     key: Name | None = None
-    """A field that is also a column here. Without it, rows and cycles are paired in order."""
+    """Its column that holds the field of the same name, or else file names. Without it, rows go in order."""
 
 
 class CycleCut(Documented):

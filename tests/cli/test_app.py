@@ -1,18 +1,16 @@
 import inspect
-import pkgutil
 import subprocess
 import sys
 
 import pytest
 
 from rigwatch import workflow
-from rigwatch.cli import commands, main, output
-
-COMMANDS = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+from rigwatch.cli import main, output
+from rigwatch.cli.app import COMMANDS
 
 
 def test_every_command_has_a_public_function():
-    assert sorted(workflow.__all__) == COMMANDS
+    assert sorted(workflow.__all__) == sorted(COMMANDS)
     assert all(inspect.getdoc(getattr(workflow, name)) for name in COMMANDS)
 
 

@@ -1,0 +1,73 @@
+"""Finds the pattern in file names, with a capture for each part that varies."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import count
+from os.path import commonprefix
+from pathlib import PurePosixPath
+
+_STAMP = (
+    r"(?:\d{4}-\d\d-\d\d|\d{1,2}[-.]\d{1,2}[-.]\d{4}|20\d\d[01]\d[0-3]\d)"
+    r"(?:[T_ -]\d{1,2}(?:[-._:]?\d\d){1,2}(?: ?[AP]M)?)?(?!\d)"
+)
+_PART = re.compile(rf"({_STAMP}|[^_ -]+)")
+_PACKED = (".gz", ".bz2", ".xz", ".zip")
+
+
+def split_suffix(name: str) -> tuple[str, str]:
+    """`a.csv.gz` has the suffix `.csv.gz`."""
+    path = PurePosixPath(name)
+    suffix = "".join(path.suffixes[-2:]) if path.suffix.lower() in _PACKED else path.suffix
+    return path.name.removesuffix(suffix), suffix
+
+
+def shape(name: str) -> tuple[object, ...]:
+    """Equal for files that are named on one plan."""
+    stem, suffix = split_suffix(name)
+    return name.count("/"), suffix.lower(), *_PART.split(stem)[::2]
+
+
+def is_stamp(text: str) -> bool:
+    return bool(re.fullmatch(_STAMP, text))
+
+
+def literal(text: str) -> str:
+    return re.sub(r"[{}*\\]", "?", text)
+
+
+def _piece(values: Sequence[str], numbers: Iterator[int]) -> str:
+    return literal(values[0]) if len({v.casefold() for v in values}) == 1 else f"{{part{next(numbers)}}}"
+
+
+def _stem_pattern(stems: Sequence[str], numbers: Iterator[int]) -> str:
+    """Part by part, for as long as all names have the same separators."""
+    pattern, splits = "", [_PART.split(stem) for stem in stems]
+    for index, pieces in enumerate(zip(*splits, strict=False)):
+        if index % 2 == 0 and len(set(pieces)) > 1:
+            if all(pieces):
+                return pattern + literal(commonprefix(pieces)) + "*"
+            return pattern if pattern.endswith("}") else pattern + "*"  # a last capture takes the rest
+        pattern += _piece(pieces, numbers) if index % 2 else pieces[0]
+    return pattern
+
+
+def file_pattern(names: Sequence[str]) -> str:
+    """Its captures are `{part1}`, `{part2}` and so on."""
+    numbers, paths = count(1), [PurePosixPath(name) for name in names]
+    folders = [_piece(level, numbers) for level in zip(*(path.parent.parts for path in paths), strict=False)]
+    if len({len(path.parts) for path in paths}) > 1:
+        folders.append("**")
+    stems, suffixes = zip(*map(split_suffix, names), strict=True)
+    return "/".join([*folders, _stem_pattern(stems, numbers) + Counter(suffixes).most_common(1)[0][0]])
+
+
+def channel_patterns(names: Sequence[str]) -> list[str]:
+    """For a file per channel: a pattern for each folder, without the ending that its names share."""
+    patterns = []
+    for folder in dict.fromkeys(PurePosixPath(name).parent for name in names):
+        own = [PurePosixPath(name).name for name in names if PurePosixPath(name).parent == folder]
+        shared = commonprefix([name[::-1] for name in own])[::-1] if own[1:] else split_suffix(own[0])[1]
+        ending = re.sub(r"^[^_. -]*", "", shared)
+        patterns.append(str(PurePosixPath(literal(str(folder))) / f"{{channel}}{literal(ending)}"))
+    return patterns

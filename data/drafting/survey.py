@@ -1,0 +1,242 @@
+"""Looks at a folder: which files are the data, and what a sample of them holds."""
+
+import logging
+import os
+import re
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass, field
+from pathlib import Path, PurePosixPath
+
+import numpy as np
+
+from ...core import progress
+from ...core.arrays import Floats, Ints, Texts
+from ...core.errors import InputError
+from ..cells import is_missing, is_number, name_key, number_text
+from ..patterns import Found, find_files
+from ..prices import usual_column
+from ..tables import Request, Table, known_suffixes, read_chunks, read_table
+from .naming import channel_patterns, file_pattern, shape, split_suffix
+
+log = logging.getLogger(__name__)
+_FILES = 120
+_ROWS = 20_000
+"""How many files are opened, and how many of their rows are kept."""
+_MATRIX_WIDTH = 16
+_PROSE = re.compile(r"readme|licen[cs]e|copying|description|documentation|notes", re.IGNORECASE)
+
+
+@dataclass(frozen=True, eq=False)
+class Peek:
+    """The start of one file."""
+
+    file: Found
+    columns: tuple[str, ...]
+    rows: int
+    is_signal: bool
+    """Whether its format is one for sampled signals."""
+    texts: dict[str, Texts]
+    """Rows from all over it; numbers are spelt as Python does."""
+    stretches: dict[str, float]
+    """For how many rows each column keeps its value, on average."""
+    steps: dict[str, float]
+    """For each column of numbers that nearly always rises, its usual step."""
+
+    @property
+    def headless(self) -> bool:
+        return self.columns == tuple(map(str, range(1, len(self.columns) + 1)))
+
+
+@dataclass
+class Survey:
+    patterns: list[str]
+    files: int
+    peeks: list[Peek]
+    channels: list[str] = field(default_factory=list)
+    """Only where there is a file per channel."""
+    captures: dict[str, Texts] = field(default_factory=dict)
+    columns: dict[str, Texts] = field(default_factory=dict)
+    side_columns: dict[str, Texts] = field(default_factory=dict)
+    """These three are aligned: a value for each sampled row."""
+    side: dict[str, object] = field(default_factory=dict)
+    price_list: str | None = None
+
+
+def _values(table: Table, name: str) -> Floats | Texts:
+    try:
+        return table.numbers(name)
+    except InputError:
+        return table.texts(name)
+
+
+def _spelt(values: Floats | Texts) -> Texts:
+    return np.array(
+        [number_text(v) for v in values.tolist()] if values.dtype.kind == "f" else values, np.str_
+    )
+
+
+def _peek(file: Found, keep: int) -> Peek:
+    with closing(read_chunks(file.path, Request(headless=True))) as chunks:
+        table = next(chunks)
+        wide = table.columns[0] == "1" and len(table.columns) > 200
+        names = [name for name in table.columns[: 1 if wide else None] if name]
+        try:
+            columns: dict[str, Floats | Texts] = dict(zip(names, table.numbers_of(names), strict=True))
+        except InputError:
+            columns = {name: _values(table, name) for name in names}
+    shares = np.linspace(0, 1, min(keep, len(table)))
+    texts, stretches, steps = {}, {}, {}
+    for name, values in columns.items():
+        if len(values):
+            texts[name] = _spelt(values[np.rint(shares * (len(values) - 1)).astype(int)])
+            stretches[name] = len(values) / (1 + np.count_nonzero(values[1:] != values[:-1]))
+        if values.dtype.kind == "f" and len(values) > 8 and (np.diff(values) > 0).mean() > 0.9:
+            rises = np.diff(values)
+            if np.isclose(rises, np.nanmedian(rises), rtol=0.1, atol=0).mean() > 0.8:
+                steps[name] = float(np.nanmedian(rises))
+    return Peek(file, table.columns, len(table), table.line_word == "sample", texts, stretches, steps)
+
+
+def _candidates(path: Path, base: Path) -> list[Found]:
+    if path.is_file():
+        files = [path]
+    elif path.is_dir():
+        files = [
+            file.path
+            for file in find_files(path, "**", str(path))
+            if PurePosixPath("x" + split_suffix(file.name)[1].lower()).suffixes[:1]
+            in [[s] for s in known_suffixes()]
+            and not _PROSE.fullmatch(split_suffix(file.name)[0])
+        ]
+    else:
+        raise InputError(
+            f"{path}: no such file or folder. Give your table, or the folder of your recordings."
+        )
+    if not files:
+        raise InputError(f"{path}: holds no data files. Known kinds: {', '.join(sorted(known_suffixes()))}.")
+    return [Found(relative_name(file, base), file, {}) for file in files]
+
+
+def relative_name(file: Path, base: Path) -> str:
+    try:
+        return Path(os.path.relpath(file.parent.resolve() / file.name, base.resolve())).as_posix()
+    except ValueError:  # on another drive
+        return file.resolve().as_posix()
+
+
+def _peek_at_some(files: Sequence[Found]) -> list[Peek]:
+    """An even spread, and those whose names stand out."""
+    shapes = Counter(shape(file.name) for file in files)
+    odd = [file for file in files if shapes[shape(file.name)] < 4][:_FILES]
+    spread = [files[i] for i in np.unique(np.linspace(0, len(files) - 1, _FILES).round().astype(int))]
+    chosen, peeks, errors = {file.name: file for file in spread + odd}, [], []
+    with progress.task("Looking at files", len(chosen)) as advance:
+        for file in chosen.values():
+            try:
+                peeks.append(_peek(file, _ROWS if len(files) < 30 else _ROWS // len(chosen)))
+            except InputError as error:
+                errors.append(error)
+            advance(1)
+    if not peeks:
+        raise errors[0]
+    for unread in errors[:5]:
+        log.warning("%s", unread)
+    return peeks
+
+
+def _is_price_list(peek: Peek) -> bool:
+    if (
+        peek.headless
+        or peek.is_signal
+        or peek.rows > 5000
+        or not re.search("price|cost", str(peek.columns).lower())
+    ):
+        return False
+    table = read_table(peek.file.path)
+    return bool(usual_column(table, "part") and usual_column(table, "price"))
+
+
+def _by_channel(peeks: Sequence[Peek], base: Path) -> Survey | None:
+    """A wide matrix per channel, and a narrow table with as many rows beside them."""
+    matrices = [peek for peek in peeks if peek.headless and len(peek.columns) >= _MATRIX_WIDTH]
+    rows = {peek.rows for peek in matrices}
+    sides = [p for p in peeks if p not in matrices and (p.rows in rows or p.rows > max(rows, default=0))]
+    if not matrices or len(sides) != 1:
+        return None
+    names, side = [peek.file.name for peek in matrices], sides[0]
+    patterns = channel_patterns(names)
+    found = [file for pattern in patterns for file in find_files(base, pattern, str(base))]
+    survey = Survey(patterns, len(names), [], [f.captures["channel"] for f in found if f.name in names])
+    survey.side_columns = {f"column{name}" if side.headless else name: v for name, v in side.texts.items()}
+    survey.side = {"file": side.file.name} | ({"columns": list(survey.side_columns)} if side.headless else {})
+    return survey
+
+
+def _attach_side(survey: Survey, others: Sequence[Peek], file_of_row: Ints) -> None:
+    """A table that lists the data files by name."""
+    stems = [PurePosixPath(peek.file.name).stem.casefold() for peek in survey.peeks]
+    for other in (peek for peek in others if not peek.headless and not peek.is_signal):
+        table = read_table(other.file.path)
+        for key in other.texts:
+            listed = [PurePosixPath(text.replace("\\", "/")) for text in table.texts(key).tolist()]
+            rows = {
+                name.casefold(): row for row, path in enumerate(listed) for name in (path.name, path.stem)
+            }
+            if all(stem in rows for stem in stems):
+                picks = np.array([rows[stem] for stem in stems])[file_of_row]
+                survey.side = {"file": other.file.name, "key": key}
+                survey.side_columns = {n: _spelt(_values(table, n))[picks] for n in other.texts if n != key}
+                return
+
+
+def _by_columns(files: Sequence[Found], peeks: Sequence[Peek], base: Path) -> Survey:
+    kinds: dict[object, list[Peek]] = {}
+    for peek in peeks:
+        kinds.setdefault((shape(peek.file.name)[1], frozenset(map(name_key, peek.columns))), []).append(peek)
+    main = max(kinds.values(), key=lambda kind: (len(kind), kind[0].rows * len(kind[0].columns)))
+    others = [peek for peek in peeks if peek not in main]
+    shapes, foreign = {shape(peek.file.name) for peek in main}, {peek.file.name for peek in others}
+    opened = {peek.file.name for peek in main}
+    names = [f.name for f in files if f.name in opened or (len(files) > _FILES and shape(f.name) in shapes)]
+    pattern = file_pattern([name for name in names if name not in foreign])
+    matched = {file.name: file.captures for file in find_files(base, pattern, str(base))}
+    survey = Survey(
+        [pattern], len(set(names) - foreign), [peek for peek in main if peek.file.name in matched]
+    )
+    sizes = [max(map(len, peek.texts.values())) for peek in survey.peeks]
+    file_of_row = np.repeat(np.arange(len(sizes)), sizes)
+    for name in next(iter(matched.values())):
+        survey.captures[name] = np.array([matched[peek.file.name][name] for peek in survey.peeks])[
+            file_of_row
+        ]
+    by_key = [{name_key(name): texts for name, texts in peek.texts.items()} for peek in survey.peeks]
+    for name in main[0].texts:
+        parts = [own.get(name_key(name), np.full(size, "")) for own, size in zip(by_key, sizes, strict=True)]
+        survey.columns[name] = np.concatenate(parts)
+    _attach_side(survey, others, file_of_row)
+    for peek in [peek for peek in others if peek.file.name != survey.side.get("file")][:5]:
+        remedy = (
+            "but data.files matches it: move it away" if peek.file.name in matched else "so it is left out"
+        )
+        log.warning("%s: has other columns than the rest, %s.", peek.file.path, remedy)
+    return survey
+
+
+def numeric_share(texts: Texts) -> float:
+    """Of the cells that are filled."""
+    filled = [text for text in texts[:: len(texts) // 500 + 1].tolist() if not is_missing(text)]
+    return sum(map(is_number, filled)) / max(len(filled), 1)
+
+
+def take_survey(path: Path, base: Path) -> Survey:
+    """Names are relative to `base`, where the study will lie."""
+    files = _candidates(path, base)
+    peeks = _peek_at_some(files)
+    price_list = next((peek for peek in peeks if len(peeks) > 1 and _is_price_list(peek)), None)
+    peeks = [peek for peek in peeks if peek is not price_list]
+    files = [file for file in files if not price_list or file is not price_list.file]
+    survey = _by_channel(peeks, base) or _by_columns(files, peeks, base)
+    survey.price_list = price_list.file.name if price_list else None
+    return survey

@@ -1,0 +1,79 @@
+"""`rigwatch init`: a first study, drafted from the files themselves."""
+
+import logging
+from collections.abc import Sequence
+from pathlib import Path
+
+from ..core.errors import InputError
+from ..core.files import AnyPath, write_file
+from ..core.records import Record
+from ..data.catalog import MAX_SENSORS
+from ..data.drafting.guess import make_guess
+from ..data.drafting.survey import relative_name, take_survey
+from ..data.drafting.write import field_names, sensor_names, study_text
+
+
+class Draft(Record):
+    study: str
+    files: int
+    label: str | None
+    healthy: tuple[str, ...]
+    sensors: tuple[str, ...]
+    giveaways: tuple[str, ...]
+    """Fields that alone tell every faulty cycle from the healthy ones, in the sample that was read."""
+    to_do: tuple[str, ...]
+    """What the user must add before `select`."""
+
+
+def init(
+    path: AnyPath,
+    *,
+    out: AnyPath | None = None,
+    label: str | None = None,
+    healthy: Sequence[str] | None = None,
+    prices: AnyPath | None = None,
+) -> Draft:
+    """Draft a commented study of a table or a folder of recordings. It never invents a price.
+
+    `out` is the study file; the default is `study.toml` in the folder, or beside the table.
+    `label`, `healthy` and the price list `prices` are guessed unless given.
+    """
+    source = Path(path)
+    study = Path(out) if out else (source if source.is_dir() else source.parent) / "study.toml"
+    study = study / "study.toml" if study.is_dir() else study
+    if study.exists():
+        raise InputError(f"{study}: exists already. Delete it, or name another file with --out.")
+    if prices and not Path(prices).is_file():
+        raise InputError(f"{prices}: no such file. Correct --prices.")
+    survey = take_survey(source, study.parent)
+    if prices:
+        survey.price_list = relative_name(Path(prices), study.parent)
+    guess = make_guess(survey, label, list(healthy) if healthy else None)
+    if not guess.sensors:
+        raise InputError(
+            f"{source}: no column holds numbers that vary. Give the recordings or a feature table."
+        )
+    names = field_names(guess, survey)
+    giveaways = [names.get(name, name) for name in guess.giveaways]
+    for name in giveaways:
+        logging.getLogger(__name__).warning(
+            '"%s" alone gives the label away. Unless it measures the fault itself, a monitor would learn '
+            "the test plan from it.",
+            name,
+        )
+    to_do = {
+        "Name the label's field.": not guess.label,
+        "Say which label values are healthy.": not guess.healthy,
+        "Give each sensor a price, or name a price list in [prices].": not survey.price_list,
+        f"Merge or delete sensors until at most {MAX_SENSORS} are left.": len(guess.sensors) > MAX_SENSORS,
+    }
+    write_file(study, study_text(guess, survey))
+    return Draft(
+        study=str(study),
+        files=survey.files,
+        label=guess.label and names.get(guess.label, guess.label),
+        healthy=tuple(guess.healthy),
+        sensors=tuple(sensor_names(guess, names)),
+        giveaways=tuple(giveaways),
+        to_do=tuple(step for step, due in to_do.items() if due),
+    )
