@@ -4,13 +4,17 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
+
 from ..core.monitor import Monitor
+from ..core.text import amount
 from ..data.catalog import Catalog
 from ..data.snapshot import Snapshot
 from ..data.study import Study
 from ..selection.frontier import Frontier
 from ..selection.problem import Problem
 from ..selection.summary import Selection
+from .tree_words import PlainTree
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +22,7 @@ class Target:
     """One fault to detect, with its results so far. A plain study has one."""
 
     folder: Path
+    """As the user gave it, so that the page's commands work where `report` was run."""
     snapshot: Snapshot
     selection: Selection
     problem: Problem
@@ -41,11 +46,33 @@ class Target:
     def chosen_mask(self) -> int:
         return self.catalog.mask(self.monitor.sensors) if self.monitor else 0
 
+    @cached_property
+    def pareto_masks(self) -> list[int]:
+        return [self.catalog.mask(design.sensors) for design in self.selection.pareto]
+
+    @property
+    def caveats(self) -> list[str]:
+        """For the first screen."""
+        notes = [*(self.monitor.notes if self.monitor else ()), *self.selection.notes]
+        if self.monitor and self.monitor.selection_id != self.selection.id:
+            notes.append(
+                "The sensors were searched again after this monitor was chosen. The alternatives and "
+                "figures are from the newer search, from which `choose` might pick another design."
+            )
+        return list(dict.fromkeys(notes))
+
+    def plain_tree(self, monitor: Monitor) -> PlainTree:
+        gaps = np.isnan(self.snapshot.cycles.columns(monitor.features)).any(axis=0)
+        return PlainTree.of(monitor, self.catalog, gaps.tolist())
+
+    def money(self, cost: float) -> str:
+        """In the unit of the search's objective, which is the currency unless the study names another."""
+        return amount(cost, self.catalog.cost.unit)
+
 
 @dataclass(frozen=True, eq=False)
 class Contents:
     root: Path
-    """As the user gave it, so that the page's commands work where `report` was run."""
     targets: tuple[Target, ...]
 
     @property
@@ -65,3 +92,12 @@ class Contents:
         """Empty until every fault has one, as a BOM for only some of them would mislead."""
         monitors = [target.monitor for target in self.targets if target.monitor]
         return monitors if len(monitors) == len(self.targets) else []
+
+    @property
+    def caveats(self) -> list[str]:
+        """Those of every fault; one that not all share says whose it is."""
+        shared = [
+            note for note in self.targets[0].caveats if all(note in one.caveats for one in self.targets)
+        ]
+        own = (f"{one.name}: {note}" for one in self.targets for note in one.caveats if note not in shared)
+        return [*shared, *own]

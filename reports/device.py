@@ -1,5 +1,6 @@
 """Stored HIL runs and builds, sorted into those of the present monitors and those that are out of date."""
 
+import hashlib
 import logging
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -7,16 +8,17 @@ from pathlib import Path
 from typing import TypeVar
 
 from ..core.errors import InputError
-from ..core.files import file_digest
+from ..core.files import digest
 from ..core.layout import Layout
 from ..core.records import Stored
+from ..core.verdict import worst
 from ..deploy.build_record import RECORD_FILE, BuildRecord, recipe_digest
-from ..hil_tests.result import HilResult
-from .contents import Contents
+from ..hil_tests.history import RESULT_FILE, read_history
+from ..hil_tests.result import DetectorResult, HilResult
+from .contents import Contents, Target
 
-log = logging.getLogger(__name__)
 Document = TypeVar("Document", bound=Stored)
-MOST_RUNS = 200
+MOST_RUNS = 100
 
 
 @dataclass(frozen=True)
@@ -30,41 +32,39 @@ class PastRun:
 class DeviceResults:
     latest: HilResult | None
     """The last HIL run, if it tested the monitors as they are now."""
-    stale: bool
-    """There is a last run, but of something else."""
+    absence: str
+    """Why there is none."""
     rebuilt: bool
-    """The image that the last run tested has been replaced since."""
+    """The image that it tested has been replaced since."""
     history: list[PastRun]
     """Oldest first."""
     builds: list[BuildRecord]
     stale_boards: list[str]
-    unreadable: list[str]
+
+    def result_for(self, target: Target) -> DetectorResult | None:
+        return _part_for(self.latest, target) if self.latest else None
+
+    def history_of(self, target: Target) -> list[tuple[PastRun, DetectorResult]]:
+        return [(run, part) for run in self.history if (part := _part_for(run.result, target))]
 
 
 def device_results(contents: Contents) -> DeviceResults:
     layout, monitors = Layout(contents.root), contents.monitors
-    unreadable: list[str] = []
-
-    def load(kind: type[Document], paths: Iterable[Path]) -> list[Document]:
-        documents = []
-        for path in paths:
-            try:
-                documents.append(kind.load(path))
-            except InputError as error:
-                log.warning("Left out of the report: %s", error)
-                unreadable.append(path.relative_to(contents.root).as_posix())
-        return documents
-
-    # The whole file counts, not the id: the same tree under another requirement earns another verdict.
-    chosen = [file_digest(Layout(target.folder).monitor_file) for target in contents.targets if monitors]
+    # The whole monitor counts, not its id: the same tree under another requirement earns another verdict.
+    chosen = [hashlib.sha256(monitor.to_json().encode()).hexdigest() for monitor in monitors]
 
     def is_current(result: HilResult) -> bool:
         return [detector.monitor_sha256 for detector in result.detectors()] == chosen
 
-    last = load(HilResult, layout.hil_dir.glob("result.json"))
-    latest = last[0] if last and is_current(last[0]) else None
-    runs = load(HilResult, sorted(layout.hil_dir.glob("runs/*/result.json"))[-MOST_RUNS:])
-    records = load(BuildRecord, sorted(contents.root.glob(f"firmware/*/{RECORD_FILE}")))
+    stored = list(layout.hil_dir.glob(RESULT_FILE))
+    last = next(iter(_readable(HilResult, stored)), None)
+    latest = last if last and is_current(last) else None
+    if last:
+        absence = "The last HIL run tested an earlier monitor."
+    else:
+        absence = "The last HIL result cannot be read." if stored else "No HIL test has been run."
+
+    records = _readable(BuildRecord, sorted(contents.root.glob(f"firmware/*/{RECORD_FILE}")))
     images = [record for record in records if record.channels is None]
     built_from = (
         tuple(monitor.id for monitor in monitors),
@@ -74,19 +74,37 @@ def device_results(contents: Contents) -> DeviceResults:
     builds = [image for image in images if (image.ids, image.config_ids, image.recipe_digest) == built_from]
     return DeviceResults(
         latest=latest,
-        stale=bool(last) and latest is None,
+        absence="" if latest else absence,
         rebuilt=latest is not None and _rebuilt(latest, builds),
-        history=[PastRun(run, is_current(run)) for run in sorted(runs, key=lambda run: run.started)],
+        history=[PastRun(run, is_current(run)) for run in read_history(layout, MOST_RUNS)],
         builds=builds,
         stale_boards=[image.board for image in images if image not in builds],
-        unreadable=unreadable,
     )
+
+
+def _readable(kind: type[Document], paths: Iterable[Path]) -> list[Document]:
+    documents = []
+    for path in paths:
+        try:
+            documents.append(kind.load(path))
+        except InputError as error:
+            logging.getLogger(__name__).warning("Left out of the report: %s", error)
+    return documents
+
+
+def _part_for(result: HilResult, target: Target) -> DetectorResult | None:
+    """On a rig of several devices, that of the device which did worst on this fault."""
+    parts = [
+        one for device in result.device_results() for one in device.detectors() if one.fault == target.name
+    ]
+    verdict = worst(part.verdict for part in parts)
+    return next((part for part in parts if part.verdict == verdict), None)
 
 
 def _rebuilt(result: HilResult, builds: list[BuildRecord]) -> bool:
     devices = (one.device for one in result.device_results())
     return any(
-        device.image is not None and device.image.sha256 not in build.files.values()
+        device.image is not None and device.image.sha256 not in (*build.files.values(), digest(build.files))
         for device in devices
         for build in builds
         if build.board == device.board

@@ -1,23 +1,75 @@
-"""Puts `report.html` together."""
+"""Puts `report.html` together: one file, which asks the network for nothing."""
+
+import hashlib
+from base64 import b64encode
+from collections.abc import Mapping, Sequence
+from importlib.metadata import version
+from importlib.resources import files
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
-from ..core.text import amount
+from ..core.evidence import WEAKEST_FIRST
+from ..core.text import amount, command_line, count
+from ..deploy.boards import DEFAULT_BOARD
+from . import wording
 from .alternatives import alternatives
 from .contents import Contents
 from .device import DeviceResults
-from .tables import best_vertex, bom_lines
+from .explorer import explorer_data
+from .figures.canvas import inline_svg
+from .gallery import Picture
+from .gauges import gauges
+from .tables import best_vertex, bom_csv, bom_lines, csv_file, pareto_csv
+
+_SCRIPTS = ("winner.js", "explorer.js", "saving.js")
 
 
-def render_page(contents: Contents, device: DeviceResults) -> str:
-    environment = Environment(
-        loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined, trim_blocks=True
-    )
+def render_page(contents: Contents, device: DeviceResults, galleries: Sequence[Mapping[str, Picture]]) -> str:
+    """`galleries` holds each fault's figures, with an SVG image of each."""
+    script = "\n".join(map(_asset, _SCRIPTS))
+    verdicts = (monitor.evidence.verdict for monitor in contents.monitors)
+    environment = _environment()
+    environment.globals |= {
+        "contents": contents,
+        "device": device,
+        "several": contents.targets[0].name is not None,
+    }
     return environment.get_template("page.html.jinja").render(
-        contents=contents,
-        device=device,
+        galleries=galleries,
         bom=bom_lines(contents),
-        amount=amount,
-        alternatives=alternatives,
-        best_vertex=best_vertex,
+        weakest=min(verdicts, key=WEAKEST_FIRST.index, default=None),
+        style=Markup(_asset("report.css")),
+        script=Markup(script),
+        script_hash=b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        version=version("rigwatch"),
     )
+
+
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: wording.printable(value) if type(value) is str else value,
+    )
+    filters = (amount, count, wording.percent, wording.stated_percent, wording.rough, wording.set_name)
+    functions = (alternatives, best_vertex, bom_csv, command_line, explorer_data, gauges, pareto_csv)
+    environment.filters |= {function.__name__: function for function in filters}
+    environment.filters |= {
+        "inline_svg": lambda svg, prefix: Markup(inline_svg(svg, prefix)),
+        "csv_url": lambda text: f"data:text/csv;base64,{b64encode(csv_file(text)).decode()}",
+    }
+    environment.globals |= {function.__name__: function for function in functions}
+    environment.globals |= {
+        "EVIDENCE": wording.EVIDENCE,
+        "REQUIREMENT": wording.REQUIREMENT,
+        "BOARD": DEFAULT_BOARD,
+    }
+    return environment
+
+
+def _asset(name: str) -> str:
+    return files(__package__).joinpath("assets", name).read_text(encoding="utf-8")

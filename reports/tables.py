@@ -91,3 +91,8 @@ def pareto_csv(target: Target) -> str:
             ]
         )
     return csv_text(rows)
+
+
+def csv_file(text: str) -> bytes:
+    """Excel takes a file for UTF-8 only if it starts with a byte order mark; plain ASCII needs none."""
+    return text.encode("utf-8" if text.isascii() else "utf-8-sig")

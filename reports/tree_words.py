@@ -4,73 +4,79 @@ from dataclasses import dataclass
 from math import inf
 
 from ..core.detector import Detector
-from ..core.tree import LEAF
+from ..core.tree import FLOAT32_MAX, LEAF, Tree
 from ..data.catalog import Catalog
-
-Ranges = dict[int, tuple[float, float]]
-"""By feature: above the first number, and at most the second."""
+from ..deploy.export.simplify import alarm_tree, collapse
 
 
 @dataclass(frozen=True)
-class Outcome:
-    """A branch of the tree in which every cycle gets the same answer."""
+class Span:
+    """The values of one feature that lead somewhere: above `low`, at most `high`, and perhaps none at all."""
 
-    alarm: bool
-    cycles: int
-    conditions: tuple[str, ...]
+    low: float = -inf
+    high: float = inf
+    missing: bool = True
 
-
-def feature_labels(detector: Detector, catalog: Catalog) -> list[str]:
-    """`PG1 mean` for the feature `PG1_mean`; `PG1: p_avg` where its name does not give the sensor."""
-    owner = {feature: sensor.name for sensor in catalog.sensors for feature in sensor.features}
-    labels = []
-    for feature in detector.features:
-        sensor = owner[feature]
-        if feature.startswith(f"{sensor}_"):
-            labels.append(f"{sensor} {feature.removeprefix(f'{sensor}_')}")
+    def in_words(self, gaps: bool) -> str:
+        """`gaps`: whether the feature is ever missing in the data. If not, that case would only distract."""
+        low, high = (f"{limit:.6g}" for limit in (self.low, self.high))
+        if self.low >= min(self.high, FLOAT32_MAX):
+            return "missing"
+        if self.high >= FLOAT32_MAX:
+            words = "present" if self.low == -inf else f"above {low}"
         else:
-            labels.append(feature if feature == sensor else f"{sensor}: {feature}")
-    return labels
+            words = f"at most {high}" if self.low == -inf else f"between {low} and {high}"
+        return f"{words} or missing" if gaps and self.missing else words
 
 
-def settled_answers(detector: Detector) -> list[bool | None]:
-    """For each node, the alarm that all leaves below it give; None where they differ."""
-    tree = detector.tree
-    answers: list[bool | None] = [score >= detector.threshold for score in tree.score]
-    for node in reversed(range(len(answers))):
-        if tree.feature[node] != LEAF:
-            left, right = answers[tree.left[node]], answers[tree.right[node]]
-            answers[node] = left if left == right else None
-    return answers
+@dataclass(frozen=True)
+class AlarmCase:
+    """A branch of the tree in which every cycle alarms."""
+
+    conditions: tuple[str, ...]
+    cycles: int
+    """How many design cycles it takes."""
 
 
-def outcomes(detector: Detector, catalog: Catalog) -> list[Outcome]:
-    """Those that most design cycles reach come first."""
-    tree, answers, labels = detector.tree, settled_answers(detector), feature_labels(detector, catalog)
-    found = []
-    pending: list[tuple[int, Ranges, frozenset[int]]] = [(0, {}, frozenset())]
-    while pending:
-        node, ranges, present = pending.pop()
-        if (alarm := answers[node]) is not None:
-            conditions = (_condition(labels[f], *span, f not in present) for f, span in ranges.items())
-            found.append(Outcome(alarm, tree.cycles[node], tuple(conditions)))
-            continue
-        feature, cut = tree.feature[node], tree.threshold[node]
-        low, high = ranges.get(feature, (-inf, inf))
-        sides = ((tree.left, (low, min(high, cut)), True), (tree.right, (max(low, cut), high), False))
-        for children, span, is_left in sides:
-            needed = present if tree.missing_left[node] == is_left else present | {feature}
-            pending.append((children[node], ranges | {feature: span}, needed))
-    return sorted(found, key=lambda outcome: -outcome.cycles)
+@dataclass(frozen=True)
+class PlainTree:
+    tree: Tree
+    """A leaf scores 1 if it alarms, and else 0."""
+    labels: list[str]
+    gaps: list[bool]
+    """For each feature, whether any cycle lacks it."""
+
+    @classmethod
+    def of(cls, detector: Detector, catalog: Catalog, gaps: list[bool]) -> "PlainTree":
+        owner = {feature: sensor.name for sensor in catalog.sensors for feature in sensor.features}
+        labels = [_label(feature, owner[feature]) for feature in detector.features]
+        return cls(collapse(alarm_tree(detector)), labels, gaps)
+
+    def sides(self, node: int, span: Span) -> list[tuple[int, Span]]:
+        """The children of a split, and the part of `span` that goes to each."""
+        cut, left = self.tree.threshold[node], self.tree.missing_left[node]
+        return [
+            (self.tree.left[node], Span(span.low, min(span.high, cut), span.missing and left)),
+            (self.tree.right[node], Span(max(span.low, cut), span.high, span.missing and not left)),
+        ]
+
+    def alarm_cases(self) -> list[AlarmCase]:
+        """Every way to an alarm, the most common first."""
+        tree, cases = self.tree, []
+        pending: list[tuple[int, dict[int, Span]]] = [(0, {})]
+        while pending:
+            node, spans = pending.pop()
+            if (feature := tree.feature[node]) != LEAF:
+                sides = self.sides(node, spans.get(feature, Span()))
+                pending += [(child, spans | {feature: span}) for child, span in sides]
+            elif tree.score[node]:
+                words = (f"{self.labels[f]} is {span.in_words(self.gaps[f])}" for f, span in spans.items())
+                cases.append(AlarmCase(tuple(words), tree.cycles[node]))
+        return sorted(cases, key=lambda case: -case.cycles)
 
 
-def reading(value: float) -> str:
-    return f"{value:.6g}"
-
-
-def _condition(label: str, low: float, high: float, takes_missing: bool) -> str:
-    if low == -inf:
-        return f"{label} is at most {reading(high)}"
-    if high == inf:
-        return f"{label} is above {reading(low)}"
-    return f"{label} is between {reading(low)} and {reading(high)}"
+def _label(feature: str, sensor: str) -> str:
+    """`PG1 mean` for `PG1_mean`; `PG1: p_avg` where the feature's name does not give its sensor."""
+    if feature.startswith(f"{sensor}_"):
+        return f"{sensor} {feature.removeprefix(f'{sensor}_')}"
+    return feature if feature == sensor else f"{sensor}: {feature}"

@@ -1,35 +1,84 @@
 """`report`: one page for the purchase meeting, with its tables and figures as files beside it."""
 
 from pathlib import Path
+from typing import get_args
 
-from ..core.errors import StaleError
+from ..core.errors import InputError, StaleError, closest
 from ..core.files import AnyPath, write_files
+from ..core.progress import task
 from ..core.records import Record
 from ..reports.contents import Contents, Target
 from ..reports.device import device_results
+from ..reports.figures.canvas import ImageFormat
+from ..reports.gallery import NAMES, draw
 from ..reports.page import render_page
+from ..reports.tables import bom_csv, csv_file, pareto_csv
 from .selecting import searched_problem
 from .workspace import Workspace
+
+FOLDER = "report"
+_FORMATS: tuple[ImageFormat, ...] = get_args(ImageFormat)
 
 
 class Report(Record):
     page: Path
+    tables: tuple[Path, ...]
+    figures: tuple[Path, ...]
 
 
-def report(workspace: AnyPath) -> Report:
-    """Write `report.html` from whatever the workspace holds."""
+def report(workspace: AnyPath, *, figures: str | None = None) -> Report:
+    """Write `report.html` from whatever the workspace holds, and the BOM and Pareto set as CSV.
+
+    `figures`, "svg" or "png", also saves each figure. Figures that were saved before are drawn again or
+    removed, so that no file in `report/` is older than the page.
+    """
+    if figures is not None and figures not in _FORMATS:
+        raise InputError(f'--figures: "{figures}" is not a format. {closest(figures, _FORMATS)}')
     top = Workspace.open(workspace)
     contents = Contents(top.root, tuple(map(_target, top.detectors())))
-    write_files({top.report_file: render_page(contents, device_results(contents))})
-    return Report(page=top.report_file)
+    device, folder = device_results(contents), top.root / FOLDER
+    earlier = _written_before(folder)
+    saved = [kind for kind in _FORMATS if kind == figures or f".{kind}" in {path.suffix for path in earlier}]
+
+    tables = {folder / "bom.csv": csv_file(bom_csv(contents))} if contents.monitors else {}
+    images: dict[Path, bytes] = {}
+    galleries = []
+    with task("Drawing the report", len(contents.targets)) as advance:
+        for target in contents.targets:
+            own = folder / target.name if target.name and target.folder != top.root else folder
+            galleries.append(draw(target, device, {"svg", *saved}))
+            tables[own / "pareto.csv"] = csv_file(pareto_csv(target))
+            for name, picture in galleries[-1].items():
+                images |= {own / f"{name}.{kind}": picture.images[kind] for kind in saved}
+            advance(1)
+    write_files({top.report_file: render_page(contents, device, galleries), **tables, **images})
+    _remove(earlier - {*tables, *images})
+    return Report(page=top.report_file, tables=tuple(tables), figures=tuple(images))
 
 
 def _target(workspace: Workspace) -> Target:
     snapshot, selection = workspace.snapshot(), workspace.selection()
+    problem = searched_problem(snapshot, selection.search)
     try:
-        monitor, stale = workspace.monitor() if workspace.monitor_file.exists() else None, False
+        monitor = workspace.monitor() if workspace.monitor_file.exists() else None
     except StaleError:
-        monitor, stale = None, True
-    return Target(
-        workspace.root, snapshot, selection, searched_problem(snapshot, selection.search), monitor, stale
-    )
+        return Target(workspace.root, snapshot, selection, problem, None, stale_monitor=True)
+    return Target(workspace.root, snapshot, selection, problem, monitor)
+
+
+def _written_before(folder: Path) -> set[Path]:
+    """Only files with the report's own names; a user's others are left alone."""
+    names = {"bom.csv", "pareto.csv", *(f"{name}.{kind}" for name in NAMES for kind in _FORMATS)}
+    return {
+        path for path in (*folder.glob("*"), *folder.glob("*/*")) if path.name in names and path.is_file()
+    }
+
+
+def _remove(paths: set[Path]) -> None:
+    for path in paths:
+        try:
+            path.unlink()
+        except OSError as error:
+            raise InputError(
+                f"{path}: is out of date, but cannot be removed ({error.strerror}). Remove it."
+            ) from error

@@ -1,0 +1,117 @@
+"""What the page's explorer needs to repeat `choose` under error costs, without growing a tree.
+
+`selection.design.settle` takes the point of least expected cost, passes over it if the final tree
+cannot decide at its threshold, and moves on to a smaller set if that tree leaves a sensor unread. Only
+a point on a hull can be the least for any costs, so the trees of those few are grown here, and
+explorer.js walks the same steps over the result.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ..core.arrays import Bools
+from ..core.text import command_line
+from ..core.tree import Tree
+from ..selection.engine import evaluate_sets, grow
+from ..selection.frontier import Frontier
+from ..selection.hull import upper_hull
+from ..selection.problem import Problem
+from .contents import Target
+from .wording import printable, set_name
+
+Json = dict[str, Any]
+EXAMPLE = {"cost_fp": 100.0, "cost_fn": 1000.0, "prevalence": 0.05}
+"""Where the controls start if the study states no error costs."""
+
+
+def explorer_data(target: Target) -> Json:
+    catalog, monitor = target.catalog, target.monitor
+    required = monitor.requirement if monitor else target.snapshot.requirement
+    stated = {name: sum(span) / 2 for name in EXAMPLE if (span := getattr(required, name))}
+    budget = monitor.cost if monitor and required.budget is None and not required.cost_fp else required.budget
+    pools = _Pools(target.problem)
+    contenders = pools.contenders(target.frontier)
+    return {
+        "command": command_line("rigwatch", "choose", target.folder, "--ignore-requirement"),
+        "start": EXAMPLE | stated | {"budget": budget},
+        "positives": target.frontier.positives,
+        "negatives": target.frontier.negatives,
+        "points": contenders,
+        "smaller": pools.smaller,
+        "sets": {
+            str(mask): {
+                "name": printable(set_name(catalog.names(mask))),
+                "size": mask.bit_count(),
+                "cost": catalog.cost_of(mask),
+                "price": printable(target.money(catalog.cost_of(mask))),
+            }
+            for mask in sorted(pools.masks)
+        },
+        "chosen": monitor and {"set": str(target.chosen_mask), "threshold": monitor.threshold},
+    }
+
+
+class _Pools:
+    """Masks become text, as JavaScript's numbers hold only 53 bits."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._problem = problem
+        self._trees: dict[tuple[int, int], Tree] = {}
+        self.masks: set[int] = set()
+        self.smaller: dict[str, list[Json]] = {}
+        """The contenders of each set that is left when unread sensors are dropped."""
+
+    def contenders(self, frontier: Frontier) -> list[Json]:
+        """The points that can win or be passed over, in the frontier's order."""
+        passed_over = np.zeros(len(frontier), bool)
+        while True:
+            rows = np.flatnonzero(~passed_over)
+            rows = rows[_on_own_hull(frontier.take(rows))]
+            undecided = [row for row in rows if not self._decides(frontier, row)]
+            if not undecided:
+                return [self._point(frontier, row) for row in np.union1d(rows, np.flatnonzero(passed_over))]
+            passed_over[undecided] = True
+
+    def _tree(self, frontier: Frontier, row: int) -> Tree:
+        problem, key = self._problem, (int(frontier.mask[row]), int(frontier.variant[row]))
+        if key not in self._trees:
+            columns = problem.catalog.columns(key[0])
+            self._trees[key] = grow(problem.values, problem.fault, problem.variants[key[1]], columns)
+        return self._trees[key]
+
+    def _decides(self, frontier: Frontier, row: int) -> bool:
+        leaves = self._tree(frontier, row).leaf_scores()
+        return bool(leaves.min() < frontier.threshold[row] <= leaves.max())
+
+    def _point(self, frontier: Frontier, row: int) -> Json:
+        problem, mask, decides = self._problem, int(frontier.mask[row]), self._decides(frontier, row)
+        owners = problem.catalog.owners()[list(self._tree(frontier, row).features_read())]
+        smaller = sum({1 << int(sensor) for sensor in owners}) | mask & problem.limits.required
+        shrinks = decides and smaller != mask
+        if shrinks and str(smaller) not in self.smaller:
+            self.smaller[str(smaller)] = self.contenders(evaluate_sets(problem, [smaller]))
+        self.masks |= {mask, smaller} if shrinks else {mask}
+        return {
+            "set": str(mask),
+            "tp": int(frontier.tp[row]),
+            "fp": int(frontier.fp[row]),
+            "threshold": float(frontier.threshold[row]),
+            "decides": decides,
+            "smaller": str(smaller) if shrinks else None,
+        }
+
+
+def _on_own_hull(frontier: Frontier) -> Bools:
+    """Which points touch the hull of all that costs no more. One along an edge counts, as it can tie."""
+    fp, tp, negatives, positives = frontier.fp, frontier.tp, frontier.negatives, frontier.positives
+    touches = np.zeros(len(frontier), bool)
+    standing = np.empty(0, np.int64)
+    for cost in np.unique(frontier.cost):
+        arrivals = np.flatnonzero(frontier.cost == cost)
+        rows = np.concatenate([standing, arrivals])
+        standing = rows[upper_hull(fp[rows], tp[rows], negatives, positives)]
+        x, y = np.r_[0, fp[standing], negatives], np.r_[0, tp[standing], positives]
+        above = np.diff(x) * (tp[arrivals, None] - y[:-1]) - np.diff(y) * (fp[arrivals, None] - x[:-1])
+        touches[arrivals] = (above >= 0).any(axis=1)
+    return touches & (tp * negatives > fp * positives)

@@ -1,0 +1,135 @@
+"""The look that all figures share, and their way into SVG and PNG."""
+
+import io
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from ..wording import printable, shortened, stated_percent
+
+ImageFormat = Literal["svg", "png"]
+INK, MUTED, RULE, WASH = "#1c2430", "#5b6675", "#d5dae1", "#eef1f5"
+BLUE, CHOSEN, GOOD, BAD = "#2563a8", "#d9480f", "#1f7a4d", "#b42318"
+HALF, FULL = 5.4, 11.0
+"""Widths in inches, for one column of the page and for both."""
+
+_STYLE: dict[Any, Any] = {
+    "font.size": 9.5,
+    "text.color": INK,
+    "text.parse_math": False,  # a sensor may be called $x$
+    "axes.edgecolor": MUTED,
+    "axes.labelcolor": INK,
+    "axes.linewidth": 0.6,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": WASH,
+    "xtick.color": MUTED,
+    "ytick.color": MUTED,
+    "xtick.major.size": 0,
+    "ytick.major.size": 0,
+    "xtick.major.pad": 6,
+    "ytick.major.pad": 6,
+    "legend.fontsize": 8.5,
+    "legend.edgecolor": "none",
+    "legend.framealpha": 0.9,
+    "legend.fancybox": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "rigwatch",
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Plot:
+    title: str
+    caption: str
+    figure: Figure
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    """Figures are both drawn and saved in here. The user's own matplotlib settings have no say."""
+    with matplotlib.rc_context(), warnings.catch_warnings():
+        matplotlib.rcdefaults()
+        matplotlib.rcParams.update(_STYLE)
+        warnings.filterwarnings("ignore", "Glyph .* missing from")  # SVG text is set in the browser's fonts
+        yield
+
+
+def new_axes(
+    x_label: str,
+    y_label: str,
+    width: float = HALF,
+    height: float = 4.0,
+    left: float = 0.75,
+    right: float = 0.25,
+) -> tuple[Figure, Axes]:
+    """Margins are in inches and fixed: a layout engine would draw every figure twice."""
+    figure = Figure((width, height))
+    axes = figure.add_axes((left / width, 0.6 / height, 1 - (left + right) / width, 1 - 0.85 / height))
+    axes.set_xlabel(label(x_label, 120))
+    axes.set_ylabel(label(y_label, 60))
+    axes.xaxis.set_label_coords(0.5, -0.34 / (height - 0.85))
+    axes.yaxis.set_label_coords(-(left - 0.2) / (width - left - right), 0.5)
+    return figure, axes
+
+
+def in_percent(axis: Any) -> None:
+    axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 2.5, 5, 10]))
+    axis.set_major_formatter(lambda share, _: stated_percent(round(share, 8)))
+
+
+def roc_axes(most_fpr: float = 1.0, least_tpr: float = 0.0, right: float = 0.25) -> tuple[Figure, Axes]:
+    figure, axes = new_axes("False alarms (FPR)", "Faults caught (TPR)", right=right)
+    axes.set_xlim(-0.02 * most_fpr, 1.02 * most_fpr)
+    axes.set_ylim(least_tpr - 0.02 * (1 - least_tpr), 1 + 0.02 * (1 - least_tpr))
+    in_percent(axes.xaxis)
+    in_percent(axes.yaxis)
+    axes.plot([0, 1], [0, 1], color=RULE, linewidth=0.8, linestyle="--")
+    return figure, axes
+
+
+def mark_chosen(axes: Axes, x: float, y: float, name: str = "Chosen") -> None:
+    axes.plot(x, y, "o", color=CHOSEN, markersize=8, markeredgecolor="white", zorder=10, label=name)
+
+
+def label(text: str, most: int = 40) -> str:
+    """A user's text on one line of a figure."""
+    return shortened(" ".join(printable(text).split()), most)
+
+
+def stamp(figure: Figure, text: str) -> None:
+    """A saved figure travels without the page, so it carries its own warning."""
+    corner = (1 - 0.05 / figure.get_figwidth(), 1 - 0.04 / figure.get_figheight())
+    figure.text(*corner, text, ha="right", va="top", fontsize=7, color=MUTED)
+
+
+def image(figure: Figure, kind: ImageFormat) -> bytes:
+    stream = io.BytesIO()
+    if kind == "svg":
+        figure.savefig(
+            stream, format="svg", dpi=170, metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"])
+        )
+    else:
+        figure.savefig(stream, format="png", dpi=200, metadata={"Software": None})
+    return stream.getvalue()
+
+
+def inline_svg(svg: bytes, prefix: str) -> str:
+    """For use inside a page, where ids must be unique among all figures."""
+
+    def with_prefix(tag: re.Match[str]) -> str:
+        return re.sub(r'( id="|href="#|url\(#)', rf"\g<1>{prefix}-", tag[0])
+
+    text = svg.decode()
+    text = re.sub(r"<style.*?</style>", "", text[text.index("<svg") :])  # it would style the whole page
+    return re.sub(r"<[^>]*>", with_prefix, text)

@@ -1,0 +1,83 @@
+"""Draws every figure that applies to a fault."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from .candidates import confidence_sweep, roc_curves, sample_sets
+from .contents import Target
+from .device import DeviceResults
+from .figures import costs, hil, roc, sensitivity, tree
+from .figures.canvas import ImageFormat, Plot, house_style, image, stamp
+from .figures.cost_scale import CostScale
+
+NAMES = (
+    "value", "candidates", "pareto", "pareto-3d", "hulls", "winners", "cost-curves", "beta", "bands",
+    "confidence", "search", "tree", "hil", "history",
+)  # fmt: skip
+"""Also the names of the saved files."""
+
+
+@dataclass(frozen=True)
+class Picture:
+    title: str
+    caption: str
+    images: dict[ImageFormat, bytes]
+
+
+def draw(target: Target, device: DeviceResults, formats: Collection[ImageFormat]) -> dict[str, Picture]:
+    pictures = {}
+    with house_style():
+        for name, plot in (*_selection_plots(target), *_monitor_plots(target, device)):
+            marks = ["SIMULATED DATA"] if target.selection.simulated else []
+            if name in ("hil", "history") and _emulated(device, name):
+                marks.append("EMULATED DEVICE" if name == "hil" else "INCLUDES EMULATED RUNS")
+            stamp(plot.figure, " · ".join([*filter(None, [target.name]), *marks]))
+            pictures[name] = Picture(
+                plot.title, plot.caption, {kind: image(plot.figure, kind) for kind in formats}
+            )
+    return pictures
+
+
+def _emulated(device: DeviceResults, name: str) -> bool:
+    results = [device.latest] if name == "hil" else [run.result for run in device.history]
+    return any(result.emulated for result in results if result)
+
+
+def _selection_plots(target: Target) -> Iterator[tuple[str, Plot]]:
+    catalog, selection, sample = target.catalog, target.selection, sample_sets(target.problem)
+    masks = {
+        *sample.masks.tolist(),
+        *target.frontier.mask.tolist(),
+        *target.pareto_masks,
+        target.chosen_mask,
+    } - {0}
+    scale = CostScale([catalog.cost_of(mask) for mask in masks], catalog.cost.unit, catalog.objective)
+    yield "candidates", roc.candidates(target, scale, sample)
+    if selection.hulls:
+        yield "value", costs.value_for_money(target, scale)
+        yield "hulls", roc.hulls(target, scale)
+        yield "winners", costs.winners(target, scale)
+    if selection.pareto:
+        curves = roc_curves(target.problem, np.array(target.pareto_masks, np.uint64))
+        yield "pareto", roc.pareto_flat(target, scale, curves)
+        yield "pareto-3d", roc.pareto_solid(target, scale, curves)
+        yield "cost-curves", costs.cost_curves(target, scale)
+        yield "beta", sensitivity.beta(target, scale)
+    if selection.pareto or target.monitor:
+        yield "bands", sensitivity.bands(target)
+    if sweep := confidence_sweep(target):
+        yield "confidence", sensitivity.confidence(sweep)
+    if selection.found_at:
+        yield "search", sensitivity.search_progress(target)
+
+
+def _monitor_plots(target: Target, device: DeviceResults) -> Iterator[tuple[str, Plot]]:
+    if monitor := target.monitor:
+        yield "tree", tree.tree(target.plain_tree(monitor))
+        if (result := device.result_for(target)) and (plot := hil.region(monitor, result)):
+            yield "hil", plot
+    runs = [(part, run.current) for run, part in device.history_of(target)]
+    if len(runs) > 1:
+        yield "history", hil.history(runs)
