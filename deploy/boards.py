@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveInt, ValidationError, model_validator
+from pydantic import Field, StrictInt, ValidationError, model_validator
 
 from .. import firmware_templates
 from ..core.errors import InputError, closest
@@ -17,11 +17,12 @@ TEMPLATES = Path(firmware_templates.__file__).resolve().parent
 SOURCE_SUFFIXES = (".c", ".h", ".S", ".ld")
 _NAME_LIMIT = 24
 
+PositiveInt = Annotated[StrictInt, Field(gt=0)]
 Architecture = Literal["cortex_m", "riscv", "avr", "host", "onnx"]
 
 
 class Region(Record):
-    origin: NonNegativeInt
+    origin: Annotated[StrictInt, Field(ge=0)]
     size: PositiveInt
 
 
@@ -84,7 +85,7 @@ class Description(Record):
     architecture: Architecture
     baud: PositiveInt = 115200
     rx_buffer: PositiveInt = 256
-    defines: dict[Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")], int] = Field(default_factory=dict)
+    defines: dict[Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")], StrictInt] = Field(default_factory=dict)
     usb_ids: tuple[Annotated[str, Field(pattern="^[0-9a-f]{4}:[0-9a-f]{4}$")], ...] = ()
     """Vendor and product of its USB serial port, by which `flash` finds it."""
     flash: Region | None = None
@@ -164,10 +165,16 @@ def find_board(name_or_folder: AnyPath | Board) -> Board:
     try:
         description = Description.model_validate(keys)
     except ValidationError as error:
-        raise InputError(
-            f"{path}: {first_problem(error)}. See docs/boards/adding.md for the keys."
-        ) from error
+        raise InputError(f"{path}: {_complaint(error)}") from error
     return Board(**dict(description), name=folder.name, folders=inherited + folders)
+
+
+def _complaint(error: ValidationError) -> str:
+    problem = error.errors()[0]
+    if problem["type"] == "extra_forbidden" and len(problem["loc"]) == 1:
+        key = str(problem["loc"][0])
+        return f"{key}: unknown key. {closest(key, ['extends', *Description.model_fields])}"
+    return f"{first_problem(error)}. See docs/boards/adding.md for the keys."
 
 
 def _own_folder(path: Path) -> Path:

@@ -24,7 +24,8 @@ from .tools import indented
 __all__ = ["BuildRecord", "build_capture", "build_firmware", "compile_image", "program_name"]
 
 _log = logging.getLogger(__name__)
-_DEFINES_SENSORS = re.compile(rb"\bvoid\s+rw_sensors_poll\s*\([^)]*\)[^;]*?{")
+_COMMENT = re.compile(rb"/\*.*?\*/|//[^\n]*", re.DOTALL)
+_SENSORS_DEFINITION = re.compile(rb"\brw_sensors_poll\s*\(\s*(void)?\s*\)\s*{")
 _SMALLER = "Try --optimize size, choose a smaller design, or take a larger board."
 
 
@@ -57,7 +58,7 @@ def build_firmware(
             raise InputError(f"{board.name}: nothing is compiled for it. Leave out --source and --toolchain.")
         return _store(record, gateway_files(monitors), out_dir)
     own = _own_files(board, sources)
-    sensors = any(map(_DEFINES_SENSORS.search, own.values()))
+    sensors = _reads_sensors(own)
     runtime = firmware_sources(
         monitors, board.name, optimize=optimize, rx_buffer=board.rx_buffer, sensors=sensors
     )
@@ -78,7 +79,7 @@ def build_capture(
     if board.architecture == "onnx":
         raise InputError(f"{board.name}: it reads no sensors, so it cannot capture. Choose another board.")
     own = _own_files(board, sources)
-    sensors = any(map(_DEFINES_SENSORS.search, own.values()))
+    sensors = _reads_sensors(own)
     runtime = capture_sources(
         channels, board.name, baud=board.baud, rx_buffer=board.rx_buffer, sensors=sensors
     )
@@ -95,7 +96,7 @@ def _own_files(board: Board, sources: Sequence[AnyPath]) -> dict[str, bytes]:
     for path in map(Path, sources):
         if path.suffix not in SOURCE_SUFFIXES[:3] or not re.fullmatch(r"\w[\w .+-]*", path.name):
             raise InputError(f"--source: {path} is not a plainly named .c, .h or .S file. Name each file.")
-        if path.name in files:
+        if path.name.casefold() in map(str.casefold, files):  # as on Windows and macOS
             raise InputError(f'--source: {path}: the build has a "{path.name}" already. Rename the file.')
         try:
             files[path.name] = path.read_bytes()
@@ -104,6 +105,10 @@ def _own_files(board: Board, sources: Sequence[AnyPath]) -> dict[str, bytes]:
                 f"--source: {path}: cannot read it ({error.strerror}). Check the path."
             ) from error
     return files
+
+
+def _reads_sensors(files: Mapping[str, bytes]) -> bool:
+    return any(_SENSORS_DEFINITION.search(_COMMENT.sub(b" ", text)) for text in files.values())
 
 
 def _build(
@@ -151,6 +156,8 @@ def compile_image(
     said = indented(done.output.splitlines()[:20])
     if overflowed(done.output):
         raise InputError(f"{board.name}: the image does not fit. {_SMALLER}{said}")
+    if limit := re.search(r'#error "(.*)"', done.output):  # the C itself knows what a chip cannot do
+        raise InputError(f"{board.name}: {limit[1]}")
     if users_code:
         raise InputError(
             f"{board.name}: the sources do not compile; warnings count as errors. Correct this:{said}"

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from pydantic import Field
@@ -81,14 +81,30 @@ def relative_path(path: Path, start: Path) -> str:
 def current_build(firmware_dir: Path, board: Board, monitors: Sequence[Monitor] | None) -> BuildRecord:
     """The record of an image of these monitors (of a capture image for None), or else a `StaleError`."""
     path = firmware_dir / RECORD_FILE
-    kind = [] if monitors else ["--capture", "--channel", "NAME:RATE"]
-    build = command_line("rigwatch", "build", firmware_dir.parent.parent, "--board", board.argument, *kind)
+    build = ["rigwatch", "build", str(firmware_dir.parent.parent), "--board", board.argument]
     if not path.exists():
-        raise InputError(f"{firmware_dir}: there is no image for {board.name} yet. Run: {build}")
+        capture = [] if monitors else ["--capture", "--channel", "NAME:RATE"]
+        raise InputError(
+            f"{firmware_dir}: there is no image for {board.name} yet. Run: {command_line(*build, *capture)}"
+        )
     record = BuildRecord.load(path)
     if reason := _stale_reason(record, firmware_dir, board, monitors):
-        raise StaleError(f"{path}: stale: {reason}. Run, with the options that you gave before: {build}")
+        again = command_line(*build, *_options(record, firmware_dir, board))
+        raise StaleError(f"{path}: stale: {reason}. Run: {again}")
     return record
+
+
+def _options(record: BuildRecord, folder: Path, board: Board) -> Iterator[str]:
+    """Those that were given to `build`. Without them, the new image would lack the user's sensors."""
+    if record.toolchain not in (None, next(iter(board.toolchains), None)):
+        yield f"--toolchain={record.toolchain}"
+    if record.optimize == "size":
+        yield "--optimize=size"
+    for name in record.sources:
+        yield f"--source={(folder / name).resolve()}"
+    if record.channels:
+        yield "--capture"
+        yield from (f"--channel={one.name}:{one.rate:.9g}:{one.type}" for one in record.channels)
 
 
 def _stale_reason(

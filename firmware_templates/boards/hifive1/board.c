@@ -55,7 +55,7 @@
 #define BAUD_DIVISOR ((CLOCK_HZ + RW_BAUD / 2) / RW_BAUD)
 #if BAUD_DIVISOR < 16 || BAUD_DIVISOR > 0x10000 || BAUD_DIVISOR * RW_BAUD > CLOCK_HZ / 100 * 102 || \
     BAUD_DIVISOR * RW_BAUD < CLOCK_HZ / 100 * 98
-#error "a 16 MHz clock cannot make this baud rate to within 2%"
+#error "baud must be within 2% of 16 MHz divided by 16 or more. Change it in board.toml."
 #endif
 
 #define CSR_SET(name, bits) __asm__ volatile("csrs " #name ", %0" ::"r"(bits) : "memory")

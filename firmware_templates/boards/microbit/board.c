@@ -42,7 +42,7 @@
 #elif RW_BAUD == 1000000
 #define BAUDRATE 0x10000000
 #else
-#error "baud must be 9600, 57600, 115200, 230400, 460800 or 1000000"
+#error "baud must be 9600, 57600, 115200, 230400, 460800 or 1000000. Change it in board.toml."
 #endif
 
 enum { UART0_IRQ = 2, TIMER0_IRQ = 8 };

@@ -44,7 +44,7 @@
 #define BAUD_DIVISOR ((CLOCK_HZ + RW_BAUD / 2) / RW_BAUD)
 #if BAUD_DIVISOR < 16 || BAUD_DIVISOR > 0xFFFF || BAUD_DIVISOR * RW_BAUD > CLOCK_HZ / 100 * 101 || \
     BAUD_DIVISOR * RW_BAUD < CLOCK_HZ / 100 * 99
-#error "a 16 MHz clock cannot make this baud rate to within 1%"
+#error "baud must be within 1% of 16 MHz divided by 16 or more. Change it in board.toml."
 #endif
 
 enum { USART1_IRQ = 37 };

@@ -13,7 +13,7 @@
 #include <util/setbaud.h>
 
 #if F_CPU != 8000000 && F_CPU != 16000000
-#error "F_CPU must be 8 or 16 MHz"
+#error "F_CPU must be 8 or 16 MHz. Change it in board.toml."
 #endif
 #define TICKS_PER_MICRO (F_CPU / 8000000)
 #define MICROS_PER_OVERFLOW (UINT32_C(65536) / TICKS_PER_MICRO)
