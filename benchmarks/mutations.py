@@ -1,0 +1,136 @@
+"""Does the HIL test catch a single change to the model that the firmware holds?
+
+Each mutant is the simulated rig's monitor with one change, under the original id. It is compiled,
+run in the board's emulator and tested through pyserial. Only a mismatch counts as caught: a rate
+outside its band does not. Whether a change alters behaviour is decided here, from the two trees, by
+code that shares nothing with the generator of cases.
+"""
+
+import argparse
+import random
+import re
+import tempfile
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+from rigwatch import workflow
+from rigwatch.core.layout import Layout
+from rigwatch.core.monitor import Monitor
+from rigwatch.core.tree import LEAF, Tree
+from rigwatch.data.simulation import write_simulated_study
+from rigwatch.deploy.build import build_firmware
+from rigwatch.hil_tests.result import HilResult
+
+KINDS = ("threshold", "feature", "score", "missing_left")
+
+
+def neighbour(value: float, direction: float) -> float:
+    return float(np.nextafter(np.float32(value), np.float32(direction)))
+
+
+def mutate(tree: Tree, kind: str, width: int, rng: random.Random) -> Tree:
+    leaves = [node for node, feature in enumerate(tree.feature) if feature == LEAF]
+    node = rng.choice(leaves if kind == "score" else sorted(set(range(len(tree.feature))) - set(leaves)))
+    column = list(getattr(tree, kind))
+    if kind == "threshold":
+        column[node] = neighbour(column[node], rng.choice([-np.inf, np.inf]))
+    elif kind == "feature":
+        column[node] = rng.choice([other for other in range(width) if other != column[node]])
+    elif kind == "score":
+        column[node] = rng.choice([neighbour(column[node], 0.5), tree.score[rng.choice(leaves)]])
+    else:
+        column[node] = not column[node]
+    return tree.model_copy(update={kind: tuple(column)})
+
+
+def leaf_regions(tree: Tree, width: int) -> tuple[np.ndarray, ...]:
+    """For each leaf and feature: the least and greatest float32 that reach it, and whether NaN does."""
+    regions = []
+    pending = [(0, np.full(width, -np.inf), np.full(width, np.inf), np.ones(width, bool))]
+    while pending:
+        node, low, high, nan = pending.pop()
+        if (feature := tree.feature[node]) == LEAF:
+            regions.append((low, high, nan, tree.score[node]))
+            continue
+        cut, this = tree.threshold[node], np.arange(width) == feature
+        below = np.where(this, np.minimum(high, cut), high)
+        above = np.where(this, np.maximum(low, neighbour(cut, np.inf)), low)
+        pending.append((tree.left[node], low, below, nan & (~this | tree.missing_left[node])))
+        pending.append((tree.right[node], above, high, nan & (~this | (not tree.missing_left[node]))))
+    return tuple(np.array(column) for column in zip(*regions, strict=True))
+
+
+def behave_differently(first: Tree, second: Tree, width: int) -> bool:
+    """Whether some input reaches a leaf of each, and the two have different scores."""
+    low, high, nan, score = leaf_regions(first, width)
+    for other_low, other_high, other_nan, other_score in zip(*leaf_regions(second, width), strict=True):
+        shared = (np.maximum(low, other_low) <= np.minimum(high, other_high)) | (nan & other_nan)
+        if (shared.all(axis=1) & (score != other_score)).any():
+            return True
+    return False
+
+
+def prepare(folder: Path, preset: str, sensors: list[str]) -> Layout:
+    """Cheap sensors separate the classes badly, which gives a large tree."""
+    study = write_simulated_study(folder / "simulated")
+    text = re.sub(r"(?ms)^\[(requirement|model)\].*?(?=^\[|\Z)", "", study.read_text(encoding="utf-8"))
+    study.write_text(f'{text}\n[model]\npreset = "{preset}"\n', encoding="utf-8")
+    workflow.select(study, folder / "work")
+    workflow.choose(folder / "work", sensors=sensors)
+    return Layout(folder / "work")
+
+
+def run_as(monitor: Monitor, tree: Tree, layout: Layout, options: argparse.Namespace) -> HilResult:
+    impostor = monitor.model_copy(update={"tree": tree})
+    build_firmware([impostor], options.board, layout.firmware_dir(options.board), optimize=options.optimize)
+    result = workflow.hil(layout.root, board=options.board)
+    if result.check("link").status != "PASS" or result.check("identity").status != "PASS":
+        raise SystemExit(f"The test itself did not run: {result.reasons}")
+    return result
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--mutants", type=int, default=200)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--board", default="microbit")
+    parser.add_argument("--optimize", choices=["speed", "size"], default="speed")
+    parser.add_argument("--preset", choices=["robust", "thesis"], default="robust")
+    parser.add_argument("--sensors", default="Accel1,Angle")
+    options = parser.parse_args()
+    rng, tally = random.Random(options.seed), Counter()
+    with tempfile.TemporaryDirectory() as scratch:
+        layout = prepare(Path(scratch), options.preset, options.sensors.split(","))
+        monitor = Monitor.load(layout.monitor_file)
+        width, tried = len(monitor.features), {monitor.tree}
+        control = run_as(monitor, monitor.tree, layout, options)
+        print(
+            f"{len(monitor.tree.feature)} nodes on {width} features; simulated data, emulated {options.board}"
+        )
+        print(
+            f"Unchanged: {control.mismatches} mismatches in {control.cases} + {control.generated} cases",
+            flush=True,
+        )
+        for _ in range(1000 * options.mutants):
+            if tally["all", "mutants"] == options.mutants:
+                break
+            kind = KINDS[tally["all", "mutants"] % len(KINDS)]
+            if (tree := mutate(monitor.tree, kind, width, rng)) in tried:
+                continue
+            tried.add(tree)
+            result = run_as(monitor, tree, layout, options)
+            for row in (kind, "all") if behave_differently(monitor.tree, tree, width) else ("harmless",):
+                tally[row, "mutants"] += 1
+                tally[row, "held-out"] += result.check("agreement").status == "FAIL"
+                tally[row, "caught"] += result.verdict == "FAIL" and result.mismatches > 0
+    print(f"{'change':14}{'mutants':>8}{'caught':>8}{'by held-out cases alone':>25}")
+    for row in (*KINDS, "all", "harmless"):
+        print(f"{row:14}{tally[row, 'mutants']:8}{tally[row, 'caught']:8}{tally[row, 'held-out']:25}")
+    if control.mismatches or tally["harmless", "caught"] or tally["all", "caught"] < options.mutants:
+        raise SystemExit("A mutant escaped, a sound image was blamed, or the tree has too few mutants.")
+
+
+if __name__ == "__main__":
+    main()

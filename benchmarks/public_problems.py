@@ -1,0 +1,49 @@
+"""The public sets as selection problems, read through the studies that `rigwatch dataset` writes."""
+
+import argparse
+import os
+import tempfile
+from pathlib import Path
+
+from rigwatch import workflow
+from rigwatch.data.dataset import load_datasets
+from rigwatch.data.splits import assign_folds
+from rigwatch.selection.problem import Problem
+
+
+def parser_with_data(description):
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
+    folder = os.environ.get("RIGWATCH_DATA")
+    parser.add_argument(
+        "--data",
+        type=Path,
+        default=folder,
+        required=folder is None,
+        help="holds a folder for each public set, as given to `rigwatch dataset --from`; default: $RIGWATCH_DATA",
+    )
+    return parser
+
+
+def datasets_of(name, data):
+    """One for each of the study's faults."""
+    with tempfile.TemporaryDirectory() as folder:
+        workflow.dataset(name, folder, source=None if name == "simulated" else data / name)
+        return load_datasets(Path(folder) / "study.toml")
+
+
+def problem_of(cycles, catalog, variants, seed):
+    """Ten folds by run over all these cycles, as recorded: no tolerances are applied."""
+    run = cycles.run_codes()
+    return Problem(
+        cycles.values, cycles.fault, run, assign_folds(cycles.fault, run, 10, seed), catalog, variants
+    )
+
+
+def print_row(*cells):
+    print(f"| {' | '.join(map(str, cells))} |", flush=True)
+
+
+def print_head(*cells):
+    print()
+    print_row(*cells)
+    print("|---" * len(cells) + "|")
