@@ -19,7 +19,7 @@ def parser_with_data(description):
         type=Path,
         default=folder,
         required=folder is None,
-        help="holds a folder for each public set, as given to `rigwatch dataset --from`; default: $RIGWATCH_DATA",
+        help="holds a folder for each public set, as for `rigwatch dataset --from`; default: $RIGWATCH_DATA",
     )
     return parser
 

@@ -1,0 +1,19 @@
+"""The first studies of the band benchmark: too few for its targets, but enough to see a broken band."""
+
+import pytest
+from band_coverage import trial, width_ratio
+from simulated_studies import SCENARIOS
+
+pytestmark = pytest.mark.slow
+SEEDS = range(20)
+
+
+@pytest.mark.parametrize("scenario", SCENARIOS)
+def test_correct_devices_seldom_fail_and_dead_sensors_are_caught(scenario, tmp_path):
+    studies = [trial(scenario, seed, tmp_path / str(seed)) for seed in SEEDS]
+    studies = [study for study in studies if study]
+    assert len(studies) >= 16
+    assert sum(study["verdict"] == "FAIL" for study in studies) <= 3  # at a true 5%, 98 times in 100
+    assert sum(study["caught"]["reads zero"] for study in studies) >= len(studies) / 2
+    for rate in ("tpr", "fpr"):
+        assert width_ratio([study[rate] for study in studies]) < 3  # 20 studies understate the true range

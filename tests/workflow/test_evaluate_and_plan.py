@@ -1,0 +1,99 @@
+import shutil
+
+import pandas as pd
+import pytest
+
+from rigwatch import workflow
+from support.studies import table_study
+
+
+@pytest.fixture(scope="module")
+def chosen(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("chosen")
+    study = table_study(folder, runs=96, extra="[requirement]\nmin_tpr = 0.85\nmax_fpr = 0.1")
+    workflow.select(study, folder / "work")
+    workflow.choose(folder / "work", sensors=["C"])
+    return folder
+
+
+@pytest.fixture
+def work(chosen, tmp_path):
+    return shutil.copytree(chosen, tmp_path / "moved") / "work"
+
+
+@pytest.fixture
+def new_runs(tmp_path):
+    """Writes a table of further runs of the same rig, after a change to it."""
+    table_study(tmp_path / "new", seed=1)
+    path = tmp_path / "new" / "cycles.csv"
+
+    def write(change=lambda table: table):
+        change(pd.read_csv(path)).to_csv(path, index=False)
+        return path
+
+    return write
+
+
+def test_the_held_out_runs_pass_and_the_result_has_the_contracts_keys(rigwatch, work):
+    done = rigwatch("evaluate", work, "--json")
+    result = done.json
+    assert (done.status, result["verdict"], result["cases"]) == (0, "PASS", 192)
+    assert (result["evidence"], result["holdout_reused"]) == ("pilot_only", False)
+    for rate in (result["tpr"], result["fpr"]):
+        assert rate["low"] <= rate["value"] <= rate["high"]
+
+
+def test_a_second_monitor_finds_the_held_out_runs_worn(rigwatch, work):
+    rigwatch("evaluate", work)
+    rigwatch("choose", work, "--sensors", "B", "--ignore-requirement")
+    assert rigwatch("evaluate", work, "--json").json["holdout_reused"]
+
+
+def test_new_runs_show_the_requirement(rigwatch, work, new_runs):
+    result = rigwatch("evaluate", work, "--data", new_runs(), "--json").json
+    assert (result["verdict"], result["cases"], result["requirement"]) == ("PASS", 384, "shown")
+
+
+def test_a_drifted_sensor_fails(rigwatch, work, new_runs):
+    done = rigwatch("evaluate", work, "--data", new_runs(lambda t: t.assign(C_mean=t.C_mean + 2)))
+    assert done.status == 1
+    assert "worse than predicted" in done.out
+    assert "requirement violated" in done.out
+
+
+def test_a_few_runs_are_inconclusive_and_point_to_plan(rigwatch, work, new_runs):
+    done = rigwatch("evaluate", work, "--data", new_runs(lambda table: table.head(48)))
+    assert done.status == 4
+    assert "Next: rigwatch plan" in done.out
+
+
+def test_test_data_without_the_run_column_is_bad_input(rigwatch, work, new_runs):
+    done = rigwatch("evaluate", work, "--data", new_runs(lambda table: table.drop(columns="run_id")))
+    assert done.status == 2
+    assert "run_id" in done.err
+
+
+def test_a_smaller_drop_takes_more_runs(rigwatch, work):
+    large, small = (rigwatch("plan", work, "--drop", drop, "--json").json for drop in (0.3, 0.08))
+    assert [need["goal"] for need in large["needs"]] == ["detect", "detect", "show", "show"]
+    assert 5 <= large["needs"][0]["runs"] < small["needs"][0]["runs"] <= small["faulty_runs"]
+
+
+def test_a_test_can_be_planned_before_there_is_a_monitor(rigwatch):
+    done = rigwatch("plan", "--tpr", 0.99, "--fpr", 0.01, "--min-tpr", 0.9)
+    assert done.status == 0
+    assert next(line for line in done.out.splitlines() if line.startswith("show TPR")).endswith(" 29")
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ((), "Give a workspace"),
+        (("--tpr", 95, "--fpr", 0.1), "as 0.9"),
+        (("--tpr", 0.9, "--fpr", 0.1, "--cycles-per-run", 10), "--correlation"),
+    ],
+)
+def test_an_incomplete_question_is_refused(rigwatch, options, message):
+    done = rigwatch("plan", *options)
+    assert done.status == 2
+    assert message in done.err
