@@ -59,9 +59,11 @@ def tolerance(samples: ArrayLike, recipe: FeatureRecipe, value: float) -> float:
     """
     raw = as_on_device(samples)[slice(*recipe.slice or (None,))]
     gain, offset = recipe.calibration.gain, recipe.calibration.offset
-    share = 2 * _EPSILON * (len(raw) + 100)
-    span = abs(gain) * float(np.ptp(raw))
-    rounding = 4 * _EPSILON * (abs(gain) * float(np.abs(raw).max()) + abs(offset))
+    level = abs(gain) * float(np.abs(raw).max()) + abs(offset)
+    span, spread = abs(gain) * float(np.ptp(raw)), abs(gain) * float(raw.std())
+    # The host calibrates each sample, in float64, which blurs a ripple that is tiny beside the offset.
+    blur = 8 * math.ulp(level) / spread if spread else 0.0
+    share, rounding = 2 * _EPSILON * (len(raw) + 100) + blur, 4 * _EPSILON * level
     match recipe.statistic:
         case "min" | "max":
             return rounding

@@ -61,8 +61,11 @@ def talk_to_monitor(device):
     assert device.clear().state == "warming"
     fed = [device.feed([value, 0]) for value in (3, 3, 3, 0)]
     assert [(one.state, one.votes, one.latched, one.pin) for one in fed] == [
-        ("warming", 0, False, False), ("ok", 1, False, False), ("fault", 2, True, True), ("fault", 1, True, True),
-    ]  # fmt: skip
+        ("warming", 0, False, False),
+        ("ok", 1, False, False),
+        ("fault", 2, True, True),
+        ("fault", 1, True, True),
+    ]
     assert device.acknowledge().state == "ok"
     last = device.cycle([[-300, 2, 1], [10.5, 10.25]])
     assert (last.cycles, last.score, last.alarm, last.fed_by_host) == (5, 0.25, False, True)

@@ -320,7 +320,7 @@ def test_only_a_usb_port_counts_as_hardware_and_it_is_found_by_serial_number(rig
             assert "no USB port" in rigwatch("hil", work, "--rig", rig).err
 
             listed = ListPortInfo(name)  # the system's list of ports is all that is made up
-            listed.vid, listed.serial_number = 0x0D28, "AB12"
+            listed.vid, listed.pid, listed.serial_number = 0x0D28, 0x0204, "AB12"
             monkeypatch.setattr(list_ports, "comports", lambda: [listed])
             result = rigwatch("hil", work, "--rig", rig, "--json").json
     assert (result["verdict"], result["emulated"], result["device"]["port"]) == ("PASS", False, name)
