@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -13,11 +14,13 @@ from ..core.records import Record
 from ..deploy.boards import Board
 from ..deploy.build import build_firmware
 from ..deploy.build_record import RECORD_FILE, BuildRecord, current_build
-from ..deploy.client import DEFAULT_BAUD
+from ..deploy.client import CONNECT_SECONDS, DEFAULT_BAUD
 from ..deploy.flash import WrongFirmwareError, flash_firmware
 from ..deploy.ports import serial_ports
 from .emulators import emulate
 from .result import DeviceRecord, Image
+
+_RETRY_SECONDS = 0.25
 
 
 class FlashMethod(Record):
@@ -110,8 +113,14 @@ def _flash(target: Target, layout: Layout, build: BuildRecord, port: str, dry_ru
 
 
 def port_with_serial_number(number: str) -> str:
-    attached = {port.name: port.serial_number for port in serial_ports() if port.serial_number}
-    found = [name for name, own in attached.items() if own.casefold() == number.casefold()]
+    """A board that has just been flashed or switched on is waited for, as a named port is."""
+    deadline = time.monotonic() + CONNECT_SECONDS
+    while True:
+        attached = {port.name: port.serial_number for port in serial_ports() if port.serial_number}
+        found = [name for name, own in attached.items() if own.casefold() == number.casefold()]
+        if found or time.monotonic() >= deadline:
+            break
+        time.sleep(_RETRY_SECONDS)
     if len(found) > 1:
         raise DeviceError(f'serial_number: {" and ".join(found)} all have "{number}". Name one by its port.')
     if not found:

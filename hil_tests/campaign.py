@@ -7,6 +7,7 @@ import time
 from collections.abc import Sequence
 from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from datetime import UTC, datetime
+from importlib.metadata import version
 from pathlib import Path
 
 from ..core.errors import InputError
@@ -16,7 +17,7 @@ from .bench import Target
 from .harness import Trial
 from .history import LOG_FILE, run_dir, run_name, store
 from .regression import Baseline
-from .result import HilResult
+from .result import HilResult, Options
 from .subject import load_subjects
 from .summary import Criteria, combine, summarise
 
@@ -66,10 +67,12 @@ def run_campaign(
         "run": run,
         "started": started.isoformat(timespec="seconds"),
         "seconds": round(time.monotonic() - began, 3),
+        "version": version("rigwatch"),
+        "options": Options(full=full, one_sided=one_sided, strict=strict),
     }
     results = {trial.target.name or "": summarise(trial, criteria, **facts) for trial in trials}
     result = results.get("") or combine(results)
-    store(layout, result, trials)
+    store(layout, result, trials, criteria.saved)
     if interrupted:
         raise Interrupted(result)
     return result

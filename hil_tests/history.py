@@ -5,6 +5,7 @@ import logging
 import secrets
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from itertools import chain, repeat, starmap, zip_longest
 from pathlib import Path
 
 from ..core.errors import InputError, closest
@@ -29,6 +30,7 @@ _COLUMNS = [
     "host_score",
     "host_alarm",
     "micros",
+    "baseline_alarm",
 ]
 
 
@@ -41,26 +43,27 @@ def run_dir(layout: Layout, run: str, device: str | None = None) -> Path:
     return layout.hil_dir / "runs" / run / (device or "")
 
 
-def store(layout: Layout, result: HilResult, trials: Sequence[Trial]) -> None:
+def store(layout: Layout, result: HilResult, trials: Sequence[Trial], saved: Sequence[SavedDetector]) -> None:
+    """`saved` is the baseline's part for each detector, if there is a baseline."""
     files: dict[Path, str] = {}
     for trial, own in zip(trials, result.device_results(), strict=True):
         folder = run_dir(layout, result.run, trial.target.name)
-        files[folder / CASES_FILE] = csv_text(
-            [_COLUMNS, *(row for one in trial.findings for row in _rows(one))]
-        )
+        rows = chain.from_iterable(starmap(_rows, zip_longest(trial.findings, saved)))
+        files[folder / CASES_FILE] = csv_text(chain([_COLUMNS], rows))
         files |= {folder / JUNIT_FILE: junit_xml(own), folder / RESULT_FILE: own.to_json()}
     for folder in (run_dir(layout, result.run), layout.hil_dir):
         files |= {folder / JUNIT_FILE: junit_xml(result), folder / RESULT_FILE: result.to_json()}
     write_files(files)
 
 
-def _rows(findings: Findings) -> Iterator[list[object]]:
+def _rows(findings: Findings, saved: SavedDetector | None) -> Iterator[list[object]]:
     monitor, cases, answers = findings.subject.monitor, findings.subject.cases, findings.labelled
     values = answers.values[: answers.answered]
     columns = (
         cases.origin, cases.run, cases.label, cases.fault.astype(int),
         answers.scores, answers.alarms.astype(int),
         monitor.scores(values), monitor.alarms(values).astype(int), answers.micros,
+        saved.alarms if saved else repeat(""),
     )  # fmt: skip
     return ([monitor.fault or "", *row] for row in zip(*columns, strict=False))
 

@@ -93,7 +93,7 @@ class Comparison(Record):
     fpr: RateChange | None
     changed: int
     cases: tuple[ChangedCase, ...]
-    """The first of them, the worse ones first. `cases.csv` has all."""
+    """The first of them, the worse ones first. `cases.csv` has all, under `baseline_alarm`."""
     resources: dict[str, Change]
     """`flash`, `ram` and `stack` in bytes and `latency` in microseconds, where both runs know them."""
 
@@ -162,6 +162,14 @@ class DeviceRecord(Record):
         return f"{board} hardware" if self.kind == "hardware" else f"{board}, possibly emulated"
 
 
+class Options(Record):
+    """The switches that decide what a verdict covers."""
+
+    full: bool = False
+    one_sided: bool = False
+    strict: bool = False
+
+
 class HilResult(DetectorResult, Stored):
     """With several faults or devices, the top level repeats the worst, and sums `mismatches`."""
 
@@ -169,6 +177,9 @@ class HilResult(DetectorResult, Stored):
     """The folder under `hil/runs/`."""
     started: str
     seconds: float
+    version: str = ""
+    """The release of rigwatch that ran the test."""
+    options: Options = Options()
     emulated: bool
     """False only where the device is known to be hardware; `device.kind` says more."""
     device: DeviceRecord

@@ -27,7 +27,7 @@ class Criteria:
 
 
 def summarise(trial: Trial, criteria: Criteria, **run: Any) -> HilResult:
-    """`run` holds the result's `run`, `started` and `seconds`."""
+    """`run` holds the result's fields that are the same for every device."""
     saved: Sequence[SavedDetector | None] = criteria.saved or [None] * len(trial.findings)
     results = [_detector(trial, one, criteria, own) for one, own in zip(trial.findings, saved, strict=True)]
     faults = {result.fault or "": result for result in results} if len(results) > 1 else {}

@@ -21,6 +21,7 @@ from rigwatch.core import progress
 from rigwatch.core.layout import Layout
 from rigwatch.core.runtime import Limits
 from rigwatch.deploy.build import build_firmware
+from rigwatch.hil_tests import bench
 from rigwatch.hil_tests.emulators import emulate
 from rigwatch.hil_tests.history import read_history
 from rigwatch.hil_tests.link_faults import LinkFaults, faulty_link
@@ -179,6 +180,7 @@ def test_a_rate_on_the_good_side_is_named_and_one_sided_accepts_it(rigwatch, wor
     assert outcome.status == 1
     assert "better than predicted" in outcome.out
     assert rigwatch("hil", work, "--board", "host", "--one-sided").status == 0
+    assert stored(work)["options"] == {"full": False, "one_sided": True, "strict": False}
 
 
 def test_without_test_data_generated_cases_still_find_faults(rigwatch, tmp_path):
@@ -317,10 +319,13 @@ def test_only_a_usb_port_counts_as_hardware_and_it_is_found_by_serial_number(rig
                 True,
                 "unknown",
             )
-            assert "no USB port" in rigwatch("hil", work, "--rig", rig).err
+            with monkeypatch.context() as impatient:
+                impatient.setattr(bench, "CONNECT_SECONDS", 0)
+                assert "no USB port" in rigwatch("hil", work, "--rig", rig).err
 
             listed = ListPortInfo(name)  # the system's list of ports is all that is made up
             listed.vid, listed.pid, listed.serial_number = 0x0D28, 0x0204, "AB12"
-            monkeypatch.setattr(list_ports, "comports", lambda: [listed])
+            still_booting = iter([[], []])
+            monkeypatch.setattr(list_ports, "comports", lambda: next(still_booting, [listed]))
             result = rigwatch("hil", work, "--rig", rig, "--json").json
     assert (result["verdict"], result["emulated"], result["device"]["port"]) == ("PASS", False, name)

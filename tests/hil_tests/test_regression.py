@@ -1,3 +1,4 @@
+import csv
 import itertools
 import json
 
@@ -75,6 +76,10 @@ def test_a_worse_monitor_fails_though_it_keeps_to_its_own_bands(rigwatch, work):
         comparison[rate][way] for rate in ("tpr", "fpr") for way in ("better", "worse")
     )
     assert comparison["cases"][0]["better"] is False
+    with (work / "hil/runs" / result["run"] / "cases.csv").open(encoding="utf-8") as stream:
+        changed = [row["case"] for row in csv.DictReader(stream) if row["alarm"] != row["baseline_alarm"]]
+    assert len(changed) == comparison["changed"]
+    assert {case["case"] for case in comparison["cases"]} <= set(changed)
 
 
 def test_another_monitor_with_the_same_alarms_is_still_gated_on_its_bands(rigwatch, work):

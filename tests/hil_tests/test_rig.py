@@ -12,6 +12,7 @@ from rigwatch.core import progress
 from rigwatch.core.text import command_line
 from rigwatch.deploy.boards import find_board
 from rigwatch.deploy.build import build_firmware
+from rigwatch.hil_tests import bench
 from rigwatch.hil_tests.emulators import emulate
 from rigwatch.hil_tests.emulators.programs import qemu_machine
 from rigwatch.hil_tests.emulators.session import serve
@@ -31,7 +32,8 @@ def rig_file(work, text):
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning:serial")
-def test_each_device_has_its_own_result_and_the_worst_is_the_verdict(rigwatch, work, tmp_path):
+def test_each_device_has_its_own_result_and_the_worst_is_the_verdict(rigwatch, work, tmp_path, monkeypatch):
+    monkeypatch.setattr(bench, "CONNECT_SECONDS", 0)
     build_firmware([monitor_of(work)], "host", tmp_path / "good")
     build_firmware([monitor_of(work).model_copy(update={"threshold": 1.0})], "host", tmp_path / "bad")
     with (
