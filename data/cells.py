@@ -34,8 +34,8 @@ def tidy(text: str) -> str:
 
 
 def folded(text: str) -> str:
-    """Equal for texts that differ only in case and spacing."""
-    return tidy(text).casefold()
+    """Equal for texts that differ only in case, spacing and the width of letters."""
+    return tidy(text if text.isascii() else unicodedata.normalize("NFKC", text)).casefold()
 
 
 @lru_cache(maxsize=2**16)
@@ -74,8 +74,14 @@ def _evident_mark(numeral: str) -> str | None:
 
 def decimal_marks(texts: Iterable[str]) -> set[str]:
     """The decimal marks that these cells prove to be in use. `1,5` proves one; `1,500` does not."""
-    marked = (text for text in texts if "." in text or "," in text)
-    return {mark for text in marked if (mark := _evident_mark(_numeral(text)))}
+    marks: set[str] = set()
+    for text in texts:
+        # Either sign can prove either mark, as in 1,200,000; a lone mark that is known adds nothing.
+        signs = text.count(".") + text.count(",")
+        known = signs == 1 and ("." if "." in text else ",") in marks
+        if signs and not known and (mark := _evident_mark(_numeral(text))):
+            marks.add(mark)
+    return marks
 
 
 def plain_number(text: str, mark: str | None) -> str:

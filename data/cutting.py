@@ -40,6 +40,11 @@ def as_texts(values: NDArray[Any]) -> list[str]:
     return [number_text(value) for value in values.tolist()] if values.dtype.kind == "f" else values.tolist()
 
 
+def appended(a: NDArray[Any], b: NDArray[Any]) -> NDArray[Any]:
+    """As texts, if one holds numbers and the other words."""
+    return np.concatenate([a, b] if a.dtype.kind == b.dtype.kind else [as_texts(a), as_texts(b)])
+
+
 @dataclass(frozen=True, eq=False)
 class _Stretch:
     """Consecutive rows of one recording."""
@@ -71,12 +76,9 @@ class _Stretch:
         return cls(table.path, table.line_word, lines, samples, fields)
 
     def then(self, later: Self) -> Self:
-        def joined(a: NDArray[Any], b: NDArray[Any]) -> NDArray[Any]:
-            return np.concatenate([a, b] if a.dtype.kind == b.dtype.kind else [as_texts(a), as_texts(b)])
-
-        samples = {name: joined(values, later.samples[name]) for name, values in self.samples.items()}
-        fields = {name: joined(values, later.fields[name]) for name, values in self.fields.items()}
-        return type(self)(self.path, self.line_word, joined(self.lines, later.lines), samples, fields)
+        samples = {name: appended(values, later.samples[name]) for name, values in self.samples.items()}
+        fields = {name: appended(values, later.fields[name]) for name, values in self.fields.items()}
+        return type(self)(self.path, self.line_word, appended(self.lines, later.lines), samples, fields)
 
     def from_row(self, start: int) -> Self:
         samples = {name: values[start:] for name, values in self.samples.items()}

@@ -40,7 +40,9 @@ def _freely(text: str, day_first: bool) -> datetime:
     if pair and int(pair[2 if day_first else 1]) > 12:
         raise ValueError(text)  # dateutil would swap day and month for this one value
     with warnings.catch_warnings(action="ignore"):
-        return parser.parse(text.replace("_", " "), datetime(2000, 1, 1), dayfirst=day_first and bool(pair))
+        return parser.parse(
+            text.replace("_", " "), default=datetime(2000, 1, 1), dayfirst=day_first and bool(pair)
+        )
 
 
 def order_key(field: Field, date_format: str | None) -> Floats:

@@ -1,6 +1,7 @@
 """What is known of each cycle besides its features, and where that was read."""
 
 import logging
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -93,7 +94,10 @@ def classify(field: Field, plan: LabelPlan, where: str) -> tuple[Bools, Texts]:
 def _resembles(label: str, healthy: Sequence[str]) -> str | None:
     if label.startswith(("un", "ab", "no")) and not any(name.startswith(label[:2]) for name in healthy):
         return None  # "unhealthy", "abnormal" and "nok" are meant
-    letters = "".join(filter(str.isalnum, label))
+    words = re.findall(r"[^\W_]+", label)
+    if named := [word for word in words if word in healthy]:
+        return named[0]
+    letters = "".join(words)
     return next(iter(get_close_matches(letters, healthy, n=1, cutoff=0.8)), None)
 
 

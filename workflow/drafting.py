@@ -9,7 +9,7 @@ from ..core.files import AnyPath, write_file
 from ..core.records import Record
 from ..data.catalog import MAX_SENSORS
 from ..data.drafting.guess import make_guess
-from ..data.drafting.survey import relative_name, take_survey
+from ..data.drafting.survey import take_survey
 from ..data.drafting.write import field_names, sensor_names, study_text
 
 
@@ -45,9 +45,7 @@ def init(
         raise InputError(f"{study}: exists already. Delete it, or name another file with --out.")
     if prices and not Path(prices).is_file():
         raise InputError(f"{prices}: no such file. Correct --prices.")
-    survey = take_survey(source, study.parent)
-    if prices:
-        survey.price_list = relative_name(Path(prices), study.parent)
+    survey = take_survey(source, study.parent, Path(prices) if prices else None)
     guess = make_guess(survey, label, list(healthy) if healthy else None)
     if not guess.sensors:
         raise InputError(
@@ -61,10 +59,14 @@ def init(
             "the test plan from it.",
             name,
         )
+    sensors = sensor_names(guess, names)
+    unpriced = [name for name in sensors if not survey.has_price(name)]
     to_do = {
-        "Name the label's field.": not guess.label,
+        "Name the label's field in the study; or delete it, and draft again with --label.": not guess.label,
         "Say which label values are healthy.": not guess.healthy,
         "Give each sensor a price, or name a price list in [prices].": not survey.price_list,
+        f"The price list lacks {', '.join(unpriced)}: give each a price or a part.": survey.price_list
+        and unpriced,
         f"Merge or delete sensors until at most {MAX_SENSORS} are left.": len(guess.sensors) > MAX_SENSORS,
     }
     write_file(study, study_text(guess, survey))
@@ -73,7 +75,7 @@ def init(
         files=survey.files,
         label=guess.label and names.get(guess.label, guess.label),
         healthy=tuple(guess.healthy),
-        sensors=tuple(sensor_names(guess, names)),
+        sensors=tuple(sensors),
         giveaways=tuple(giveaways),
         to_do=tuple(step for step, due in to_do.items() if due),
     )

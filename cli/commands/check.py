@@ -14,6 +14,10 @@ if TYPE_CHECKING:
 _LISTED = 24
 
 
+def _range(low: int, high: int) -> str:
+    return f"{low:,}" if low == high else f"{low:,} to {high:,}"
+
+
 def _tallies(heading: str, tallies: Sequence["Tally"]) -> None:
     rows = [(t.name, f"{t.healthy:,}", f"{t.faulty:,}", t.runs, t.held_out_runs) for t in tallies[:_LISTED]]
     output.say()
@@ -32,7 +36,7 @@ def _classes(classes: "Classes") -> None:
         sizes = [run.healthy + run.faulty for run in classes.runs]
         mixed = sum(bool(run.healthy and run.faulty) for run in classes.runs)
         output.say(
-            f"\n{count(len(sizes), 'run')} of {min(sizes):,} to {max(sizes):,} cycles; "
+            f"\n{count(len(sizes), 'run')} of {_range(min(sizes), max(sizes))} cycles; "
             f"{mixed:,} with both classes. --json lists them."
         )
     if classes.giveaways:
@@ -49,7 +53,7 @@ def _channel_row(channel: "ChannelHealth", result: "CheckResult") -> list[object
         channel.sensor,
         "?" if price is None else amount(price, result.currency),
         channel.name,
-        " to ".join(dict.fromkeys(f"{samples:,}" for samples in channel.samples or ())) or "-",
+        _range(*channel.samples) if channel.samples else "-",
         *("-" if extreme is None else f"{extreme:.6g}" for extreme in (channel.low, channel.high)),
         *(f"{cycles:,}" for cycles in (channel.gaps, channel.flat, channel.saturated)),
     ]

@@ -33,6 +33,9 @@ _STATISTIC = re.compile(
     re.IGNORECASE,
 )
 _MOST_CLASSES = 30
+_LISTED_CLASSES = 8
+_USUAL_FIELDS = 5
+"""About how many columns of a ready table are no features."""
 _WINDOW = 1000
 
 
@@ -41,6 +44,8 @@ class Guess:
     cycle: object = None
     """As `data.cycle`."""
     label: str | None = None
+    label_candidates: dict[str, list[str]] = field(default_factory=dict)
+    """If no label is found: the fields with few values, and those values."""
     healthy: list[str] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
     unit: str | None = None
@@ -106,9 +111,8 @@ def _cycle(survey: Survey, label: str | None) -> object:
     if survey.channels:
         return "row"
     first = survey.peeks[0]
-    if 2 * sum(bool(_STATISTIC.fullmatch(name)) for name in first.columns) >= len(
-        first.columns
-    ) - 5 > -5 and any(map(_STATISTIC.fullmatch, first.columns)):
+    summaries = sum(bool(_STATISTIC.fullmatch(name)) for name in first.columns)
+    if summaries and 2 * summaries >= len(first.columns) - _USUAL_FIELDS:
         return None
     for name, rows in first.stretches.items():
         if _CYCLE.search(name) and 8 <= rows < first.rows:
@@ -140,6 +144,10 @@ def _arrangement(guess: Guess, survey: Survey, fields: dict[str, Texts]) -> None
     def take(words: re.Pattern[str], discrete: bool) -> str | None:
         for name, texts in fields.items():
             fits = _is_discrete(texts) if discrete else len(np.unique(texts)) > 1 and (texts != "").all()
+            if (
+                words is _TIME and guess.cycle is None
+            ):  # a duration repeats; the time of recording hardly does
+                fits = fits and (is_stamp(texts[0]) or len(np.unique(texts)) > len(texts) / 2)
             stamped = words is _TIME and is_stamp(texts[0])
             if fits and _steady(survey, name, guess.cycle) and (stamped or _called(words, name, texts)):
                 del fields[name]
@@ -182,7 +190,7 @@ def _sort_columns(guess: Guess, survey: Survey, fields: dict[str, Texts], fault:
         numbers = Field(texts, str).as_numbers()
         leaks = fault is not None and gives_away(texts if numbers is None else numbers, fault)
         reason = _why_not_a_sensor(name, texts, survey) if name in survey.columns else "text"
-        if leaks:
+        if leaks and name not in survey.captures:  # the draft leaves those to a wildcard
             guess.giveaways.append(name)
         setting = guess.cycle is not None and _steady(survey, name, guess.cycle)
         if leaks and len(np.unique(texts)) <= _MOST_CLASSES and name in survey.columns and not setting:
@@ -203,6 +211,9 @@ def make_guess(survey: Survey, label: str | None, healthy: list[str] | None) -> 
         fault = _classes(guess, fields.pop(guess.label), healthy)
     elif healthy:
         raise InputError("--healthy: no column looks like the label. Name it with --label.")
+    else:
+        few = [name for name, texts in fields.items() if 1 < len(np.unique(texts)) <= _LISTED_CLASSES]
+        guess.label_candidates = {name: _distinct(fields[name]) for name in few}
     guess.cycle = _cycle(survey, guess.label)
     if isinstance(guess.cycle, dict):
         fields.pop(guess.cycle.get("column", ""), None)

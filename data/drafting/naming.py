@@ -3,8 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import count
-from os.path import commonprefix
+from itertools import count, takewhile
 from pathlib import PurePosixPath
 
 _STAMP = (
@@ -36,6 +35,11 @@ def literal(text: str) -> str:
     return re.sub(r"[{}*\\]", "?", text)
 
 
+def _shared_start(texts: Sequence[str]) -> str:
+    alike = takewhile(lambda letters: len(set(letters)) == 1, zip(*texts, strict=False))
+    return "".join(letters[0] for letters in alike)
+
+
 def _piece(values: Sequence[str], numbers: Iterator[int]) -> str:
     return literal(values[0]) if len({v.casefold() for v in values}) == 1 else f"{{part{next(numbers)}}}"
 
@@ -46,7 +50,7 @@ def _stem_pattern(stems: Sequence[str], numbers: Iterator[int]) -> str:
     for index, pieces in enumerate(zip(*splits, strict=False)):
         if index % 2 == 0 and len(set(pieces)) > 1:
             if all(pieces):
-                return pattern + literal(commonprefix(pieces)) + "*"
+                return pattern + literal(_shared_start(pieces)) + "*"
             return pattern if pattern.endswith("}") else pattern + "*"  # a last capture takes the rest
         pattern += _piece(pieces, numbers) if index % 2 else pieces[0]
     return pattern
@@ -63,11 +67,13 @@ def file_pattern(names: Sequence[str]) -> str:
 
 
 def channel_patterns(names: Sequence[str]) -> list[str]:
-    """For a file per channel: a pattern for each folder, without the ending that its names share."""
+    """For a file per channel: a pattern for each folder and suffix, without the ending that they share."""
+    groups: dict[tuple[PurePosixPath, str], list[str]] = {}
+    for path in map(PurePosixPath, names):
+        groups.setdefault((path.parent, split_suffix(path.name)[1]), []).append(path.name)
     patterns = []
-    for folder in dict.fromkeys(PurePosixPath(name).parent for name in names):
-        own = [PurePosixPath(name).name for name in names if PurePosixPath(name).parent == folder]
-        shared = commonprefix([name[::-1] for name in own])[::-1] if own[1:] else split_suffix(own[0])[1]
+    for (folder, suffix), own in groups.items():
+        shared = _shared_start([name[::-1] for name in own])[::-1] if own[1:] else suffix
         ending = re.sub(r"^[^_. -]*", "", shared)
         patterns.append(str(PurePosixPath(literal(str(folder))) / f"{{channel}}{literal(ending)}"))
     return patterns

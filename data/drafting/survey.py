@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path, PurePosixPath
 
 import numpy as np
@@ -14,16 +15,18 @@ import numpy as np
 from ...core import progress
 from ...core.arrays import Floats, Ints, Texts
 from ...core.errors import InputError
-from ..cells import is_missing, is_number, name_key, number_text
+from ..cells import is_missing, is_number, name_key
+from ..cutting import appended, as_texts, measured
 from ..patterns import Found, find_files
-from ..prices import usual_column
+from ..prices import HEADINGS, usual_column
 from ..tables import Request, Table, known_suffixes, read_chunks, read_table
 from .naming import channel_patterns, file_pattern, shape, split_suffix
 
 log = logging.getLogger(__name__)
 _FILES = 120
 _ROWS = 20_000
-"""How many files are opened, and how many of their rows are kept."""
+_CHUNKS = 16
+"""How many files are opened; and over all of them, how many rows are kept and how many chunks are read."""
 _MATRIX_WIDTH = 16
 _PROSE = re.compile(r"readme|licen[cs]e|copying|description|documentation|notes", re.IGNORECASE)
 
@@ -34,6 +37,8 @@ class Peek:
 
     file: Found
     columns: tuple[str, ...]
+    headless: bool
+    """If so, the columns below are called `column1`, `column2` and so on."""
     rows: int
     is_signal: bool
     """Whether its format is one for sampled signals."""
@@ -43,10 +48,6 @@ class Peek:
     """For how many rows each column keeps its value, on average."""
     steps: dict[str, float]
     """For each column of numbers that nearly always rises, its usual step."""
-
-    @property
-    def headless(self) -> bool:
-        return self.columns == tuple(map(str, range(1, len(self.columns) + 1)))
 
 
 @dataclass
@@ -62,31 +63,35 @@ class Survey:
     """These three are aligned: a value for each sampled row."""
     side: dict[str, object] = field(default_factory=dict)
     price_list: str | None = None
+    listed_parts: frozenset[str] = frozenset()
 
-
-def _values(table: Table, name: str) -> Floats | Texts:
-    try:
-        return table.numbers(name)
-    except InputError:
-        return table.texts(name)
+    def has_price(self, sensor: str) -> bool:
+        return name_key(sensor) in self.listed_parts
 
 
 def _spelt(values: Floats | Texts) -> Texts:
-    return np.array(
-        [number_text(v) for v in values.tolist()] if values.dtype.kind == "f" else values, np.str_
-    )
+    return np.array(as_texts(values), np.str_)
 
 
-def _peek(file: Found, keep: int) -> Peek:
+def _columns_of(table: Table) -> dict[str, Floats | Texts]:
+    wide = table.columns[0] == "1" and len(table.columns) > 200
+    names = [name for name in table.columns[: 1 if wide else None] if name]
+    try:
+        return dict(zip(names, table.numbers_of(names), strict=True))
+    except InputError:
+        return {name: measured(table, name) for name in names}
+
+
+def _peek(file: Found, keep: int, most_chunks: int) -> Peek:
+    rows, columns = 0, dict[str, Floats | Texts]()
     with closing(read_chunks(file.path, Request(headless=True))) as chunks:
-        table = next(chunks)
-        wide = table.columns[0] == "1" and len(table.columns) > 200
-        names = [name for name in table.columns[: 1 if wide else None] if name]
-        try:
-            columns: dict[str, Floats | Texts] = dict(zip(names, table.numbers_of(names), strict=True))
-        except InputError:
-            columns = {name: _values(table, name) for name in names}
-    shares = np.linspace(0, 1, min(keep, len(table)))
+        for table in islice(chunks, most_chunks):
+            more = _columns_of(table)
+            columns = {name: appended(values, more[name]) for name, values in columns.items()} or more
+            rows += len(table)
+    headless = table.columns == tuple(map(str, range(1, len(table.columns) + 1)))
+    columns = {f"column{name}" if headless else name: values for name, values in columns.items()}
+    shares = np.linspace(0, 1, min(keep, rows))
     texts, stretches, steps = {}, {}, {}
     for name, values in columns.items():
         if len(values):
@@ -96,7 +101,7 @@ def _peek(file: Found, keep: int) -> Peek:
             rises = np.diff(values)
             if np.isclose(rises, np.nanmedian(rises), rtol=0.1, atol=0).mean() > 0.8:
                 steps[name] = float(np.nanmedian(rises))
-    return Peek(file, table.columns, len(table), table.line_word == "sample", texts, stretches, steps)
+    return Peek(file, table.columns, headless, rows, table.line_word == "sample", texts, stretches, steps)
 
 
 def _candidates(path: Path, base: Path) -> list[Found]:
@@ -135,7 +140,7 @@ def _peek_at_some(files: Sequence[Found]) -> list[Peek]:
     with progress.task("Looking at files", len(chosen)) as advance:
         for file in chosen.values():
             try:
-                peeks.append(_peek(file, _ROWS if len(files) < 30 else _ROWS // len(chosen)))
+                peeks.append(_peek(file, _ROWS // len(chosen), max(_CHUNKS // len(chosen), 1)))
             except InputError as error:
                 errors.append(error)
             advance(1)
@@ -169,7 +174,7 @@ def _by_channel(peeks: Sequence[Peek], base: Path) -> Survey | None:
     patterns = channel_patterns(names)
     found = [file for pattern in patterns for file in find_files(base, pattern, str(base))]
     survey = Survey(patterns, len(names), [], [f.captures["channel"] for f in found if f.name in names])
-    survey.side_columns = {f"column{name}" if side.headless else name: v for name, v in side.texts.items()}
+    survey.side_columns = side.texts
     survey.side = {"file": side.file.name} | ({"columns": list(survey.side_columns)} if side.headless else {})
     return survey
 
@@ -187,7 +192,7 @@ def _attach_side(survey: Survey, others: Sequence[Peek], file_of_row: Ints) -> N
             if all(stem in rows for stem in stems):
                 picks = np.array([rows[stem] for stem in stems])[file_of_row]
                 survey.side = {"file": other.file.name, "key": key}
-                survey.side_columns = {n: _spelt(_values(table, n))[picks] for n in other.texts if n != key}
+                survey.side_columns = {n: _spelt(measured(table, n))[picks] for n in other.texts if n != key}
                 return
 
 
@@ -217,9 +222,8 @@ def _by_columns(files: Sequence[Found], peeks: Sequence[Peek], base: Path) -> Su
         survey.columns[name] = np.concatenate(parts)
     _attach_side(survey, others, file_of_row)
     for peek in [peek for peek in others if peek.file.name != survey.side.get("file")][:5]:
-        remedy = (
-            "but data.files matches it: move it away" if peek.file.name in matched else "so it is left out"
-        )
+        remedy = "so it is left out. If it has a row for each cycle, name it in data.side"
+        remedy = "but data.files matches it: move it away" if peek.file.name in matched else remedy
         log.warning("%s: has other columns than the rest, %s.", peek.file.path, remedy)
     return survey
 
@@ -230,13 +234,23 @@ def numeric_share(texts: Texts) -> float:
     return sum(map(is_number, filled)) / max(len(filled), 1)
 
 
-def take_survey(path: Path, base: Path) -> Survey:
+def _listed_parts(price_list: Path) -> frozenset[str]:
+    table = read_table(price_list, expected=[name for names in HEADINGS.values() for name in names])
+    column = usual_column(table, "part")
+    return frozenset(map(name_key, table.texts(column).tolist() if column else ()))
+
+
+def take_survey(path: Path, base: Path, prices: Path | None) -> Survey:
     """Names are relative to `base`, where the study will lie."""
     files = _candidates(path, base)
     peeks = _peek_at_some(files)
-    price_list = next((peek for peek in peeks if len(peeks) > 1 and _is_price_list(peek)), None)
-    peeks = [peek for peek in peeks if peek is not price_list]
-    files = [file for file in files if not price_list or file is not price_list.file]
+    prices = prices or next((peek.file.path for peek in peeks if _is_price_list(peek)), None)
+    price_list = relative_name(prices, base) if prices else None
+    peeks = [peek for peek in peeks if peek.file.name != price_list]
+    files = [file for file in files if file.name != price_list]
+    if not peeks:
+        raise InputError(f"{path}: holds only a price list. Give the recordings or a feature table.")
     survey = _by_channel(peeks, base) or _by_columns(files, peeks, base)
-    survey.price_list = price_list.file.name if price_list else None
+    if prices:
+        survey.price_list, survey.listed_parts = price_list, _listed_parts(prices)
     return survey

@@ -36,15 +36,13 @@ def _line(key: str, value: object, note: str = "") -> str:
 
 
 def field_names(guess: Guess, survey: Survey) -> dict[str, str]:
-    """Better names for the captures that the study uses, and for the columns of a file without a header."""
+    """Better names for the captures that the study uses."""
     run = guess.run[-1] if isinstance(guess.run, list) else None
     roles = {guess.label: "state", guess.unit: "unit", run: "run", guess.order: "order"}
     taken = {name.casefold() for name in survey.columns | survey.side_columns}
-    names = {
+    return {
         old: new + "_name" * (new in taken) for old, new in roles.items() if old and old in survey.captures
     }
-    headless = survey.peeks and survey.peeks[0].headless
-    return names | {name: f"column{name}" for name in survey.columns if headless}
 
 
 def _data(guess: Guess, survey: Survey, names: Mapping[str, str]) -> Iterator[str]:
@@ -88,12 +86,15 @@ def _data(guess: Guess, survey: Survey, names: Mapping[str, str]) -> Iterator[st
         yield _comment(f"Left out: {named(name)} ({reason})")
 
 
-def _label(guess: Guess, survey: Survey, names: Mapping[str, str]) -> Iterator[str]:
+def _label(guess: Guess, names: Mapping[str, str]) -> Iterator[str]:
     yield "[label]"
     if guess.label is None:
-        fields = [names.get(name, name) for name in survey.captures | survey.side_columns | survey.columns]
-        yield "# " + _line("field", "FIELD", f"TO DO: one of {', '.join(fields[:30])}")
+        yield "# " + _line(
+            "field", "FIELD", "TO DO: a column, a {capture} in files, or a column of data.side"
+        )
         yield "# " + _line("healthy", ["ok"], "TO DO")
+        for name, values in guess.label_candidates.items():
+            yield _comment(f"{names.get(name, name)} holds {', '.join(values)}")
         return
     yield _line("field", names.get(guess.label, guess.label))
     if guess.healthy:
@@ -121,8 +122,10 @@ def _sensors(guess: Guess, survey: Survey, names: Mapping[str, str]) -> Iterator
     giveaways = {names.get(name, name) for name in guess.giveaways}
     for name, columns in sensor_names(guess, names).items():
         yield f"[sensors.{name if re.fullmatch(r'[A-Za-z0-9_-]+', name) else _toml(name)}]"
-        if not survey.price_list:
-            yield f"{'# price =':<30} # TO DO"
+        if not survey.has_price(name):
+            yield f"{'# price =':<30} # TO DO" + ', or part = "its name in the list"' * bool(
+                survey.price_list
+            )
         note = "CHECK: gives the label away" if giveaways & set(columns) else ""
         yield from (_line("features" if guess.cycle is None else "channels", columns, note), "")
 
@@ -135,7 +138,7 @@ def study_text(guess: Guess, survey: Survey) -> str:
         "",
         *_data(guess, survey, names),
         "",
-        *_label(guess, survey, names),
+        *_label(guess, names),
         "",
         *_sensors(guess, survey, names),
         "[requirement]",

@@ -2,7 +2,9 @@
 
 import csv
 import re
+import warnings
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
@@ -14,7 +16,16 @@ from ...core.arrays import Floats
 from ...core.errors import InputError
 from .. import cells, limits
 from .decoding import open_text
-from .heading import SAMPLE_ROWS, Heading, Row, filled_width, find_heading, hits
+from .heading import (
+    SAMPLE_ROWS,
+    SUMMARY_REMARK,
+    Heading,
+    Row,
+    filled_width,
+    find_heading,
+    hits,
+    rows_above_summary,
+)
 from .table import Request, Table
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".data", ".asc")
@@ -170,22 +181,30 @@ def _plain_numbers(
         if any("." in line for line in lines) or (mark is None and any("," in line for line in lines)):
             return None
         lines = [line.replace(",", ".") for line in lines] if separator != "," else lines
-    try:
-        numbers = np.loadtxt(lines, delimiter=separator, usecols=indices, comments=None, ndmin=2)
-    except ValueError:
-        return None
-    return np.ascontiguousarray(numbers.T) if len(numbers) == len(lines) else None
+    # Converter counts parse four times as fast as whole numbers. Older NumPy only warns of a fraction.
+    for kind in (np.int64, np.float64):
+        with (
+            suppress(ValueError, DeprecationWarning),
+            warnings.catch_warnings(action="error", category=DeprecationWarning),
+        ):
+            numbers = np.loadtxt(lines, kind, delimiter=separator, usecols=indices, comments=None, ndmin=2)
+            return np.ascontiguousarray(numbers.T, np.float64) if len(numbers) == len(lines) else None
+    return None
 
 
 def _table(path: Path, lines: list[str], first: int, dialect: _Dialect, request: Request) -> Table:
     separator, names, remarks = dialect.separator, dialect.heading.names, list(dialect.heading.remarks)
-    while lines and not lines[-1]:
+    while lines and not lines[-1].strip(separator + " "):
         lines.pop()
+    kept = rows_above_summary(len(lines), lambda row: lines[row].lstrip(separator).partition(separator)[0])
+    if kept < len(lines):
+        remarks.append(SUMMARY_REMARK)
+        del lines[kept:]
     numbers: Sequence[int] = range(first, first + len(lines))
     rows: list[Sequence[str]] = []
     if not _is_regular("".join(lines), lines, dialect):
-        kept = list(_checked_rows(path, _records(path, lines, first, separator), names, remarks))
-        numbers, rows, separator = [line for line, _ in kept], [row for _, row in kept], "\x1f"
+        checked = list(_checked_rows(path, _records(path, lines, first, separator), names, remarks))
+        numbers, rows, separator = [line for line, _ in checked], [row for _, row in checked], "\x1f"
         lines = [separator.join(row) for row in rows]
 
     def load(index: int) -> list[str]:

@@ -1,7 +1,7 @@
 """Finds the header and the first row of data among titles, units and blank rows."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,6 +21,9 @@ _UNIT = re.compile(
     r"|(?i:sec|seconds?|min|h|psi[ag]?|barg|rpm|deg|rad|°\s?[cf]|deg\s?[cf]|c|f|counts?|lsb|gpm|lpm|in|lbf?|db"
     r"|volts?|amps?|usd|eur|gbp|pcs|ea|text|ppm))(?:\^?[23²³])?(?:[/·*].{1,6})?"
 )
+
+_SUMMARY = re.compile(r"((grand|sub) ?)?totals?|sum|average|mean|summe|gesamt|mittelwert")
+SUMMARY_REMARK = "took the end for totals or averages, not data"
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,8 @@ def _is_amount(cell: str) -> bool:
 def _is_units(row: Sequence[str]) -> bool:
     filled = [cell.strip() for cell in row if cell.strip()]
     telling = [cell for cell in filled if not cells.is_missing(cell) and cell != "1"]
+    if set(filled) == {"-"}:  # every column is without a unit
+        return True
     units = sum(bool(_UNIT.fullmatch(cell)) for cell in telling)
     return 2 * units > len(telling) and not any(map(_is_amount, telling))
 
@@ -140,6 +145,20 @@ def find_heading(path: Path, rows: Sequence[Row], request: Request, word: str = 
     passed = [line for index, (line, _) in enumerate(rows[:first]) if index != header]
     data_line = rows[first][0] if first < len(rows) else rows[-1][0] + 1
     return Heading(names, data_line, (_passed_over(passed, word),) if passed else ())
+
+
+def rows_above_summary(rows: int, first_cell: Callable[[int], str]) -> int:
+    """How many rows are left without those at the end that start with `Total`, `Average` and the like."""
+
+    def word(row: int) -> str:
+        return cells.folded(first_cell(row)).strip('":')
+
+    kept = rows
+    while kept > 1 and _SUMMARY.fullmatch(word(kept - 1)):
+        if any(word(row) == word(kept - 1) for row in range(kept - 1)):  # then it is a value, such as a label
+            break
+        kept -= 1
+    return kept
 
 
 def _is_title(row: Sequence[str], width: int) -> bool:

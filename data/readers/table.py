@@ -18,6 +18,7 @@ from ..vocabulary import FileOptions
 Cell = str | float
 Column = Sequence[Cell] | NDArray[Any]
 """Cells, or an array of numbers."""
+_FEW_COLUMNS = 32
 
 
 @dataclass(frozen=True)
@@ -97,14 +98,21 @@ class Table:
         return self.numbers_at([self._index(column) for column in columns])
 
     def numbers_at(self, indices: Sequence[int]) -> list[Floats]:
-        quick = self.load_numbers(indices) if self.load_numbers and indices else None
-        loaded = [self._parsed(index) for index in indices] if quick is None else list(quick)
+        loaded = self._loaded(indices)
         codes = [float(key) for key in map(cells.value_key, self.options.missing) if cells.is_number(key)]
         for index, values in zip(indices, loaded, strict=True):
             if codes:
                 values[np.isin(values, codes)] = np.nan
             self._refuse(np.isinf(values), self.columns[index], "is infinite")
         return loaded
+
+    def _loaded(self, indices: Sequence[int]) -> list[Floats]:
+        quick = self.load_numbers(indices) if self.load_numbers and indices else None
+        if quick is not None:
+            return list(quick)
+        if self.load_numbers and 1 < len(indices) <= _FEW_COLUMNS:  # one gap need not slow down all columns
+            return [self._loaded([index])[0] for index in indices]
+        return [self._parsed(index) for index in indices]
 
     def singles(self, columns: Sequence[str]) -> Singles:
         """A row per row and a column per name, as the trees read them."""

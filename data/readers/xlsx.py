@@ -12,7 +12,7 @@ from ...core.errors import InputError, closest
 from .. import limits
 from ..cells import folded
 from .binary import as_cell, library, library_errors
-from .heading import SAMPLE_ROWS, Row, find_heading, hits
+from .heading import SAMPLE_ROWS, SUMMARY_REMARK, Row, find_heading, hits, rows_above_summary
 from .table import Cell, Request, Table, as_text
 
 SUFFIXES = (".xlsx", ".xlsm")
@@ -92,10 +92,12 @@ def read(path: Path, request: Request) -> Iterator[Table]:
     sample = _as_texts(iter(rows), SAMPLE_ROWS + (request.options.header_line or 0))
     heading = find_heading(path, sample, request, "row")
     body = [(number, row) for number, row in rows if number >= heading.data_line]
-    names = heading.names
+    kept = rows_above_summary(len(body), lambda row: next(filter(None, map(as_text, body[row][1])), ""))
+    names, remarks = heading.names, [*heading.remarks, *[SUMMARY_REMARK] * (kept < len(body))]
+    del body[kept:]
 
     def load(index: int) -> list[Cell]:
         return [row[index] if index < len(row) else "" for _, row in body]
 
     lines = [number for number, _ in body]
-    yield Table(path, names, load, lines, request.options, "row", None, heading.remarks)
+    yield Table(path, names, load, lines, request.options, "row", None, remarks)
