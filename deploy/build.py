@@ -18,10 +18,9 @@ from .capture import CaptureChannel, capture_id
 from .image import Image, intel_hex
 from .sources import capture_sources, firmware_sources
 from .stack import UnboundedError, stack_bound
+from .streams import device_channels
 from .toolchains import OUTPUT, Compiler, compile_folder, find_compiler, linker_symbols, overflowed
 from .tools import indented
-
-__all__ = ["BuildRecord", "build_capture", "build_firmware", "compile_image", "program_name"]
 
 _log = logging.getLogger(__name__)
 _COMMENT = re.compile(rb"/\*.*?\*/|//[^\n]*", re.DOTALL)
@@ -62,7 +61,9 @@ def build_firmware(
     runtime = firmware_sources(
         monitors, board.name, optimize=optimize, rx_buffer=board.rx_buffer, sensors=sensors
     )
-    record = record.model_copy(update={"optimize": optimize, "sensors": sensors})
+    record = record.model_copy(
+        update={"optimize": optimize, "sensors": sensors, "inputs": device_channels(monitors)}
+    )
     return _build(record, board, runtime, own, toolchain, sources, out_dir)
 
 

@@ -40,6 +40,8 @@ class BuildRecord(Stored):
     recipe_digest: str | None = None
     channels: tuple[CaptureChannel, ...] | None = None
     """Null unless this is a capture image."""
+    inputs: tuple[str, ...] = ()
+    """A monitor's channels, in the order in which `rw_sample` numbers them."""
     sensors: bool = False
     """Whether the image reads sensors itself."""
     optimize: str | None = None

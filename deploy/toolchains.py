@@ -13,6 +13,7 @@ from .tools import Finished, find_tool, run_tool
 
 OUTPUT = "monitor.elf"
 _TIME_LIMIT = 600
+_OVERFLOW = "will not fit|overflowed by|not within region|relocation truncated|size of .* is too large"
 
 _FLAGS = (
     "-std=c99", "-Os", "-Wall", "-Wextra", "-Werror", "-I.",
@@ -21,7 +22,8 @@ _FLAGS = (
 )  # fmt: skip
 # Jump tables and variable-length arrays would each hide the stack's depth from its analysis.
 _BARE_METAL_FLAGS = ("-g", "-fno-jump-tables", "-Wvla", "-Wl,--gc-sections")
-_NO_LIBC_FLAGS = ("-ffreestanding", "-fno-asynchronous-unwind-tables", "-Wl,-T,link.ld")
+# zig ignores a linker script's ENTRY, and a debugger starts the image at the ELF file's entry point.
+_NO_LIBC_FLAGS = ("-ffreestanding", "-fno-asynchronous-unwind-tables", "-Wl,-T,link.ld", "-Wl,-e,rw_reset")
 
 
 @dataclass(frozen=True)
@@ -92,5 +94,5 @@ def linker_symbols(board: Board) -> str:
 
 
 def overflowed(output: str) -> bool:
-    """Whether a linker gave up because the image is too large."""
-    return bool(re.search("will not fit|overflowed by|not within region|relocation truncated", output))
+    """Whether a compiler or linker gave up because the image is too large."""
+    return bool(re.search(_OVERFLOW, output))

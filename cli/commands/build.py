@@ -75,6 +75,8 @@ def describe(record: "BuildRecord") -> None:
             f"  RAM   {ram:>7,} B of {memory.ram_size:,} ({ram / memory.ram_size:.1%}): "
             f"{memory.ram:,} B of variables and {stack}"
         )
+    if record.inputs:
+        output.say(f"  Channels: {', '.join(f'{n} is {name}' for n, name in enumerate(record.inputs))}")
     if record.toolchain and not record.sensors:
         instead = "streams a test pattern" if record.channels else "takes its input from the serial port"
         output.say(f"  It reads no sensors and {instead}. Add yours with --source.")

@@ -50,12 +50,10 @@ def test_the_files_and_sizes_are_those_that_binutils_finds(board, toolchain, tmp
     folder, record = image_of(board, toolchain)
     prefix = find_board(board).toolchains["gcc"].program.removesuffix("gcc")
     elf, binary = folder / "monitor.elf", (folder / "monitor.bin").read_bytes()
-    subprocess.run(
-        [tool(f"{prefix}objcopy"), "-Obinary", "--gap-fill=0xff", elf, tmp_path / "bin"], check=True
-    )
-    assert binary == (tmp_path / "bin").read_bytes()
-    decoded = IntelHex(str(folder / "monitor.hex"))
-    assert (decoded.minaddr(), decoded.tobinstr()) == (find_board(board).flash.origin, binary)
+    subprocess.run([tool(f"{prefix}objcopy"), "-Oihex", elf, tmp_path / "theirs.hex"], check=True)
+    for path in (folder / "monitor.hex", tmp_path / "theirs.hex"):
+        decoded = IntelHex(str(path))
+        assert (decoded.minaddr(), decoded.tobinstr()) == (find_board(board).flash.origin, binary)
     _, data, bss = map(int, subprocess.check_output([tool(f"{prefix}size"), elf]).split()[6:9])
     assert record.memory.flash == len(binary)
     assert 0 <= record.memory.ram - (data + bss) < 8  # padding

@@ -32,7 +32,7 @@ _SCRATCH = tempfile.TemporaryDirectory(prefix="rigwatch-tests-")
 
 
 def require(board, toolchain=None):
-    """Skip unless the board's compiler and its third-party emulator are there. Returns the emulator's name."""
+    """Skip unless the board's compiler and its third-party emulator are there. Returns the latter's name."""
     board = find_board(board)
     if program := board.toolchains[toolchain or next(iter(board.toolchains))].program:
         tool(program)
@@ -101,7 +101,7 @@ def eventually(condition):
 
 
 def measure_stack(monitor, board, toolchain, folder):
-    """An image's bound, and the depth that it reaches in an emulator while it decides and computes features."""
+    """An image's bound, and the depth that it reaches in an emulator while it decides and samples."""
     emulator, ram = require(board, toolchain), find_board(board).ram
     meter = {"rw_main.c": Path(__file__).with_name("stack_meter.c").read_text(encoding="utf-8")}
     metered = own_board(folder, board, f"defines.STACK_TOP = {ram.origin + ram.size}", meter)

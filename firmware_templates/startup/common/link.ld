@@ -7,8 +7,6 @@ MEMORY
     RAM (rw) : ORIGIN = rw_ram_origin, LENGTH = 64M
 }
 
-ENTRY(rw_reset)
-
 SECTIONS
 {
     .text : {

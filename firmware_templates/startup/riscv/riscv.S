@@ -1,4 +1,5 @@
 /* The board defines rw_trap(), with the interrupt attribute and aligned to 4 bytes. */
+    .file "riscv.S" /* or the linker would record a temporary file's random name */
     .section .reset, "ax"
     .global rw_reset
     .type rw_reset, @function
