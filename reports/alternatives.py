@@ -11,6 +11,7 @@ from ..core.arrays import Bools, Floats
 from ..core.monitor import Monitor
 from ..selection.engine import evaluate_sets
 from ..selection.frontier import Frontier
+from ..selection.nearest import in_budget
 from ..selection.rules import Criterion, as_good, cheapest_as_good, criterion_for, rates, within_limits
 from .contents import Target
 
@@ -41,7 +42,7 @@ class Alternatives:
 def alternatives(target: Target, monitor: Monitor) -> Alternatives:
     """By the monitor's rule: the best cheaper design, those of its cost, and the cheapest better one."""
     catalog, frontier, required = target.catalog, target.frontier, monitor.requirement
-    criterion = criterion_for(required, frontier)
+    criterion = criterion_for(required, frontier.take(in_budget(frontier, catalog, required)))
     cost = catalog.cost.total(target.chosen_mask)
     tpr, fpr = monitor.cross_validated.tpr, monitor.cross_validated.fpr
     own = _standing(criterion, np.array([tpr]), np.array([fpr]))
@@ -63,7 +64,8 @@ def alternatives(target: Target, monitor: Monitor) -> Alternatives:
     equal = as_good(standing[rivals], own[0]) & as_good(-standing[rivals], -own[0])
     ties = set(frontier.mask[rivals[equal]].tolist())
     listed = list(dict.fromkeys(frontier.mask[rivals].tolist()))[:MOST_OF_SAME_COST]
-    better = (frontier.cost > cost) & np.isfinite(standing) & ~as_good(-standing, -own[0])
+    for_the_money = standing[frontier.cost <= cost].max(initial=own[0])
+    better = np.isfinite(standing) & ~as_good(-standing, -for_the_money)
 
     shown = [
         *best("cheaper", frontier, frontier.cost < cost),

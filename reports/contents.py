@@ -6,7 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
+from ..core.evidence import WEAKEST_FIRST
 from ..core.monitor import Monitor
+from ..core.settings import Requirement
 from ..core.text import amount
 from ..data.catalog import Catalog
 from ..data.snapshot import Snapshot
@@ -43,12 +45,21 @@ class Target:
         return self.selection.frontier()
 
     @property
+    def requirement(self) -> Requirement:
+        return self.monitor.requirement if self.monitor else self.snapshot.requirement
+
+    @property
     def chosen_mask(self) -> int:
         return self.catalog.mask(self.monitor.sensors) if self.monitor else 0
 
     @cached_property
     def pareto_masks(self) -> list[int]:
         return [self.catalog.mask(design.sensors) for design in self.selection.pareto]
+
+    @cached_property
+    def pareto_numbers(self) -> dict[str, int]:
+        """By a set's name, its row in the Pareto table."""
+        return {design.name: number for number, design in enumerate(self.selection.pareto, 1)}
 
     @property
     def caveats(self) -> list[str]:
@@ -62,8 +73,8 @@ class Target:
         return list(dict.fromkeys(notes))
 
     def plain_tree(self, monitor: Monitor) -> PlainTree:
-        gaps = np.isnan(self.snapshot.cycles.columns(monitor.features)).any(axis=0)
-        return PlainTree.of(monitor, self.catalog, gaps.tolist())
+        columns = self.snapshot.cycles.columns(monitor.features).T
+        return PlainTree.of(monitor, self.catalog, [bool(np.isnan(column).any()) for column in columns])
 
     def money(self, cost: float) -> str:
         """In the unit of the search's objective, which is the currency unless the study names another."""
@@ -88,6 +99,16 @@ class Contents:
         return self.study.name or self.targets[0].snapshot.path.name
 
     @property
+    def several(self) -> bool:
+        """Whether this is the whole of a study that names its faults."""
+        return self.targets[0].folder != self.root
+
+    @property
+    def weakest(self) -> Monitor | None:
+        """The first of the monitors with the weakest evidence."""
+        return min(self.monitors, key=lambda one: WEAKEST_FIRST.index(one.evidence.verdict), default=None)
+
+    @property
     def monitors(self) -> list[Monitor]:
         """Empty until every fault has one, as a BOM for only some of them would mislead."""
         monitors = [target.monitor for target in self.targets if target.monitor]
@@ -100,4 +121,9 @@ class Contents:
             note for note in self.targets[0].caveats if all(note in one.caveats for one in self.targets)
         ]
         own = (f"{one.name}: {note}" for one in self.targets for note in one.caveats if note not in shared)
+        if (fault := self.targets[0].name) and not self.several:
+            shared.append(
+                f"This page covers the fault {fault} alone. The parts for all faults, and their joint HIL "
+                "test, are in the report of the whole workspace."
+            )
         return [*shared, *own]

@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 
 from ..core.arrays import Bools
-from ..core.text import command_line
+from ..core.text import amount
 from ..core.tree import Tree
 from ..selection.engine import evaluate_sets, grow
 from ..selection.frontier import Frontier
 from ..selection.hull import upper_hull
 from ..selection.problem import Problem
 from .contents import Target
-from .wording import printable, set_name
+from .wording import command, printable, set_name
 
 Json = dict[str, Any]
 EXAMPLE = {"cost_fp": 100.0, "cost_fn": 1000.0, "prevalence": 0.05}
@@ -26,14 +26,14 @@ EXAMPLE = {"cost_fp": 100.0, "cost_fn": 1000.0, "prevalence": 0.05}
 
 
 def explorer_data(target: Target) -> Json:
-    catalog, monitor = target.catalog, target.monitor
-    required = monitor.requirement if monitor else target.snapshot.requirement
+    catalog, monitor, required = target.catalog, target.monitor, target.requirement
     stated = {name: sum(span) / 2 for name in EXAMPLE if (span := getattr(required, name))}
     budget = monitor.cost if monitor and required.budget is None and not required.cost_fp else required.budget
     pools = _Pools(target.problem)
     contenders = pools.contenders(target.frontier)
     return {
-        "command": command_line("rigwatch", "choose", target.folder, "--ignore-requirement"),
+        "command": command("choose", target.folder, "--ignore-requirement"),
+        "currency": printable(amount(0, catalog.ledgers["price"].unit)).split("0", 1),
         "start": EXAMPLE | stated | {"budget": budget},
         "positives": target.frontier.positives,
         "negatives": target.frontier.negatives,
@@ -48,7 +48,12 @@ def explorer_data(target: Target) -> Json:
             }
             for mask in sorted(pools.masks)
         },
-        "chosen": monitor and {"set": str(target.chosen_mask), "threshold": monitor.threshold},
+        "chosen": monitor
+        and {
+            "set": str(target.chosen_mask),
+            "variant": target.problem.variants.index(monitor.settings),
+            "threshold": monitor.threshold,
+        },
     }
 
 
@@ -68,7 +73,7 @@ class _Pools:
         while True:
             rows = np.flatnonzero(~passed_over)
             rows = rows[_on_own_hull(frontier.take(rows))]
-            undecided = [row for row in rows if not self._decides(frontier, row)]
+            undecided = [row for row in rows.tolist() if not self._decides(frontier, row)]
             if not undecided:
                 return [self._point(frontier, row) for row in np.union1d(rows, np.flatnonzero(passed_over))]
             passed_over[undecided] = True
@@ -94,6 +99,7 @@ class _Pools:
         self.masks |= {mask, smaller} if shrinks else {mask}
         return {
             "set": str(mask),
+            "variant": int(frontier.variant[row]),
             "tp": int(frontier.tp[row]),
             "fp": int(frontier.fp[row]),
             "threshold": float(frontier.threshold[row]),

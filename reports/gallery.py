@@ -5,12 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ..hil_tests.result import HilResult
 from .candidates import confidence_sweep, roc_curves, sample_sets
 from .contents import Target
 from .device import DeviceResults
-from .figures import costs, hil, roc, sensitivity, tree
+from .figures import costs, hil, roc, sensitivity, tree, winners
 from .figures.canvas import ImageFormat, Plot, house_style, image, stamp
 from .figures.cost_scale import CostScale
+from .flags import design_flags, device_flags
 
 NAMES = (
     "value", "candidates", "pareto", "pareto-3d", "hulls", "winners", "cost-curves", "beta", "bands",
@@ -28,37 +30,35 @@ class Picture:
 
 def draw(target: Target, device: DeviceResults, formats: Collection[ImageFormat]) -> dict[str, Picture]:
     pictures = {}
+    tested: dict[str, list[HilResult | None]] = {
+        "hil": [device.latest],
+        "history": [run.result for run in device.history],
+    }
     with house_style():
         for name, plot in (*_selection_plots(target), *_monitor_plots(target, device)):
-            marks = ["SIMULATED DATA"] if target.selection.simulated else []
-            if name in ("hil", "history") and _emulated(device, name):
-                marks.append("EMULATED DEVICE" if name == "hil" else "INCLUDES EMULATED RUNS")
-            stamp(plot.figure, " · ".join([*filter(None, [target.name]), *marks]))
+            flags = design_flags(target.selection.simulated, target.monitor)
+            flags |= device_flags(filter(None, tested.get(name, [])))
+            stamp(plot.figure, " · ".join(filter(None, [target.name, *flags])))
             pictures[name] = Picture(
                 plot.title, plot.caption, {kind: image(plot.figure, kind) for kind in formats}
             )
     return pictures
 
 
-def _emulated(device: DeviceResults, name: str) -> bool:
-    results = [device.latest] if name == "hil" else [run.result for run in device.history]
-    return any(result.emulated for result in results if result)
-
-
 def _selection_plots(target: Target) -> Iterator[tuple[str, Plot]]:
     catalog, selection, sample = target.catalog, target.selection, sample_sets(target.problem)
-    masks = {
-        *sample.masks.tolist(),
-        *target.frontier.mask.tolist(),
-        *target.pareto_masks,
-        target.chosen_mask,
-    } - {0}
-    scale = CostScale([catalog.cost_of(mask) for mask in masks], catalog.cost.unit, catalog.objective)
+    own = [*target.frontier.mask.tolist(), *filter(None, [target.chosen_mask]), *target.pareto_masks]
+    scale = CostScale(map(catalog.cost_of, [*sample.masks.tolist(), *own]), catalog)
     yield "candidates", roc.candidates(target, scale, sample)
     if selection.hulls:
         yield "value", costs.value_for_money(target, scale)
+    # The winners may all be cheap, so they get the whole range of colours to themselves.
+    scale = CostScale(
+        [*(one.cost for one in selection.pareto), *(hull.budget for hull in selection.hulls)], catalog
+    )
+    if selection.hulls:
         yield "hulls", roc.hulls(target, scale)
-        yield "winners", costs.winners(target, scale)
+        yield "winners", winners.winners(target, scale)
     if selection.pareto:
         curves = roc_curves(target.problem, np.array(target.pareto_masks, np.uint64))
         yield "pareto", roc.pareto_flat(target, scale, curves)

@@ -31,11 +31,11 @@ class Gauge:
         low, high = self.ends
         return f"{(rate - low) / (high - low):.1%}"
 
-    @property
-    def misses_requirement(self) -> bool:
+    def misses(self, rate: float) -> bool:
+        """Whether it is on the wrong side of the requirement."""
         if self.required is None:
             return False
-        return self.predicted < self.required if self.higher_is_better else self.predicted > self.required
+        return rate < self.required if self.higher_is_better else rate > self.required
 
 
 def gauges(monitor: Monitor, test: Judgement | None) -> tuple[Gauge, Gauge]:

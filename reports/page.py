@@ -9,8 +9,7 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from ..core.evidence import WEAKEST_FIRST
-from ..core.text import amount, command_line, count
+from ..core.text import amount, count
 from ..deploy.boards import DEFAULT_BOARD
 from . import wording
 from .alternatives import alternatives
@@ -18,6 +17,7 @@ from .contents import Contents
 from .device import DeviceResults
 from .explorer import explorer_data
 from .figures.canvas import inline_svg
+from .flags import page_flags
 from .gallery import Picture
 from .gauges import gauges
 from .tables import best_vertex, bom_csv, bom_lines, csv_file, pareto_csv
@@ -28,17 +28,16 @@ _SCRIPTS = ("winner.js", "explorer.js", "saving.js")
 def render_page(contents: Contents, device: DeviceResults, galleries: Sequence[Mapping[str, Picture]]) -> str:
     """`galleries` holds each fault's figures, with an SVG image of each."""
     script = "\n".join(map(_asset, _SCRIPTS))
-    verdicts = (monitor.evidence.verdict for monitor in contents.monitors)
     environment = _environment()
     environment.globals |= {
         "contents": contents,
         "device": device,
-        "several": contents.targets[0].name is not None,
+        "several": contents.several,
     }
     return environment.get_template("page.html.jinja").render(
         galleries=galleries,
         bom=bom_lines(contents),
-        weakest=min(verdicts, key=WEAKEST_FIRST.index, default=None),
+        flags=page_flags(contents.study.simulated, contents.weakest, device.latest),
         style=Markup(_asset("report.css")),
         script=Markup(script),
         script_hash=b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -55,8 +54,16 @@ def _environment() -> Environment:
         lstrip_blocks=True,
         finalize=lambda value: wording.printable(value) if type(value) is str else value,
     )
-    filters = (amount, count, wording.percent, wording.stated_percent, wording.rough, wording.set_name)
-    functions = (alternatives, best_vertex, bom_csv, command_line, explorer_data, gauges, pareto_csv)
+    filters = (
+        amount,
+        count,
+        wording.percent,
+        wording.prose,
+        wording.stated_percent,
+        wording.rough,
+        wording.set_name,
+    )
+    functions = (alternatives, best_vertex, bom_csv, explorer_data, gauges, pareto_csv, wording.slopes)
     environment.filters |= {function.__name__: function for function in filters}
     environment.filters |= {
         "inline_svg": lambda svg, prefix: Markup(inline_svg(svg, prefix)),
@@ -67,6 +74,7 @@ def _environment() -> Environment:
         "EVIDENCE": wording.EVIDENCE,
         "REQUIREMENT": wording.REQUIREMENT,
         "BOARD": DEFAULT_BOARD,
+        "command_line": wording.command,
     }
     return environment
 

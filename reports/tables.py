@@ -1,6 +1,6 @@
 """The BOM and the Pareto set as rows, for the page and for CSV."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -47,22 +47,18 @@ def bom_lines(contents: Contents) -> list[BomLine]:
 
 
 def bom_csv(contents: Contents) -> str:
-    ledgers = contents.catalog.ledgers
-    header = ["kind", "name", "part", "used_by", "currency", *ledgers, "simulated"]
-    currency, simulated = ledgers["price"].unit, contents.study.simulated
+    ledgers, weakest = contents.catalog.ledgers, contents.weakest
+    header = ["kind", "name", "part", "used_by", "currency", "evidence", "simulated"]
+    common = [ledgers["price"].unit, weakest and weakest.evidence.verdict, contents.study.simulated]
     rows = (
-        [
-            one.kind,
-            one.name,
-            one.part,
-            "+".join(one.used_by),
-            currency,
-            *map(one.amounts.get, ledgers),
-            simulated,
-        ]
+        [one.kind, one.name, one.part, "+".join(one.used_by), *common, *map(one.amounts.get, ledgers)]
         for one in bom_lines(contents)
     )
-    return csv_text([header, *rows])
+    return csv_text([_with_attributes(header, ledgers), *rows])
+
+
+def _with_attributes(header: list[str], attributes: Iterable[str]) -> list[str]:
+    return [*header, *(f"attribute_{name}" if name in header else name for name in attributes)]
 
 
 def best_vertex(design: ParetoEntry) -> OperatingPoint | None:
@@ -72,8 +68,20 @@ def best_vertex(design: ParetoEntry) -> OperatingPoint | None:
 
 def pareto_csv(target: Target) -> str:
     attributes = list(target.catalog.ledgers)
-    header = ["name", "cost", "tpr", "fpr", "threshold", "beta", "aec", "rocch", "ties", "chosen"]
-    rows: list[Sequence[object]] = [[*header, *attributes, "simulated"]]
+    header = [
+        "name",
+        "cost",
+        "tpr",
+        "fpr",
+        "threshold",
+        "beta",
+        "aec",
+        "rocch",
+        "ties",
+        "chosen",
+        "simulated",
+    ]
+    rows: list[Sequence[object]] = [_with_attributes(header, attributes)]
     for design in target.selection.pareto:
         vertex = best_vertex(design)
         rows.append(
@@ -86,8 +94,8 @@ def pareto_csv(target: Target) -> str:
                 design.rocch,
                 "; ".join(design.ties),
                 target.catalog.mask(design.sensors) == target.chosen_mask,
-                *(design.attributes[name] for name in attributes),
                 target.selection.simulated,
+                *(design.attributes[name] for name in attributes),
             ]
         )
     return csv_text(rows)

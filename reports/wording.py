@@ -2,14 +2,21 @@
 
 import re
 from collections.abc import Iterable
+from pathlib import Path
+
+from markupsafe import Markup, escape
 
 from ..core.evidence import EvidenceVerdict
+from ..core.text import command_line
 from ..core.verdict import RequirementStatus
 
 EVIDENCE: dict[EvidenceVerdict, tuple[str, str]] = {
     "supported": ("Supported", "The design passed every check that these recordings allow."),
-    "pilot_only": ("Pilot only", "Enough to try it on a few machines, not to buy for a fleet or skip a repair."),
-    "not_established": ("Not established", "These recordings do not show that it detects the fault. Do not buy yet."),
+    "pilot_only": ("Pilot only", "Try it on a few machines. Do not buy for a fleet or skip a repair on it."),
+    "not_established": (
+        "Not established: do not buy yet",
+        "These recordings do not show that it detects the fault, however good the rates look.",
+    ),
 }
 REQUIREMENT: dict[RequirementStatus, str] = {
     "shown": "The test shows that the requirement is met.",
@@ -22,6 +29,17 @@ _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u206
 def printable(text: str) -> str:
     """Spells out the characters that XML forbids, and those that would reverse the text after them."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def prose(text: str) -> Markup:
+    """A sentence that was written for the terminal, with its commands and comparisons set for a page."""
+    html = str(escape(printable(text))).replace("PR &gt;= ", "PR ≥ ").replace("PR &lt;= ", "PR ≤ ")
+    return Markup(re.sub(r"`(rigwatch [^`]*)`", r"<code>\1</code>", html))
+
+
+def command(verb: str, workspace: Path, *options: str) -> str:
+    folder = str(workspace)
+    return command_line("rigwatch", verb, f"./{folder}" if folder.startswith("-") else folder, *options)
 
 
 def percent(share: float) -> str:
@@ -41,6 +59,12 @@ def stated_percent(share: float) -> str:
 def rough(value: float) -> str:
     """An estimate, without digits that mean nothing."""
     return f"{value:,.0f}" if value >= 10 else f"{value:.2g}"
+
+
+def slopes(low: float, high: float | None) -> str:
+    if high is None:
+        return f"above {low:.3g}" if low else "any"
+    return f"{low:.3g} to {high:.3g}" if low else f"below {high:.3g}"
 
 
 def set_name(sensors: Iterable[str]) -> str:

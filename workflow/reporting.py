@@ -30,14 +30,14 @@ def report(workspace: AnyPath, *, figures: str | None = None) -> Report:
     """Write `report.html` from whatever the workspace holds, and the BOM and Pareto set as CSV.
 
     `figures`, "svg" or "png", also saves each figure. Figures that were saved before are drawn again or
-    removed, so that no file in `report/` is older than the page.
+    removed, so that none is older than the page.
     """
     if figures is not None and figures not in _FORMATS:
         raise InputError(f'--figures: "{figures}" is not a format. {closest(figures, _FORMATS)}')
     top = Workspace.open(workspace)
     contents = Contents(top.root, tuple(map(_target, top.detectors())))
     device, folder = device_results(contents), top.root / FOLDER
-    earlier = _written_before(folder)
+    earlier = _written_before(top)
     saved = [kind for kind in _FORMATS if kind == figures or f".{kind}" in {path.suffix for path in earlier}]
 
     tables = {folder / "bom.csv": csv_file(bom_csv(contents))} if contents.monitors else {}
@@ -45,7 +45,7 @@ def report(workspace: AnyPath, *, figures: str | None = None) -> Report:
     galleries = []
     with task("Drawing the report", len(contents.targets)) as advance:
         for target in contents.targets:
-            own = folder / target.name if target.name and target.folder != top.root else folder
+            own = folder / target.folder.name if contents.several else folder
             galleries.append(draw(target, device, {"svg", *saved}))
             tables[own / "pareto.csv"] = csv_file(pareto_csv(target))
             for name, picture in galleries[-1].items():
@@ -66,12 +66,12 @@ def _target(workspace: Workspace) -> Target:
     return Target(workspace.root, snapshot, selection, problem, monitor)
 
 
-def _written_before(folder: Path) -> set[Path]:
-    """Only files with the report's own names; a user's others are left alone."""
+def _written_before(top: Workspace) -> set[Path]:
+    """Only the report's own names in its own folders; what a user has put there is left alone."""
+    folders = ["", *(fault.name for fault in top.fault_dir("").glob("*"))]
     names = {"bom.csv", "pareto.csv", *(f"{name}.{kind}" for name in NAMES for kind in _FORMATS)}
-    return {
-        path for path in (*folder.glob("*"), *folder.glob("*/*")) if path.name in names and path.is_file()
-    }
+    paths = (top.root / FOLDER / folder / name for folder in folders for name in names)
+    return {path for path in paths if path.is_file()}
 
 
 def _remove(paths: set[Path]) -> None:

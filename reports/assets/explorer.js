@@ -54,13 +54,13 @@ const REFUSALS = {
 
 function explanation(data, { point, picked, passedOver, unread, refusal }) {
   const name = (one) => data.sets[one.set].name;
-  const isChosen = point && point.set === data.chosen?.set && point.threshold === data.chosen.threshold;
+  const isChosen = point && ["set", "variant", "threshold"].every((key) => point[key] === data.chosen?.[key]);
   return [
-    refusal && `${REFUSALS[refusal][1]} The command says so too, and keeps the present monitor.`,
+    refusal && `${REFUSALS[refusal][1]} The command says so too, and changes nothing.`,
     passedOver && `${name(passedOver)} was passed over at a threshold where its final tree cannot decide.`,
     picked !== point && `${name(picked)} won, but its final tree leaves sensors unread, so they are dropped.`,
     unread && "The final tree leaves a sensor unread, but the set without it does not validate.",
-    isChosen && "This is the chosen set and threshold; its bands are above.",
+    isChosen && "This is the chosen set and threshold; its bands and evidence are above.",
     point && !isChosen && "These rates are optimistic. Run the command for this design's bands and evidence.",
   ].filter(Boolean).join(" ");
 }
@@ -69,11 +69,12 @@ function answerFor(data, settings, result) {
   const { point } = result;
   const misses = 1000 * settings.cost_fn * settings.prevalence;
   const falseAlarms = 1000 * settings.cost_fp * (1 - settings.prevalence);
+  const money = (value) => data.currency.join(readable(value)); // it holds what goes before and after
   const answer = {
     note: explanation(data, result),
     command: commandFor(data, settings),
     slope: readable(falseAlarms / misses),
-    without: readable(Math.min(misses, falseAlarms)),
+    without: money(Math.min(misses, falseAlarms)),
   };
   if (!point) return { ...answer, name: REFUSALS[result.refusal][0] };
   const [tpr, fpr] = [point.tp / data.positives, point.fp / data.negatives];
@@ -84,7 +85,7 @@ function answerFor(data, settings, result) {
     threshold: String(rounded(point.threshold, 4)),
     tpr: percent(tpr),
     fpr: percent(fpr),
-    errors: readable((1 - tpr) * misses + fpr * falseAlarms),
+    errors: money((1 - tpr) * misses + fpr * falseAlarms),
   };
 }
 

@@ -1,5 +1,6 @@
-"""One colour for one cost, in every figure."""
+"""Costs as colours, and as places along an axis."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from numpy.typing import ArrayLike
 
 from ...core.arrays import Floats
 from ...core.text import amount
+from ...data.catalog import Catalog
 from .canvas import label
 
 BAR_ROOM = 1.0
@@ -22,8 +24,9 @@ _LOG_ABOVE = 20
 class CostScale:
     """Logarithmic where the dearest costs many times the cheapest, unless something is free."""
 
-    def __init__(self, costs: ArrayLike, unit: str, objective: str) -> None:
-        values = np.asarray(costs, np.float64)
+    def __init__(self, costs: Iterable[float], catalog: Catalog) -> None:
+        unit, objective = catalog.cost.unit, catalog.objective
+        values = np.array(list(costs) or [0.0])
         self.low, self.high = float(values.min()), float(values.max())
         if self.low == self.high:
             self.high += 1
@@ -32,7 +35,9 @@ class CostScale:
         noun = "Cost" if objective == "price" else objective
         self.title = label(noun if unit in (self._unit, objective) else f"{noun} ({unit})")
         norm = (LogNorm if self.is_log else Normalize)(self.low, self.high)
-        self._colours = ScalarMappable(norm, ListedColormap(colormaps["viridis_r"](np.linspace(0.1, 1, 128))))
+        self._colours = ScalarMappable(
+            norm, ListedColormap(colormaps["viridis_r"](np.linspace(0.16, 1, 128)))
+        )
 
     def colours(self, costs: ArrayLike) -> Any:
         return self._colours.to_rgba(np.asarray(costs, np.float64))
@@ -61,6 +66,6 @@ class CostScale:
         bar.set_axis_off()
         shades = np.linspace(0, 1, 128)[:, None]
         bar.imshow(shades, cmap=self._colours.cmap, origin="lower", aspect="auto", extent=(0, 1, 0, 1))
-        bar.text(0, 1.04, label(self.title, 11), fontsize=8.5)
+        bar.text(0, 1 + 0.13 / (tall * height), label(self.title, 11), fontsize=8.5)
         for place, text in zip(*self.ticks(), strict=True):
             bar.text(1.5, place, text, va="center", fontsize=8)

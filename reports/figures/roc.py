@@ -1,20 +1,23 @@
 """Candidates, the Pareto set and its hulls in the ROC plane (Meekins 2018, figures 8, 13 and 14)."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
-from mpl_toolkits.mplot3d.art3d import Line3DCollection
+from mpl_toolkits.mplot3d.art3d import Line3DCollection  # type: ignore[import-untyped]
 
 from ...core.arrays import Floats
 from ...core.text import count
 from ...selection.rules import rates
 from ..candidates import Sample, roc_curves
 from ..contents import Target
-from .canvas import HALF, INK, RULE, Plot, in_percent, mark_chosen, roc_axes
+from .canvas import HALF, INK, RULE, Plot, in_percent, label, mark_chosen, roc_axes
 from .cost_scale import BAR_ROOM, CostScale
+
+MOST_NAMED = 6
 
 
 def candidates(target: Target, scale: CostScale, sample: Sample) -> Plot:
@@ -47,9 +50,12 @@ def pareto_flat(target: Target, scale: CostScale, curves: Sequence[Floats]) -> P
     figure, axes = roc_axes(*corner(target), right=BAR_ROOM)
     designs = target.selection.pareto
     colours = scale.colours([design.cost for design in designs])
-    axes.add_collection(LineCollection(curves, colors=colours, linewidths=0.9, alpha=0.7))
+    axes.add_collection(LineCollection(curves, colors=colours, linewidths=1.0, alpha=0.85))
     fpr, tpr, cost = _vertices(target)
     axes.scatter(fpr, tpr, s=14, c=scale.colours(cost), edgecolors="white", linewidths=0.4, zorder=3)
+    if len(designs) <= MOST_NAMED:
+        for number, (design, colour) in enumerate(zip(designs, colours, strict=True), 1):
+            axes.plot([], [], color=colour, label=label(f"{number} {design.name}", 28))
     _finish(target, scale, figure, axes)
     caption = "The curves of the selected sets. A dot is a hull vertex that the set adds at its own cost."
     return Plot("The Pareto set", caption + _enlarged(target), figure)
@@ -57,15 +63,14 @@ def pareto_flat(target: Target, scale: CostScale, curves: Sequence[Floats]) -> P
 
 def pareto_solid(target: Target, scale: CostScale, curves: Sequence[Floats]) -> Plot:
     figure = Figure((HALF, 4.0))
-    axes = figure.add_axes((0.0, 0.06, 0.96, 0.97), projection="3d", computed_zorder=False)
+    axes: Any = figure.add_axes((0.0, 0.06, 0.96, 0.97), projection="3d", computed_zorder=False)
     costs = [design.cost for design in target.selection.pareto]
     # Cost is the depth, so that each set keeps its upright ROC curve.
     lines = [
         np.c_[curve[:, 0], np.full(len(curve), depth), curve[:, 1]]
         for curve, depth in zip(curves, scale.place(costs), strict=True)
     ]
-    if lines:
-        axes.add_collection3d(Line3DCollection(lines[::-1], colors=scale.colours(costs[::-1]), linewidths=1))
+    axes.add_collection3d(Line3DCollection(lines[::-1], colors=scale.colours(costs[::-1]), linewidths=1))
     axes.set(xlim=(0, 1), ylim=(0, 1), zlim=(0, 1), xlabel="FPR", ylabel=scale.title, zlabel="TPR")
     axes.set_yticks(*scale.ticks())
     in_percent(axes.xaxis)
@@ -98,9 +103,11 @@ def hulls(target: Target, scale: CostScale) -> Plot:
 def corner(target: Target) -> tuple[float, float]:
     """The highest FPR and lowest TPR to show, so that good designs do not shrink to a dot."""
     knees = [max(hull.vertices, key=lambda v: v.tpr - v.fpr) for hull in target.selection.hulls]
-    points = [*knees, *([target.monitor.cross_validated] if target.monitor else [])]
-    most_fpr = max(2 * max((point.fpr for point in points), default=1.0), 0.1)
-    most_missed = max(1.5 * max((1 - point.tpr for point in points), default=1.0), 0.1)
+    points = [(knee.fpr, knee.tpr) for knee in knees]
+    if target.monitor:
+        points.append((target.monitor.cross_validated.fpr, target.monitor.cross_validated.tpr))
+    most_fpr = max(2 * max((fpr for fpr, _ in points), default=1.0), 0.1)
+    most_missed = max(1.5 * max((1 - tpr for _, tpr in points), default=1.0), 0.1)
     return (1.0, 0.0) if min(most_fpr, most_missed) > 0.6 else (min(most_fpr, 1), max(1 - most_missed, 0))
 
 
