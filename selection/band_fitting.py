@@ -11,7 +11,7 @@ from .correlation import alarm_correlation, feature_correlation
 from .nested import Nested
 from .refits import Refits
 
-REFIT_INFLATION = 2.0
+REFIT_INFLATION = 1.6
 """The variance of the estimate about the shipped tree's true rate, over that of a plain sample.
 
 The excess comes from choosing and regrowing on the same runs. It was set on simulated studies, with
