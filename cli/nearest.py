@@ -16,7 +16,7 @@ def show_nearest(error: NoDesignError, as_json: bool) -> None:
         output.say("Nearest designs:")
         rows = [
             (
-                amount(one["cost"]),
+                amount(one["cost"], one["cost_unit"]),
                 "+".join(one["sensors"]),
                 f"{one['tpr']:.3f}",
                 f"{one['fpr']:.3f}",

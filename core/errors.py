@@ -14,7 +14,7 @@ class RigwatchError(Exception):
 class NoDesignError(RigwatchError):
     """No design meets the requirement.
 
-    `nearest` lists those that come closest, each with `sensors`, `cost`, `tpr`, `fpr` and `why`.
+    `nearest` lists those that come closest, with `sensors`, `cost`, `cost_unit`, `tpr`, `fpr` and `why`.
     """
 
     exit_status = 1

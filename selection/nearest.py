@@ -56,6 +56,7 @@ def no_design(frontier: Frontier, catalog: Catalog, requirement: Requirement, wh
             design = {
                 "sensors": catalog.names(mask),
                 "cost": catalog.cost_of(mask),
+                "cost_unit": catalog.cost.unit,
                 "tpr": float(tpr[row]),
                 "fpr": float(fpr[row]),
                 "why": view,
