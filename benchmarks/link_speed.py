@@ -59,6 +59,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workspace", type=Path, help="as `rigwatch demo --out` leaves it; it is not changed")
     parser.add_argument("--board", default="microbit")
+    parser.add_argument("--emulator", help="another of the board's emulators")
     parser.add_argument("--baud", type=int, default=115200)
     parser.add_argument("--latency", type=float, default=16, help="milliseconds")
     parser.add_argument("--seconds", type=float, default=10, help="of the wire's time, for each width")
@@ -70,7 +71,7 @@ def main():
     for one in (monitor, *(widened(monitor, width) for width in options.widths)):
         with tempfile.TemporaryDirectory() as scratch:
             build_firmware([one], options.board, Path(scratch))
-            with emulate(options.board, Path(scratch)) as emulator:
+            with emulate(options.board, Path(scratch), options.emulator) as emulator:
                 stream(one, emulator.port, options)
 
 

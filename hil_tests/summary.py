@@ -14,6 +14,8 @@ from .regression import Baseline, SavedDetector, baseline_check, compare
 from .result import Check, CheckName, DetectorResult, DeviceRecord, HilResult, Latency, verdict_of
 
 Result = TypeVar("Result", bound=DetectorResult)
+_UNTIMED_EMULATORS = ("unicorn", "qemu")
+"""These do not count the processor's cycles."""
 
 
 @dataclass(frozen=True)
@@ -76,7 +78,7 @@ def _detector(
         _link(trial),
         findings.identity,
         *([labelled.check(), generated.check(), bands] if _was_streamed(findings) else []),
-        _latency_check(latency) if latency else None,
+        _latency_check(latency, trial.record) if latency else None,
         baseline_check(comparison) if comparison else None,
         *findings.behaviour,
     )
@@ -158,8 +160,10 @@ def _latency(findings: Findings, budget: float | None) -> Latency | None:
     )
 
 
-def _latency_check(latency: Latency) -> Check:
-    measured = f"By the device's clock, a decision takes {latency.median:,} us, at worst {latency.worst:,} us"
+def _latency_check(latency: Latency, device: DeviceRecord) -> Check:
+    untimed = device.emulator in _UNTIMED_EMULATORS
+    clock = f"{device.emulator}'s clock, which is no guide to a board" if untimed else "the device's clock"
+    measured = f"By {clock}, a decision takes {latency.median:,} us, at worst {latency.worst:,} us"
     if latency.budget is None:
         return Check(name="latency", status="SKIPPED", detail=f"{measured}. No budget was given.")
     if latency.worst == 0:

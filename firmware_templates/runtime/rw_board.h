@@ -16,7 +16,7 @@ extern "C" {
 void rw_board_init(void);
 
 /* Called whenever the runtime has nothing to do. A board without a receive interrupt passes waiting bytes to
- * rw_receive() here. It may sleep for up to 10 ms if rw_may_sleep(). */
+ * rw_receive() here. If rw_may_sleep(), it may sleep until a byte arrives, for 250 ms at most. */
 void rw_board_poll(void);
 
 /* Send one byte, waiting for room in the UART if need be. Every frame ends with a zero byte, which is where a

@@ -3,9 +3,10 @@ import subprocess
 import pytest
 
 from rigwatch.core.errors import InputError
+from rigwatch.deploy.boards import find_board
 from rigwatch.deploy.build import build_firmware
 from rigwatch.deploy.capture import parse_channel
-from rigwatch.deploy.sources import capture_sources, channel_macros, firmware_sources
+from rigwatch.deploy.sources import DEFAULT_RX_BUFFER, capture_sources, channel_macros, firmware_sources
 from support.devices import STATISTICS, WARNINGS, connected, on_host_board, recipe, sampling_monitor
 from support.monitors import make_monitor
 from support.needs import tool
@@ -40,7 +41,8 @@ def test_the_runtime_builds_without_warnings_or_libc(tmp_path, firmware, compile
 
 
 def test_99_nodes_on_14_features_of_8_channels_fit_8_kb_and_1_kb_on_a_cortex_m0(tmp_path):
-    memory = build_firmware([EVERYTHING], "microbit", tmp_path).memory
+    board = find_board("microbit").model_copy(update={"rx_buffer": DEFAULT_RX_BUFFER})
+    memory = build_firmware([EVERYTHING], board, tmp_path).memory
     assert memory.flash <= 8192
     assert memory.ram + memory.stack <= 1024
 

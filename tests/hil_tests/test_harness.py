@@ -159,7 +159,8 @@ class TestItFails:
         assert statuses(outcome.json).items() >= {"agreement": "PASS", "replay": "FAIL"}.items()
 
     def test_a_missed_latency_budget(self, rigwatch, work):
-        assert rigwatch("hil", work, "--board", "microbit", "--max-latency", 1e9).status == 0
+        met = rigwatch("hil", work, "--board", "microbit", "--max-latency", 1e9)
+        assert (met.status, "no guide to a board" in met.out) == (0, True)
         assert rigwatch("hil", work, "--board", "microbit", "--max-latency", 0.5).status == 1
         assert statuses(stored(work))["latency"] == "FAIL"
 
