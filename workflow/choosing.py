@@ -27,6 +27,10 @@ from .workspace import Workspace
 
 log = logging.getLogger(__name__)
 NumberOrRange = float | tuple[float, float]
+_CHOSEN_ALONE = (
+    "This detector was chosen for its fault alone, so the parts of all faults together may not be the "
+    "cheapest BOM, nor within its budget. Choose on the whole workspace to share them again."
+)
 
 
 class SharedBom(Record):
@@ -75,7 +79,8 @@ def choose(
         choices.append(_choice(detector, requirement, sensors))
 
     if detectors == [top]:
-        monitor = _monitor(top, choices[0], fixed_sensors=sensors is not None)
+        alone = (_CHOSEN_ALONE,) if top.snapshot().fault else ()
+        monitor = _monitor(top, replace(choices[0], notes=alone), fixed_sensors=sensors is not None)
         monitor.save(top.monitor_file)
         return monitor
 
@@ -144,6 +149,10 @@ def _monitor(workspace: Workspace, choice: Choice, *, fixed_sensors: bool) -> Mo
     alarm = design.scores >= design.threshold
     effect = measure_runtime(stated, features, snapshot.recipes, snapshot.design, snapshot.design_fold, alarm)
     notes = (*snapshot.notes, *choice.notes, *design.notes)
+    rule = choice.rule or design.rule
+    if fixed_sensors:
+        text = f"The sensors were named, so only the threshold was left to the rule: {rule.text}"
+        rule = rule.model_copy(update={"text": text})
     for note in notes:
         log.warning(note)
     return Monitor(
@@ -159,7 +168,7 @@ def _monitor(workspace: Workspace, choice: Choice, *, fixed_sensors: bool) -> Mo
         runtime_effect=effect,
         settings=problem.variants[design.variant],
         requirement=choice.requirement,
-        rule=choice.rule or design.rule,
+        rule=rule,
         cross_validated=Rates(tpr=alarm[problem.fault].mean(), fpr=alarm[~problem.fault].mean()),
         bands=bands,
         evidence=evidence,

@@ -86,7 +86,8 @@ def units(subject: Subject) -> Check:
     cycles, unit = subject.cycles, subject.cycles.unit
     if unit is None:
         return UNITS.not_checked(
-            "The study does not say which unit each cycle came from.", "Name that field in data.unit."
+            "The study does not say which unit each cycle came from.",
+            "Name the field that tells the units apart in data.unit.",
         )
     groups = _groups(cycles)
     table = _table(groups, "Units", unit)

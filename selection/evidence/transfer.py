@@ -44,7 +44,8 @@ def units(subject: Subject) -> Check:
     unit, alarm = subject.cycles.unit, subject.refits.unit_alarms
     if unit is None:
         return UNITS.not_checked(
-            "No unit can be held out, as the study names none.", "Name that field in data.unit."
+            "No unit can be held out, as the study names none.",
+            "Name the field that tells the units apart in data.unit.",
         )
     if alarm is None:
         return UNITS.not_checked(

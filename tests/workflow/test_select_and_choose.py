@@ -83,6 +83,7 @@ def test_choose_says_which_rule_it_used(rigwatch, work, options, rule, sensors):
     monitor = Monitor.load(work / "monitor.json")
     assert (monitor.rule.name, list(monitor.sensors)) == (rule, sensors)
     assert monitor.rule.text in out
+    assert ("sensors were named" in out) == ("--sensors" in options)
 
 
 def test_an_unmet_requirement_shows_the_nearest_and_keeps_the_old_monitor(rigwatch, work):
@@ -212,3 +213,4 @@ def test_several_faults_get_one_bom_and_a_workspace_each(rigwatch, tmp_path):
     assert "several faults" in rigwatch("predict", work, tmp_path / "cycles.csv").err
     assert rigwatch("predict", work / "faults" / "wear", tmp_path / "cycles.csv").status == 0
     assert rigwatch("choose", work, "--budget", 50).out.startswith("FAIL: wear:")
+    assert "for its fault alone" in rigwatch("choose", work / "faults" / "leak").err
