@@ -41,6 +41,11 @@ class DeviceResults:
     builds: list[BuildRecord]
     stale_boards: list[str]
 
+    @property
+    def failures(self) -> int:
+        """Runs of the present monitors, on any device, that a later PASS must not hide."""
+        return sum(run.current and run.result.verdict == "FAIL" for run in self.history)
+
     def result_for(self, target: Target) -> DetectorResult | None:
         return _part_for(self.latest, target) if self.latest else None
 

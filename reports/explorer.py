@@ -18,7 +18,7 @@ from ..selection.frontier import Frontier
 from ..selection.hull import upper_hull
 from ..selection.problem import Problem
 from .contents import Target
-from .wording import command, printable, set_name
+from .wording import command, percent, printable, set_name
 
 Json = dict[str, Any]
 EXAMPLE = {"cost_fp": 100.0, "cost_fn": 1000.0, "prevalence": 0.05}
@@ -97,11 +97,14 @@ class _Pools:
         if shrinks and str(smaller) not in self.smaller:
             self.smaller[str(smaller)] = self.contenders(evaluate_sets(problem, [smaller]))
         self.masks |= {mask, smaller} if shrinks else {mask}
+        tp, fp = int(frontier.tp[row]), int(frontier.fp[row])
         return {
             "set": str(mask),
             "variant": int(frontier.variant[row]),
-            "tp": int(frontier.tp[row]),
-            "fp": int(frontier.fp[row]),
+            "tp": tp,
+            "fp": fp,
+            # As text, since JavaScript would round 81.25% the other way from the rest of the page.
+            "rates": {"tpr": percent(tp / frontier.positives), "fpr": percent(fp / frontier.negatives)},
             "threshold": float(frontier.threshold[row]),
             "decides": decides,
             "smaller": str(smaller) if shrinks else None,

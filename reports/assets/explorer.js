@@ -4,12 +4,6 @@ const rounded = (value, digits) => Number(value.toPrecision(digits));
 const readable = (value) =>
   (value >= 1000 ? Math.round(value) : rounded(value, 3)).toLocaleString("en", { maximumFractionDigits: 20 });
 
-function percent(share) {
-  if (share === 0 || share === 1) return `${100 * share}%`;
-  if (share < 0.001) return "<0.1%";
-  return share > 0.999 ? ">99.9%" : `${(100 * share).toFixed(1)}%`;
-}
-
 // The values that each slider stops at. Any other can be typed.
 function sliderStops(data) {
   const ladder = (from, to) => {
@@ -83,8 +77,7 @@ function answerFor(data, settings, result) {
     name: data.sets[point.set].name,
     price: data.sets[point.set].price,
     threshold: String(rounded(point.threshold, 4)),
-    tpr: percent(tpr),
-    fpr: percent(fpr),
+    ...point.rates,
     errors: money((1 - tpr) * misses + fpr * falseAlarms),
   };
 }

@@ -37,7 +37,7 @@ function firstThatCanDecide(data, pool, settings) {
     const [point] = least(best, (point) => data.sets[point.set].size);
     if (point.decides) return { point, passedOver };
     passedOver ??= point;
-    points = points.filter((other) => other !== point);
+    points = points.filter((other) => other.decides || other.set !== point.set || other.variant !== point.variant);
   }
   return { refusal: "nothing", passedOver };
 }

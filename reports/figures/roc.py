@@ -17,7 +17,8 @@ from ..contents import Target
 from .canvas import HALF, INK, RULE, Plot, in_percent, label, mark_chosen, roc_axes
 from .cost_scale import BAR_ROOM, CostScale
 
-MOST_NAMED = 6
+DASHES = ("-", "--", ":", "-.")
+"""So few sets are named in a legend; those of equal cost have one colour."""
 
 
 def candidates(target: Target, scale: CostScale, sample: Sample) -> Plot:
@@ -50,12 +51,14 @@ def pareto_flat(target: Target, scale: CostScale, curves: Sequence[Floats]) -> P
     figure, axes = roc_axes(*corner(target), right=BAR_ROOM)
     designs = target.selection.pareto
     colours = scale.colours([design.cost for design in designs])
-    axes.add_collection(LineCollection(curves, colors=colours, linewidths=1.0, alpha=0.85))
+    if len(designs) <= len(DASHES):
+        for design, curve, colour, dashes in zip(designs, curves, colours, DASHES, strict=False):
+            name = label(f"No. {target.pareto_numbers[design.name]}: {design.name}", 30)
+            axes.plot(*curve.T, color=colour, linestyle=dashes, linewidth=1.3, label=name)
+    else:
+        axes.add_collection(LineCollection(curves, colors=colours, linewidths=0.9, alpha=0.8))
     fpr, tpr, cost = _vertices(target)
     axes.scatter(fpr, tpr, s=14, c=scale.colours(cost), edgecolors="white", linewidths=0.4, zorder=3)
-    if len(designs) <= MOST_NAMED:
-        for number, (design, colour) in enumerate(zip(designs, colours, strict=True), 1):
-            axes.plot([], [], color=colour, label=label(f"{number} {design.name}", 28))
     _finish(target, scale, figure, axes)
     caption = "The curves of the selected sets. A dot is a hull vertex that the set adds at its own cost."
     return Plot("The Pareto set", caption + _enlarged(target), figure)
@@ -71,7 +74,7 @@ def pareto_solid(target: Target, scale: CostScale, curves: Sequence[Floats]) -> 
         for curve, depth in zip(curves, scale.place(costs), strict=True)
     ]
     axes.add_collection3d(Line3DCollection(lines[::-1], colors=scale.colours(costs[::-1]), linewidths=1))
-    axes.set(xlim=(0, 1), ylim=(0, 1), zlim=(0, 1), xlabel="FPR", ylabel=scale.title, zlabel="TPR")
+    axes.set(xlim=(0, 1), ylim=(-0.12, 1.05), zlim=(0, 1), xlabel="FPR", ylabel=scale.title, zlabel="TPR")
     axes.set_yticks(*scale.ticks())
     in_percent(axes.xaxis)
     in_percent(axes.zaxis)

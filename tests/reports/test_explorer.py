@@ -1,0 +1,189 @@
+import re
+import shlex
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from rigwatch import workflow
+from rigwatch.core.errors import NoDesignError
+from rigwatch.core.settings import Requirement
+from rigwatch.core.text import amount
+from rigwatch.reports.wording import percent
+from rigwatch.selection.design import settle
+from rigwatch.workflow.selecting import searched_problem
+from rigwatch.workflow.workspace import Workspace
+from support.impostors import chosen_workspace
+from support.needs import public_data
+from support.studies import write_study
+
+ANSWERS = """(trials) => trials.map((settings) => {
+  const section = document.querySelector(".explorer");
+  for (const [name, value] of Object.entries(settings)) {
+    const box = section.querySelector(`[name=${name}]`);
+    box.value = value ?? "";
+    box.dispatchEvent(new Event("input"));
+  }
+  const places = [...section.querySelectorAll("[data-show]")];
+  return Object.fromEntries(places.map((place) => [place.dataset.show, place.textContent]));
+})"""
+STUDIES = [
+    pytest.param('[model]\npreset = "thesis"', 1, id="thesis"),
+    pytest.param("[model.grid]\nmin_leaf = [2, 12]\nmax_depth = [1, 4]", 3, id="grid"),
+    pytest.param('[model]\ncurve = "front"', 14, id="front", marks=pytest.mark.slow),
+    pytest.param('[search]\nrequire = ["S5"]', 3, id="required", marks=pytest.mark.slow),
+]
+
+
+def awkward_workspace(folder, extra="", seed=0):
+    """Few cycles and coarse readings, so that sets tie, and final trees differ from the validated ones."""
+    random = np.random.default_rng(seed)
+    fault = np.arange(90) % 3 == 0
+    values = np.round(random.normal(0, 1, (90, 6)) + np.outer(fault, [0.6, 0.8, 0.8, 1.2, 1.6, 0.2]))
+    values[:, 2] = values[:, 1]
+    rows = (",".join(map(str, [int(label), *row])) for label, row in zip(fault, values, strict=True))
+    (folder / "cycles.csv").write_text("\n".join(["state,f0,f1,f2,f3,f4,f5", *rows]), encoding="utf-8")
+    sensors = "".join(
+        f'S{n} = {{ price = {price}, features = ["f{n}"], shares = {["adc"] if n in (3, 4) else []} }}\n'
+        for n, price in enumerate([0.1, 0.2, 0.2, 0.7, 4.35, 0])
+    )
+    head = 'currency = "$"\n[data]\nfiles = "cycles.csv"\n[label]\nfield = "state"\nhealthy = [0]\n'
+    tail = f"[shared_costs]\nadc = 1.1\n[validation]\nholdout = 0\nfolds = 5\n{extra}"
+    workflow.select(write_study(folder, f"{head}[sensors]\n{sensors}{tail}"), folder / "work")
+    return folder / "work"
+
+
+def trials(workspace, number):
+    """Budgets at, just under and between prices; slopes at random, and exactly along the hulls' edges."""
+    hulls, random = Workspace.open(workspace).selection().hulls, np.random.default_rng(0)
+    for turn in range(number):
+        hull = hulls[random.integers(len(hulls))]
+        budget = (hull.budget, max(hull.budget - 0.001, 0), 1.3 * hull.budget, None)[turn % 4]
+        if turn % 3:
+            cost_fp, cost_fn, prevalence = 10 ** random.uniform([0, 0.5, -2], [3, 3.5, -0.1])
+        else:
+            edge = hull.vertices[random.integers(len(hull.vertices))].slope_low
+            cost_fp, cost_fn, prevalence = edge or 1e-7, 1, 0.5
+        yield {"budget": budget, "cost_fp": cost_fp, "cost_fn": cost_fn, "prevalence": prevalence}
+
+
+def shown(sensors, price, threshold, tpr, fpr):
+    return " + ".join(sensors), price, pytest.approx(threshold, rel=1e-3), percent(tpr), percent(fpr)
+
+
+def winner_in(answer):
+    if not answer["threshold"]:
+        return answer["name"]
+    return answer["name"], answer["price"], float(answer["threshold"]), answer["tpr"], answer["fpr"]
+
+
+def refusal_in(message):
+    way = re.search(r"(never|always) alarming costs no more", message)
+    return f"No monitor: {way[1]} alarm" if way else "No design"
+
+
+def compare_with_settle(page, workspace, number):
+    """`settle` is `choose` without the bands. Returns how often the explorer gave each kind of answer."""
+    stored = Workspace.open(workspace)
+    selection, settings = stored.selection(), list(trials(workspace, number))
+    problem, frontier = searched_problem(stored.snapshot(), selection.search), selection.frontier()
+    catalog, kinds = problem.catalog, Counter()
+    for setting, answer in zip(settings, page.evaluate(ANSWERS, settings), strict=True):
+        try:
+            design = settle(problem, frontier, Requirement(**setting))
+        except NoDesignError as error:
+            expected = refusal_in(str(error))
+        else:
+            alarm, price = design.scores >= design.threshold, amount(catalog.cost_of(design.mask), "$")
+            rates = alarm[problem.fault].mean(), alarm[~problem.fault].mean()
+            expected = shown(catalog.names(design.mask), price, design.threshold, *rates)
+        assert winner_in(answer) == expected, setting
+        kinds.update([answer["name"], *re.findall("passed over|are dropped|not validate", answer["note"])])
+    return kinds
+
+
+def run_printed_command(rigwatch, answer):
+    program, *words = shlex.split(answer["command"])
+    outcome = rigwatch(*words, "--json")
+    assert program == "rigwatch"
+    assert outcome.status in (0, 1), outcome.err
+    if outcome.status:
+        return refusal_in(outcome.out + outcome.err)
+    monitor = outcome.json
+    price = amount(monitor["cost"], monitor["cost_unit"])
+    return shown(monitor["sensors"], price, monitor["threshold"], **monitor["cross_validated"])
+
+
+@pytest.mark.parametrize(("extra", "seed"), STUDIES)
+def test_the_explorer_settles_on_what_choose_does(report, tmp_path, extra, seed):
+    workspace = awkward_workspace(tmp_path, extra, seed)
+    kinds = compare_with_settle(report(workspace), workspace, 300)
+    assert len(kinds) >= 8
+    assert kinds["are dropped"]
+    assert kinds["passed over"] or "front" in extra
+
+
+@pytest.mark.slow
+def test_half_a_million_candidates_leave_the_page_small_and_the_explorer_right(report, tmp_path):
+    workflow.dataset("hepatitis", tmp_path, source=str(public_data("hepatitis")))
+    assert workflow.select(tmp_path / "study.toml", tmp_path / "work").evaluated == 524_287
+    page = report(tmp_path / "work")
+    assert (tmp_path / "work/report.html").stat().st_size < 10_000_000
+    assert "A random sample of" in page.inner_text("[data-name=candidates] figcaption")
+    assert compare_with_settle(page, tmp_path / "work", 500)["are dropped"]
+
+
+def test_the_printed_command_fixes_the_design_that_is_shown(report, rigwatch, tmp_path):
+    limits = "[requirement]\nmax_fpr = 0.001\nmin_tpr = 0.999\nbudget = 0.1"  # the command must lift them
+    workspace = awkward_workspace(tmp_path, limits)
+    answers = report(workspace).evaluate(ANSWERS, list(trials(workspace, 12)))
+    for answer in answers:
+        assert winner_in(answer) == run_printed_command(rigwatch, answer)
+    assert len({answer["name"] for answer in answers}) >= 4
+
+
+def test_the_controls_start_at_the_chosen_design_and_move_the_winner(report, tmp_path):
+    workspace = chosen_workspace("table", tmp_path)
+    workflow.choose(workspace, budget=45, cost_fp=30, cost_fn=900, prevalence=0.02)
+    page = report(workspace)
+
+    def text(name):
+        return page.inner_text(f"[data-show={name}]")
+
+    assert text("command").endswith("--budget 45 --cost-fp 30 --cost-fn 900 --prevalence 0.02")
+    assert (text("name"), text("slope"), text("without")) == ("B", "1.63", "18,000")
+    assert "This is the chosen set and threshold" in text("note")
+    marker = page.get_attribute(".plane .winner", "points")
+
+    page.get_by_role("slider", name="Budget").press("Home")
+    assert (text("name"), page.input_value("[name=budget]")) == ("A", "10")
+    assert "Run the command for this design's bands" in text("note")
+    assert page.get_attribute(".plane .winner", "points") != marker
+
+    page.get_by_role("slider", name="Budget").press("End")
+    assert "C" in text("name")
+    assert "--budget" not in text("command")
+    for title, option in [("Prevalence", "--prevalence 0.03"), ("false alarm", "--cost-fp 50")]:
+        page.get_by_role("slider", name=title).press("ArrowRight")
+        assert option in text("command")
+
+    page.fill("[name=budget]", "9.99")
+    assert (text("name"), text("threshold")) == ("No design", "")
+    for name, value, complaint in [("prevalence", "5", "Write 5% as 0.05"), ("budget", "-1", "0 or more")]:
+        page.fill(f"[name={name}]", value)
+        assert complaint in text("note")
+        assert text("command") == text("price") == ""
+        assert page.get_attribute(f"[name={name}]", "aria-invalid") == "true"
+
+
+def test_each_fault_has_its_own_explorer_whose_command_can_be_copied(visit, rigwatch, tmp_path):
+    workspace = chosen_workspace("several", tmp_path)
+    page = visit(workflow.report(workspace).page, permissions=["clipboard-read", "clipboard-write"])
+    leak, wear = page.locator(".explorer").all()
+    before = leak.inner_text(), (workspace / "faults/leak/monitor.json").read_bytes()
+    wear.locator("[name=budget]").fill("40")
+    wear.get_by_role("button", name="Copy").click()
+    _, *words = shlex.split(page.evaluate("navigator.clipboard.readText()"))
+    monitor = rigwatch(*words, "--json").json
+    assert (monitor["fault"], monitor["sensors"]) == ("wear", [wear.locator(".headline").inner_text()])
+    assert before == (leak.inner_text(), (workspace / "faults/leak/monitor.json").read_bytes())
