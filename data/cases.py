@@ -93,7 +93,7 @@ def _from_table(snapshot: Snapshot, features: Sequence[str], path: Path) -> Cycl
     fields = {
         name: field(name).take(kept) for name in (label.field, *plan.run_fields, *plan.unit, *plan.order)
     }
-    origin = np.array([f"{path.name}:{table.lines[row]}" for row in kept])
+    origin = np.array([f"{path.name}:{table.lines[row]}" for row in kept.tolist()])
     fault, labels = classify(fields[label.field], label, str(snapshot.path))
     arranged = arrange(fields, plan, origin)
     rows = arranged.rows

@@ -202,10 +202,11 @@ def _cycles_across_files(source: Source, reading: Reading, remarks: list[str]) -
         if None in rows:
             longer = next(file for file, row in zip(files, rows, strict=True) if row)
             raise InputError(
-                f"{files[rows.index(None)]}: ends after {count:,} rows, but {longer} goes on. "
+                f"{files[rows.index(None)]}: ends after row {count:,}, but {longer} goes on. "
                 "Every channel's file needs a row for each cycle."
             )
-        yield RawCycle(*rows[0][:2], {name: row[2] for name, row in zip(names, rows, strict=True)}, {})
+        line, word, _ = rows[0]
+        yield RawCycle(line, word, {name: row[2] for name, row in zip(names, rows, strict=True)}, {})
 
 
 def cut_cycles(source: Source, reading: Reading, remarks: list[str]) -> Iterator[RawCycle]:

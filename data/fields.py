@@ -94,7 +94,7 @@ def classify(field: Field, plan: LabelPlan, where: str) -> tuple[Bools, Texts]:
 def _resembles(label: str, healthy: Sequence[str]) -> str | None:
     if label.startswith(("un", "ab", "no")) and not any(name.startswith(label[:2]) for name in healthy):
         return None  # "unhealthy", "abnormal" and "nok" are meant
-    words = re.findall(r"[^\W_]+", label)
+    words: list[str] = re.findall(r"[^\W_]+", label)
     if named := [word for word in words if word in healthy]:
         return named[0]
     letters = "".join(words)

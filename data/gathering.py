@@ -18,8 +18,8 @@ from .cache import FOLDER, Cache, Stamp, open_cache
 from .cutting import as_texts, measured
 from .extraction import Block, extract, joined, require_room
 from .fields import Field
-from .patterns import Found, require_files
-from .sources import Reading, Source, fields_used, find_sources, first_columns, plan_reading
+from .patterns import Found, capture_names, require_files, visible_entries
+from .sources import Reading, Source, fields_used, find_sources, first_columns, plan_reading, sensor_patterns
 from .study import Study
 from .tables import Table, read_table
 from .vocabulary import DataPlan, FileOptions, PricePlan, SidePlan
@@ -52,6 +52,21 @@ def named_file(plan: SidePlan | PricePlan, path: Path) -> Found:
 
 def further_files(study: Study, path: Path) -> list[Found]:
     return [named_file(plan, path) for plan in (study.data.side, study.prices) if plan]
+
+
+def _warn_of_misnamed(study: Study, path: Path, sources: Sequence[Source]) -> None:
+    """A recording whose name lacks a part of the pattern would otherwise go unnoticed."""
+    if study.data.cycle == "row" or not any(capture_names(Path(p).name) for p in study.data.files):
+        return
+    read = [source.files[0].path for source in sources]
+    known, suffixes = (
+        {*read, *(file.path for file in further_files(study, path))},
+        {f.suffix.lower() for f in read},
+    )
+    beside = (folder / name for folder in {file.parent for file in read} for name in visible_entries(folder))
+    if missed := [file for file in beside if file.suffix.lower() in suffixes and file not in known]:
+        others = f" (likewise {count(len(missed) - 1, 'other file')})" if missed[1:] else ""
+        log.warning("%s: is not read, as its name does not fit data.files%s.", min(missed), others)
 
 
 def origin_of(source: Source, line: int, plan: DataPlan) -> str:
@@ -167,11 +182,14 @@ def _passing(plan: DataPlan, fields: Mapping[str, Field], path: Path) -> Ints:
 
 def gather(study: Study, path: Path, cache_dir: Path | None = None) -> Gathered:
     plan, sources, side = study.data, find_sources(study, path), None
+    _warn_of_misnamed(study, path, sources)
     with open_cache(cache_dir or path.parent / FOLDER) as cache:
         further = [cache.stamp(file) for file in further_files(study, path)]
         if plan.side:
             side = read_table(named_file(plan.side, path).path, plan.side, list(fields_used(study)))
-        inputs = [study.model_dump(mode="json"), [(f.name, cache.stamp(f).sha256) for f in sources[0].files]]
+        named = [name for item in study.sensors.items() for name in sensor_patterns(*item)]
+        first = [(file.name, cache.stamp(file).sha256) for file in sources[0].files]
+        inputs = [plan.model_dump(mode="json"), list(fields_used(study)), named, first]
         columns = cache.names(inputs, partial(first_columns, study, sources[0]))
         reading, features = plan_reading(study, path, sources[0], columns, side.columns if side else ())
         blocks, stamps = _read_blocks(sources, reading, cache)

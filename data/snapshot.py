@@ -69,7 +69,7 @@ class Snapshot(Dataset):
 
     @property
     def design_fold(self) -> Ints:
-        return self.fold[self.fold != HELD_OUT]
+        return np.asarray(self.fold[self.fold != HELD_OUT])
 
     def to_bytes(self, folder: Path | None = None) -> bytes:
         """Given the `folder` that it will lie in, it finds its study even after both have moved."""

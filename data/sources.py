@@ -87,7 +87,7 @@ def fields_used(study: Study) -> dict[str, str]:
     return {field: key for key, fields in keys.items() for field in fields}
 
 
-def _patterns(name: str, sensor: SensorPlan) -> tuple[str, ...]:
+def sensor_patterns(name: str, sensor: SensorPlan) -> tuple[str, ...]:
     return sensor.channels or sensor.features or (name,)
 
 
@@ -132,7 +132,7 @@ def columns_of_sensors(
     owners: dict[str, str] = {}
     for name, sensor in study.sensors.items():
         where = f"{path}: sensors.{name}.{key}"
-        for pattern in _patterns(name, sensor):
+        for pattern in sensor_patterns(name, sensor):
             found = matching_names(pattern, offered)
             if not found:
                 hint = closest(pattern, filter(None, offered))
@@ -171,7 +171,7 @@ def _channel(name: str, sensor: SensorPlan, data: DataPlan) -> Channel:
 def first_columns(study: Study, source: Source) -> tuple[str, ...]:
     if study.data.cycle == "row":
         return tuple(file.captures["channel"] for file in source.files)
-    patterns = [pattern for item in study.sensors.items() for pattern in _patterns(*item)]
+    patterns = [pattern for item in study.sensors.items() for pattern in sensor_patterns(*item)]
     request = Request(study.data, (*fields_used(study), *patterns)[:16])
     with closing(read_chunks(source.files[0].path, request)) as chunks:
         return next(chunks).columns

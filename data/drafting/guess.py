@@ -22,8 +22,8 @@ def _words(words: str) -> re.Pattern[str]:
 
 _HEALTHY = re.compile(r"(ok|healthy|normal|good|base(line)?|nominal|none|pass|no.?fault|i\.?o\.?)[ _-]?\d*")
 _LABEL = _words("label|state|status|fault|faulty|failure|class|condition|health|target|outcome|defect")
-_UNIT = _words("unit|act|actuator|machine|rig|serial|sn|dut|asset|specimen|device")
-_RUN = _words("run|test|trial|session|batch|experiment|recording|setup|lot")
+_UNIT = _words(r"u(?=\d)|unit|act|actuator|machine|rig|serial|sn|dut|asset|specimen|device")
+_RUN = _words(r"r(?=\d)|run|test|trial|session|batch|experiment|recording|setup|lot")
 _CYCLE = _words("cycle|stroke|shot|group|rep|repeat|step")
 _TIME = _words("t|time|timestamp|date|datetime|recorded|x_value|sample|index|seconds|id|no")
 _CONTEXT = _words("ambient|room|board|internal|humidity|operator|shift|day|setpoint|set_point|profile|mode")

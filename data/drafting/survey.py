@@ -96,7 +96,7 @@ def _peek(file: Found, keep: int, most_chunks: int) -> Peek:
     for name, values in columns.items():
         if len(values):
             texts[name] = _spelt(values[np.rint(shares * (len(values) - 1)).astype(int)])
-            stretches[name] = len(values) / (1 + np.count_nonzero(values[1:] != values[:-1]))
+            stretches[name] = len(values) / (1 + int(np.count_nonzero(values[1:] != values[:-1])))
         if values.dtype.kind == "f" and len(values) > 8 and (np.diff(values) > 0).mean() > 0.9:
             rises = np.diff(values)
             if np.isclose(rises, np.nanmedian(rises), rtol=0.1, atol=0).mean() > 0.8:
@@ -210,6 +210,8 @@ def _by_columns(files: Sequence[Found], peeks: Sequence[Peek], base: Path) -> Su
     survey = Survey(
         [pattern], len(set(names) - foreign), [peek for peek in main if peek.file.name in matched]
     )
+    if not survey.peeks:
+        raise InputError(f"{main[0].file.path}: no pattern fits its name and the others'. Name them alike.")
     sizes = [max(map(len, peek.texts.values())) for peek in survey.peeks]
     file_of_row = np.repeat(np.arange(len(sizes)), sizes)
     for name in next(iter(matched.values())):
@@ -244,6 +246,7 @@ def take_survey(path: Path, base: Path, prices: Path | None) -> Survey:
     """Names are relative to `base`, where the study will lie."""
     files = _candidates(path, base)
     peeks = _peek_at_some(files)
+    base.mkdir(parents=True, exist_ok=True)  # patterns lead out of it
     prices = prices or next((peek.file.path for peek in peeks if _is_price_list(peek)), None)
     price_list = relative_name(prices, base) if prices else None
     peeks = [peek for peek in peeks if peek.file.name != price_list]

@@ -52,7 +52,9 @@ def _data(guess: Guess, survey: Survey, names: Mapping[str, str]) -> Iterator[st
         return names.get(value, value) if isinstance(value, str) else value
 
     def capture(match: re.Match[str]) -> str:
-        return f"{{{names[match[1]]}}}" if match[1] in names else match[0] if guess.label is None else "*"
+        if match[1] in names:
+            return f"{{{names[match[1]]}}}"
+        return "*" if guess.label and guess.run else match[0]  # it may yet name the label or the run
 
     yield "[data]"
     yield _line("files", [re.sub(r"\{(part\d+)\}", capture, pattern) for pattern in survey.patterns])
@@ -73,7 +75,7 @@ def _data(guess: Guess, survey: Survey, names: Mapping[str, str]) -> Iterator[st
         yield _line("run", named(guess.run), "cycles of one run are never split")
     else:
         yield "# " + _line(
-            "run", "FIELD", "CHECK: name what cycles recorded in one go share, or rates flatter"
+            "run", "FIELD", "CHECK: what cycles recorded in one go share; without it, rates are optimistic"
         )
     for key, value, note in (
         ("unit", guess.unit, "the physical machine"),

@@ -32,6 +32,8 @@ SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".data", ".asc")
 CHUNK_CHARACTERS = 2**22
 BLANKS = " "
 """As a separator: any run of spaces and tabs."""
+_NARROW = 32
+"""In a table of up to this many columns, a pass for each is quicker than splitting every line."""
 _SEPARATORS = ("\t", ";", "|", ",", BLANKS)
 
 
@@ -68,6 +70,9 @@ def _sniff_separator(lines: Sequence[str], expected: Sequence[str]) -> str:
     filled = list(islice((line[:2000] for line in lines if line.strip(" \t,;|")), 40))
     body = filled[len(filled) // 2 :][-4:]
     present = [s for s in _SEPARATORS if 2 * sum(s in line.strip(" ") for line in body) >= max(len(body), 1)]
+    lone_numbers = present == [","] and all(cells.is_number(line) for line in filled if "," in line)
+    if lone_numbers and any(hits([line], expected) for line in filled):
+        return ";"  # one named column, with decimal commas
     if len(present) < 2 and present != [BLANKS]:
         return present[0] if present else next((s for s in _SEPARATORS[:4] if s in "".join(filled[:1])), ";")
 
@@ -143,7 +148,9 @@ def _is_regular(text: str, lines: Sequence[str], dialect: _Dialect) -> bool:
     starts = {line[:1] for line in lines}  # a blank row or a repeated header shows in its first character
     if starts & {"", " ", separator, "\ufeff"}:
         return False
-    return names[0][:1] not in starts or not any(line.startswith(names[0]) for line in lines)
+    if names[0][:1] not in starts or names[-1].isdigit():
+        return True
+    return not any(line.startswith(names[0]) for line in lines)
 
 
 def _checked_rows(path: Path, rows: Iterator[Row], names: Sequence[str], remarks: list[str]) -> Iterator[Row]:
@@ -154,6 +161,7 @@ def _checked_rows(path: Path, rows: Iterator[Row], names: Sequence[str], remarks
             continue
         if (
             filled == width
+            and not names[-1].isdigit()  # numbered columns look like data
             and cells.tidy(row[-1]) == names[-1]
             and tuple(map(cells.tidy, row[:width])) == names
         ):
@@ -208,8 +216,8 @@ def _table(path: Path, lines: list[str], first: int, dialect: _Dialect, request:
         lines = [separator.join(row) for row in rows]
 
     def load(index: int) -> list[str]:
-        if not rows and index < 8:
-            return [line.split(separator, index + 1)[index] for line in lines]
+        if not rows and len(names) <= _NARROW:
+            return list(np.loadtxt(lines, object, delimiter=separator, usecols=index, comments=None, ndmin=1))
         if not rows:
             rows.extend(line.split(separator) for line in lines)
         return [row[index] for row in rows]

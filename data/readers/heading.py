@@ -58,6 +58,8 @@ def _is_units(row: Sequence[str]) -> bool:
     if set(filled) == {"-"}:  # every column is without a unit
         return True
     units = sum(bool(_UNIT.fullmatch(cell)) for cell in telling)
+    if "1" in filled and units < 2:  # a pure number has the unit 1, but `A,1` is data
+        return False
     return 2 * units > len(telling) and not any(map(_is_amount, telling))
 
 
@@ -144,7 +146,10 @@ def find_heading(path: Path, rows: Sequence[Row], request: Request, word: str = 
         return Heading(names, options.data_line, ())
     passed = [line for index, (line, _) in enumerate(rows[:first]) if index != header]
     data_line = rows[first][0] if first < len(rows) else rows[-1][0] + 1
-    return Heading(names, data_line, (_passed_over(passed, word),) if passed else ())
+    remarks = [_passed_over(passed, word)] if passed else []
+    if header is not None and _counts_up(rows[header][1]):
+        remarks.append(f"took {word} {rows[header][0]}, which counts up, for column numbers")
+    return Heading(names, data_line, tuple(remarks))
 
 
 def rows_above_summary(rows: int, first_cell: Callable[[int], str]) -> int:

@@ -1,8 +1,11 @@
 """ASAM MDF, through asammdf. Only the channels that are asked for are loaded, as physical values."""
 
+import gc
+import sys
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,9 +16,23 @@ from .table import Column, Request, Table
 SUFFIXES = (".mf4", ".mdf")
 
 
-def read(path: Path, request: Request) -> Iterator[Table]:
+def _open(path: Path) -> Any:
+    """asammdf leaves a damaged file's object half built, and its finaliser would print a traceback."""
     asammdf = library("asammdf", "mdf", path)
-    with library_errors(path, "MDF"), asammdf.MDF(path) as file:
+    hook, sys.unraisablehook = sys.unraisablehook, lambda _: None
+    try:
+        try:
+            return asammdf.MDF(path)
+        except Exception as error:
+            reason = str(error)
+        gc.collect()
+        raise ValueError(reason)
+    finally:
+        sys.unraisablehook = hook
+
+
+def read(path: Path, request: Request) -> Iterator[Table]:
+    with library_errors(path, "MDF"), _open(path) as file:
         listed = [(c.name, g, i) for g, group in enumerate(file.groups) for i, c in enumerate(group.channels)]
         uses = Counter(name for name, _, _ in listed)
         channels = {

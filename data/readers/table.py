@@ -154,9 +154,14 @@ class Table:
         """Exact money, from all rows or the given ones. Currency signs must agree."""
         loaded, texts = self.load(self._index(column)), self.texts(column).tolist()
         chosen = range(len(texts)) if rows is None else rows
-        self.currency(column, chosen)
-        typed = [text for text, cell in zip(texts, loaded, strict=True) if isinstance(cell, str)]
-        mark = self._mark([cells.split_money(text)[0] for text in typed])
+        typed = [
+            cells.split_money(text)[0]
+            for text, cell in zip(texts, loaded, strict=True)
+            if isinstance(cell, str)
+        ]
+        mark, proven = self._mark(typed), self.options.decimal or cells.decimal_marks(typed)
+        if self.currency(column, chosen) and mark == "." and not proven:
+            mark = None  # commas between cells do not make `1.200 €` a small amount
         amounts = []
         for row in chosen:
             try:

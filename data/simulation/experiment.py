@@ -67,7 +67,7 @@ def _scatter(random: np.random.Generator, unit: float, run: float, cycle: float 
 def _conditions(random: np.random.Generator, state: Texts, oil_temperature: Floats) -> Conditions:
     def extra(amounts: dict[str, float]) -> Floats:
         per_run = [amounts.get(name, 0) for name in state.tolist()]
-        return np.repeat(per_run, CYCLES_PER_RUN) * np.exp(_scatter(random, 0, 0.1, 0.2))
+        return np.asarray(np.repeat(per_run, CYCLES_PER_RUN) * np.exp(_scatter(random, 0, 0.1, 0.2)))
 
     warmth = oil_temperature - 40  # warm oil is thinner: it flows and leaks more, and drags less
     wear = 0.0012 * np.exp(_scatter(random, 0.2, 0.2, 0.4))
@@ -88,7 +88,7 @@ def _true_signals(random: np.random.Generator, conditions: Conditions, motion: M
     def vibration(gravity: float, rumbling: float, hissing: float, jolting: float) -> Floats:
         mounting = np.exp(_scatter(random, 0.1, 0.1, 0.1))[:, None]
         shaking = np.hypot(rumbling * rumble, hissing * hiss) * random.normal(size=rumble.shape)
-        return gravity + mounting * (shaking + jolting * jolt)
+        return np.asarray(gravity + mounting * (shaking + jolting * jolt))
 
     return {
         "Accel1": vibration(0, 1.0, 0.3, 1.0),

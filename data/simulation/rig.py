@@ -54,7 +54,7 @@ class Motion:
 
 def _orifice(drop: Floats) -> Floats:
     """The square-root law, turning laminar below about 1 bar."""
-    return drop / np.sqrt(np.abs(drop) + 1)
+    return np.asarray(drop / np.sqrt(np.abs(drop) + 1))
 
 
 def strokes(conditions: Conditions) -> Motion:

@@ -1,0 +1,86 @@
+"""The frozen data of a workspace, and the cases that a monitor is tested on."""
+
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from rigwatch.core.errors import InputError, StaleError
+from rigwatch.data.cases import iter_samples, load_cases
+from rigwatch.data.features import compute_feature
+from rigwatch.data.snapshot import Snapshot, take_snapshots
+from support.studies import raw_study, table_study
+
+
+def replace_in(path, old, new):
+    path.write_text(path.read_text(encoding="utf-8").replace(old, new, 1), encoding="utf-8")
+
+
+@pytest.fixture
+def snapshot(tmp_path):
+    return take_snapshots(raw_study(tmp_path / "rig", runs=8, cycles=2))[0]
+
+
+def test_a_stored_snapshot_follows_its_study_when_both_move(snapshot, tmp_path):
+    (tmp_path / "rig" / "data.npz").write_bytes(snapshot.to_bytes(tmp_path / "rig"))
+    moved = shutil.move(tmp_path / "rig", tmp_path / "moved")
+    stored = Snapshot.load(moved / "data.npz")
+    stored.require_current(moved)
+    assert (stored.id, stored.path) == (snapshot.id, moved / "study.toml")
+    np.testing.assert_equal(vars(stored.held_out), vars(snapshot.held_out))
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda study, _: replace_in(study, "price = 10", "price = 11"), r"sensors\.A\.price in"),
+        (lambda _, file: replace_in(file, "\n", "\n1,2,3\n"), "has changed"),
+        (lambda _, file: file.unlink(), "has been removed"),
+        (lambda _, file: shutil.copy(file, file.with_name("ok_r9_0.csv")), "has been added"),
+    ],
+    ids=["price", "sample", "removed", "added"],
+)
+def test_a_change_after_select_is_noticed(change, message, snapshot, tmp_path):
+    replace_in(snapshot.path, "[data]", "# a comment changes nothing\n[data]")
+    snapshot.require_current(tmp_path)
+    change(snapshot.path, snapshot.path.parent / snapshot.cycles.origin[0])
+    with pytest.raises(StaleError, match=message):
+        snapshot.require_current(tmp_path)
+
+
+def test_replayed_samples_give_the_stored_features(snapshot):
+    cases = load_cases(snapshot, ["B_kurtosis"]).take(np.array([3, 0, 1]))
+    replayed = [
+        compute_feature(s["B"], snapshot.recipes["B_kurtosis"]) for s in iter_samples(snapshot, cases, ["B"])
+    ]
+    np.testing.assert_equal(np.float32(replayed), cases.values[:, 0])
+
+
+def test_another_study_must_compute_the_same_features(snapshot, tmp_path):
+    other = raw_study(tmp_path / "new", runs=4, cycles=2, seed=1)
+    assert len(load_cases(snapshot, ["A_mean"], other)) == 8
+    replace_in(other, "slice = [0,", "slice = [1,")
+    with pytest.raises(InputError, match='slice of "A_mean"'):
+        load_cases(snapshot, ["A_mean"], other)
+
+
+def test_a_table_of_cases_needs_runs_and_new_cycles(tmp_path, caplog):
+    (snapshot,), table = take_snapshots(table_study(tmp_path)), tmp_path / "cycles.csv"
+    assert len(set(load_cases(snapshot, ["A_mean", "B_std"], table).run)) == 48
+    assert "no independent test" in caplog.text
+    pd.read_csv(table).drop(columns="run_id").to_csv(tmp_path / "new.csv", index=False)
+    with pytest.raises(InputError, match='has no column "run_id"'):
+        load_cases(snapshot, ["A_mean"], tmp_path / "new.csv")
+
+
+def test_the_written_feature_table_reads_back_bit_for_bit(snapshot, rigwatch, tmp_path):
+    assert rigwatch("features", snapshot.path, "--out", tmp_path / "f.csv").status == 0
+    cases = load_cases(snapshot, snapshot.cycles.features, tmp_path / "f.csv")
+    table = pd.read_csv(tmp_path / "f.csv")
+    assert (table["rigwatch_fold"].tolist(), table["rigwatch_fault"].tolist()) == (
+        snapshot.fold.tolist(),
+        snapshot.cycles.fault.tolist(),
+    )
+    for name in ("values", "fault", "run", "unit"):
+        np.testing.assert_equal(getattr(cases, name), getattr(snapshot.cycles, name))

@@ -1,0 +1,132 @@
+import pytest
+
+from rigwatch.core.errors import InputError
+
+TABLE = 'files = "a.csv"\n'
+
+
+def table(**columns):
+    """Column `A` numbers the rows from 0. Without `state`, the last row alone is faulty."""
+    size = len(next(iter(columns.values())))
+    columns = {"state": ["ok"] * (size - 1) + ["leak"], "A": range(size)} | columns
+    rows = [columns, *zip(*columns.values(), strict=True)]
+    return {"a.csv": "".join(";".join(map(str, row)) + "\n" for row in rows)}
+
+
+@pytest.mark.parametrize(
+    ("states", "healthy", "faulty"),
+    [
+        ([3, 7], "7", [True, False]),
+        (["ok", "leak"], '"ok"', [False, True]),
+        ([" OK ", "Ok", "\uff4f\uff4b", "broken"], '"ok"', [False, False, False, True]),
+        (["0.0", "0", "1"], "0", [False, False, True]),
+        (["FALSE", "TRUE"], "false", [False, True]),
+        (["none", "leak"], '"none"', [False, True]),
+        (["ok", "not ok", "nok"], '"ok"', [False, True, True]),
+    ],
+)
+def test_the_positive_class_is_the_fault(states, healthy, faulty, load, caplog):
+    label = f'[label]\nfield = "state"\nhealthy = [{healthy}]'
+    assert load(TABLE, table(state=states), label).cycles.fault.tolist() == faulty
+    assert not caplog.text
+
+
+@pytest.mark.parametrize("empty", ["", " ", "NaN", "n/a"])
+def test_an_empty_label_is_never_a_fault(empty, load):
+    files = table(state=["ok", empty, "leak"])
+    with pytest.raises(InputError, match=r'a\.csv: line 3, column "state": .* is no label'):
+        load(TABLE, files)
+    assert len(load(TABLE + f'drop = {{ state = "{empty}" }}', files).cycles) == 2
+
+
+@pytest.mark.parametrize("slip", ["ok.", "okk", "<b>ok</b>", "ok (retested)"])
+def test_a_fault_that_resembles_healthy_is_pointed_out(slip, load, caplog):
+    load(TABLE, table(state=["ok", slip, "leak"]))
+    assert f'line 3, column "state": "{slip}" counts as a fault' in caplog.text
+
+
+def test_listed_faults_make_any_other_label_an_error(load):
+    with pytest.raises(InputError, match='"leek" is in neither healthy nor faults'):
+        load(TABLE, table(state=["ok", "leek"]), '[label]\nfield = "state"\nhealthy = "ok"\nfaults = "leak"')
+
+
+@pytest.mark.parametrize(
+    ("states", "message"), [(["okay", "leak"], 'Closest: "okay"'), (["ok", "ok"], "every cycle is healthy")]
+)
+def test_both_classes_are_needed(states, message, load):
+    with pytest.raises(InputError, match=message):
+        load(TABLE, table(state=states))
+
+
+def test_keep_and_drop(load, caplog):
+    files = table(load=[20, 40, "20.0", 20, 20], site=["a", "a", "a", "B", "a"])
+    cycles = load(TABLE + 'keep = { load = 20 }\ndrop = { site = ["b", "c"] }', files).cycles
+    assert cycles.origin.tolist() == ["a.csv:2", "a.csv:4", "a.csv:6"]
+    assert 'data.drop.site: no cycle has "c"' in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("rule", "runs", "kind"),
+    [
+        ("", [f"a.csv:{line}" for line in range(2, 8)], "cycles"),
+        ('run = "load"', ["x", "x", "y", "x", "x", "x"], "declared"),
+        ('run = ["rig", "load"]', ["1/x", "1/x", "1/y", "1/x", "2/x", "2/x"], "declared"),
+        ('run = { change = "load" }', [f"run {n}" for n in (1, 1, 2, 3, 3, 3)], "declared"),
+        (
+            'run = { blocks = 2 }\nunit = "rig"',
+            [f"{u}/block {b}" for u, b in ["11", "11", "12", "12", "21", "22"]],
+            "time_blocks",
+        ),
+    ],
+)
+def test_runs(rule, runs, kind, load):
+    dataset = load(TABLE + rule, table(rig=[1, 1, 1, 1, 2, 2], load=["x", "X", "y", "x", "x", "x"]))
+    assert (dataset.cycles.run.tolist(), dataset.cycles.run_kind) == (runs, kind)
+    assert any("names no runs" in note for note in dataset.notes) == (kind == "cycles")
+    assert any("only for these two units" in note for note in dataset.notes) == (kind == "time_blocks")
+
+
+def test_a_cycle_without_a_run_is_refused(load):
+    with pytest.raises(InputError, match='line 3, column "batch": "" gives no run'):
+        load(TABLE + 'run = "batch"', table(batch=[1, "", 2]))
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        ["10", "2", "9,5"],
+        ["2024-02-01", "2024-01-13", "2024-01-20"],
+        ["2024-01-01T09:00:00Z", "2024-01-01T10:00:00+03:00", "2024-01-01T08:00:00Z"],
+        ["01/02/2024", "13/01/2024", "20/01/2024"],
+        ["02/01/2024", "01/13/2024", "01/20/2024"],
+        ["1.2.2024 08:00", "13.1.2024 08:00", "20.1.2024 08:00"],
+        ["2024/02/01", "2024/01/13", "2024/01/20"],
+        ["1 Feb 2024", "13 Jan 2024", "Jan 20, 2024"],
+        ["9-10-2019-1-05-00 PM", "9-10-2019-9-55-00 AM", "9-10-2019-10-05-00 AM"],
+        ["20240201_080000", "20240113_080000", "20240120_080000"],
+    ],
+    ids=lambda times: times[0],
+)
+def test_order_follows_time_however_it_is_written(times, load):
+    assert load(TABLE + 'order = "when"', table(when=times)).cycles.values.ravel().tolist() == [1, 2, 0]
+
+
+def test_dates_that_sort_two_ways_need_a_format(load):
+    files, data = table(when=["01/02/2024", "02/01/2024"]), TABLE + 'order = "when"\n'
+    with pytest.raises(InputError, match="may have the day or the month first"):
+        load(data, files)
+    assert load(data + 'date_format = "%d/%m/%Y"').cycles.values.ravel().tolist() == [1, 0]
+    with pytest.raises(InputError, match="does not fit date_format"):
+        load(data + 'date_format = "%Y-%m-%d"')
+
+
+def test_context_and_unnamed_columns_are_never_features(load):
+    files = table(A_room=[20.5, 21], shift=["day", "Night"], other=[1, 2])
+    cycles = load(TABLE + 'context = ["A_room", "shift"]', files).cycles
+    assert cycles.features == ("A",)
+    assert {k: v.tolist() for k, v in cycles.context.items()} == {
+        "A_room": [20.5, 21],
+        "shift": ["day", "Night"],
+    }
+    with pytest.raises(InputError, match=r'"A_room" is also data\.context'):
+        load(TABLE + 'context = "A_room"', rest='[sensors.A]\nprice = 1\nfeatures = "A*"')
