@@ -66,7 +66,8 @@ def openocd(board: Board, folder: Path, _port: str | None, probe: str | None) ->
         (*words, "-c", "; ".join(board.flashers.openocd.commands)),
         folder,
         written=r"Verified OK|verified \d+ bytes",
-        no_probe="unable to find a matching|open failed|no device found|unable to open|No J-Link device",
+        began="Programming Started|auto erase enabled",
+        no_probe="unable to find a matching|(open|init) failed|no device found|unable to open|No J-Link dev",
         incomplete=r"Can't find \S+\.cfg",
     )
 

@@ -5,6 +5,7 @@
  * The chip starts at ADDRESS, where the image is put. An image above address 0 is a bootloader: it starts with
  * the first byte received, as an Uno's does when its port is opened. Analog input N carries a sine of N + 1 Hz
  * over the middle half of the supply, and pin PD2 is high for the last 1.0 s of every 1.25 s, as a cycle's signal.
+ * Changes of port B, which has the alarm pin, are told on standard error.
  * The chip's time does not run ahead of the wall clock while it is idle. */
 #define _POSIX_C_SOURCE 200809L
 
@@ -56,6 +57,14 @@ static void on_conversion(avr_irq_t *irq, uint32_t value, void *unused)
     }
 }
 
+static void on_port_b(avr_irq_t *irq, uint32_t value, void *unused)
+{
+    (void)unused;
+    if (value != irq->value) {
+        fprintf(stderr, "port B 0x%02x\n", (unsigned)value);
+    }
+}
+
 static void drive_cycle_pin(void)
 {
     avr_irq_t *pin = avr_io_getirq(avr, AVR_IOCTL_IOPORT_GETIRQ('D'), 2);
@@ -98,6 +107,7 @@ static void connect_pins(void)
     avr_irq_register_notify(uart(UART_IRQ_OUT_XON), on_uart, NULL);
     avr_irq_register_notify(uart(UART_IRQ_OUT_XOFF), on_uart, NULL);
     avr_irq_register_notify(avr_io_getirq(avr, AVR_IOCTL_ADC_GETIRQ, ADC_IRQ_OUT_TRIGGER), on_conversion, NULL);
+    avr_irq_register_notify(avr_io_getirq(avr, AVR_IOCTL_IOPORT_GETIRQ('B'), IOPORT_IRQ_REG_PORT), on_port_b, NULL);
     avr->vcc = avr->avcc = avr->aref = SUPPLY_MILLIVOLTS;
     avr->sleep = skip_sleep;
 }

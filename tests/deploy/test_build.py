@@ -10,12 +10,13 @@ from rigwatch.core.recipe import Calibration
 from rigwatch.deploy.boards import TEMPLATES, find_board
 from rigwatch.deploy.build import build_firmware
 from rigwatch.deploy.build_record import current_build
-from rigwatch.deploy.image import intel_hex
-from rigwatch.deploy.sources import RUNTIME
+from rigwatch.deploy.image import Image, intel_hex
+from rigwatch.deploy.sources import RUNTIME, firmware_sources
 from rigwatch.deploy.toolchains import zig_command
 from rigwatch.deploy.tools import MissingToolError
 from support.boards import TOOLCHAINS, every_statistic, image_of, own_board, require
-from support.devices import recipe, sampling_monitor, with_runtime
+from support.devices import STATISTICS, recipe, sampling_monitor, with_runtime
+from support.exports import compile_c, write_sources
 from support.monitors import make_monitor, random_tree
 from support.needs import tool
 
@@ -56,7 +57,17 @@ def test_the_files_and_sizes_are_those_that_binutils_finds(board, toolchain, tmp
         assert (decoded.minaddr(), decoded.tobinstr()) == (find_board(board).flash.origin, binary)
     _, data, bss = map(int, subprocess.check_output([tool(f"{prefix}size"), elf]).split()[6:9])
     assert record.memory.flash == len(binary)
+    entry = int.from_bytes(elf.read_bytes()[24:28], "little") & ~1  # where a debugger starts it
+    assert entry == Image(elf.read_bytes()).address_of("__vectors" if board == "uno" else "rw_reset")
     assert 0 <= record.memory.ram - (data + bss) < 8  # padding
+
+
+@pytest.mark.parametrize("statistic", STATISTICS)
+def test_gcc_finds_no_fault_with_any_statistic_alone(statistic, tmp_path):
+    """The runtime keeps fewer sums then, and gcc warns of any code that could reach the others."""
+    write_sources(firmware_sources([sampling_monitor([recipe(statistic, rate=100)])], "any"), tmp_path)
+    flags = ["-ffreestanding", "-Os", "-Wall", "-Wextra"]
+    compile_c(tool("arm-none-eabi-gcc"), *flags, "-S", "rw_features.c", cwd=tmp_path)
 
 
 def test_a_hex_file_may_cross_a_page():

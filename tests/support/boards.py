@@ -3,7 +3,6 @@
 import functools
 import io
 import re
-import shutil
 import subprocess
 import tempfile
 import time
@@ -11,19 +10,18 @@ from pathlib import Path
 
 import numpy as np
 
-from rigwatch import workflow
 from rigwatch.deploy.boards import TEMPLATES, find_board
 from rigwatch.deploy.build import build_firmware
 from rigwatch.deploy.client import connect
 from rigwatch.hil_tests.emulators import emulate
 from support.devices import STATISTICS, recipe, sampling_monitor
 from support.needs import lacking, tool
-from support.studies import raw_study
 
 BARE_METAL = ["microbit", "stm32f405", "hifive1", "uno"]
 TOOLCHAINS = [(name, toolchain) for name in BARE_METAL for toolchain in find_board(name).toolchains]
 EXAMPLES = TEMPLATES / "examples"
-PATIENCE = 120
+ARDUINO = Path("/usr/share/arduino")
+PATIENCE = 60
 """Seconds to wait for what takes a moment on an idle machine."""
 
 PATIENT = {"timeout": PATIENCE, "connect_timeout": PATIENCE}
@@ -63,19 +61,6 @@ def image_of(board, toolchain=None):
     """The folder and record of `every_statistic`, built once. Copy the folder before changing it."""
     folder = Path(_SCRATCH.name, "firmware", f"{board}-{toolchain}")
     return folder, build_firmware([every_statistic()], board, folder, toolchain=toolchain)
-
-
-def chosen_workspace(folder):
-    """A copy in `folder` of a small raw study with its monitor chosen."""
-    return Path(shutil.copytree(_chosen_project(), folder / "project")) / "work"
-
-
-@functools.cache
-def _chosen_project():
-    project = Path(_SCRATCH.name, "project")
-    workflow.select(raw_study(project), project / "work", jobs=1)
-    workflow.choose(project / "work")
-    return project
 
 
 def own_board(parent, extends, keys="", files=None, name="mine"):
