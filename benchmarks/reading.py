@@ -108,7 +108,7 @@ def compare(folder, repeats):
 
 if __name__ == "__main__":
     parser = parser_with_data(__doc__)
-    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--repeats", type=int, default=2)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         once = Path(scratch, "once")

@@ -81,7 +81,7 @@ def classify(field: Field, plan: LabelPlan, where: str) -> tuple[Bools, Texts]:
         field.refuse(unlisted, f"is in neither healthy nor faults ({where}). Correct it, or list it.")
     spellings = [cells.value_key(value) for value in plan.healthy]
     for label in np.unique(labels[unlisted]).tolist()[:100]:
-        if not cells.is_number(label) and (near := _resembles(cells.value_key(label), spellings)):
+        if near := resembles(cells.value_key(label), spellings):
             rows = np.flatnonzero(labels == label)
             log.warning(
                 '%s: "%s" counts as a fault in %s, though it resembles the healthy "%s". '
@@ -91,7 +91,10 @@ def classify(field: Field, plan: LabelPlan, where: str) -> tuple[Bools, Texts]:
     return ~healthy, labels
 
 
-def _resembles(label: str, healthy: Sequence[str]) -> str | None:
+def resembles(label: str, healthy: Sequence[str]) -> str | None:
+    """The healthy label that this one may be a slip for. All are value keys."""
+    if cells.is_number(label):
+        return None
     if label.startswith(("un", "ab", "no")) and not any(name.startswith(label[:2]) for name in healthy):
         return None  # "unhealthy", "abnormal" and "nok" are meant
     words: list[str] = re.findall(r"[^\W_]+", label)

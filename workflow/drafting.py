@@ -19,6 +19,8 @@ class Draft(Record):
     label: str | None
     healthy: tuple[str, ...]
     sensors: tuple[str, ...]
+    left_out: dict[str, str]
+    """Columns that the study does not use, each with the reason."""
     giveaways: tuple[str, ...]
     """Fields that alone tell every faulty cycle from the healthy ones, in the sample that was read."""
     to_do: tuple[str, ...]
@@ -64,6 +66,7 @@ def init(
     to_do = {
         "Name the label's field in the study; or delete it, and draft again with --label.": not guess.label,
         "Say which label values are healthy.": not guess.healthy,
+        f"Say whether these labels are healthy or faults: {', '.join(guess.doubtful)}": guess.doubtful,
         "Give each sensor a price, or name a price list in [prices].": not survey.price_list,
         f"The price list lacks {', '.join(unpriced)}: give each a price or a part.": survey.price_list
         and unpriced,
@@ -76,6 +79,7 @@ def init(
         label=guess.label and names.get(guess.label, guess.label),
         healthy=tuple(guess.healthy),
         sensors=tuple(sensors),
+        left_out=guess.left_out,
         giveaways=tuple(giveaways),
         to_do=tuple(step for step, due in to_do.items() if due),
     )

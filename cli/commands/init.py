@@ -16,6 +16,8 @@ def _describe(draft: "Draft") -> None:
     output.say(f"Drafted {draft.study} for {count(draft.files, 'file')}. It holds guesses: read it through.")
     output.say(f"Label: {draft.label or 'not found'}; healthy: {', '.join(draft.healthy) or 'not known'}")
     output.say(f"Sensors: {', '.join(draft.sensors)}")
+    if draft.left_out:
+        output.say(f"Left out: {', '.join(f'{name} ({why})' for name, why in draft.left_out.items())}")
     for step in draft.to_do:
         output.say(f"To do: {step}")
     output.next_command("check", draft.study)

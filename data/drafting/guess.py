@@ -8,7 +8,7 @@ import numpy as np
 from ...core.arrays import Bools, Texts
 from ...core.errors import InputError, closest
 from ..cells import is_missing, value_key
-from ..fields import Field
+from ..fields import Field, resembles
 from ..giveaways import gives_away
 from ..patterns import matching_names, natural_key
 from .naming import is_stamp
@@ -48,6 +48,8 @@ class Guess:
     """If no label is found: the fields with few values, and those values."""
     healthy: list[str] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
+    doubtful: list[str] = field(default_factory=list)
+    """Labels that resemble a healthy one, and so are put in neither class."""
     unit: str | None = None
     run: object = None
     """As `data.run`."""
@@ -103,7 +105,9 @@ def _classes(guess: Guess, texts: Texts, stated: list[str] | None) -> Bools:
     ):
         guess.healthy = [value for value in values if value_key(value) in ("0", "false", "no")]
     healthy = set(map(value_key, guess.healthy))
-    guess.faults = [value for value in values if value_key(value) not in healthy and not is_missing(value)]
+    others = [value for value in values if value_key(value) not in healthy and not is_missing(value)]
+    guess.doubtful = [value for value in others if resembles(value_key(value), sorted(healthy))]
+    guess.faults = [value for value in others if value not in guess.doubtful]
     return ~Field(texts, str).among(guess.healthy)
 
 

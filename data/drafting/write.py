@@ -102,6 +102,8 @@ def _label(guess: Guess, names: Mapping[str, str]) -> Iterator[str]:
     if guess.healthy:
         yield _line("healthy", guess.healthy, "CHECK")
         yield _line("faults", guess.faults, "any other value is an error")
+        if guess.doubtful:
+            yield _comment(f"TO DO: add to healthy or to faults: {_toml(guess.doubtful)}")
     else:
         yield "# " + _line("healthy", [], f"TO DO: which of {', '.join(guess.faults[:30])}?")
 

@@ -75,6 +75,14 @@ def test_columns_that_give_the_label_away_are_no_sensors(draft, tmp_path):
     assert (told["giveaways"], list(study["sensors"])) == (["severity", "leak_rate"], ["P", "Flow"])
 
 
+def test_a_doubtful_label_and_an_unused_column_are_pointed_out(rigwatch, tmp_path):
+    signals(21).assign(state=["ok", "leak"] * 10 + ["ok."], spare=0).to_csv(tmp_path / "a.csv", index=False)
+    told = rigwatch("init", tmp_path).out
+    assert "healthy or faults: ok." in told
+    assert "Left out: spare (never changes)" in told
+    assert '"ok." is in neither healthy nor faults' in rigwatch("check", tmp_path / "study.toml").err
+
+
 def test_a_long_log_whose_fault_comes_late(draft, tmp_path, monkeypatch):
     monkeypatch.setattr(delimited, "CHUNK_CHARACTERS", 2**14)
     n = np.arange(4000)
