@@ -175,7 +175,7 @@ def main() -> None:
     with emlearn, unicorn:
         wrong = sum(
             compare(leaves, nodes, options.cpu, emlearn, unicorn)
-            for leaves in ("pure", "laplace")
+            for leaves in ("raw", "laplace")
             for nodes in options.nodes
         )
     if wrong:

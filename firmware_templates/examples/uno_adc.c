@@ -1,11 +1,11 @@
 /* Sensors on an Arduino Uno: channel 0 on pin A0, channel 1 on A1, and so on, in ADC counts of 0 to 1023 against
  * the 5 V supply. A cycle lasts while pin D2 is high, as from a valve's drive signal; give it a pull-down.
  *
- *     rigwatch build --capture --channel PG1:500 --channel Angle:100 --board uno --source uno_adc.c ...
+ *     rigwatch build W --board uno --capture --channel PG1:500 --channel Angle:100 --source uno_adc.c
  *     rigwatch build W --board uno --source uno_adc.c
  *
- * A monitor numbers only the channels that its tree reads. If that is not all of them, name the pins in
- * pin_of(). */
+ * A monitor numbers only the channels that its tree reads, and `build` prints their numbers. They may differ
+ * from the capture's, so name the pins in pin_of() before relying on it. */
 #include <avr/io.h>
 
 #include "rw_board.h"

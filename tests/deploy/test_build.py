@@ -107,6 +107,15 @@ def test_the_uno_refuses_a_design_beyond_it(monitor, complaint, tmp_path):
         build_firmware([monitor()], "uno", tmp_path, optimize="size")
 
 
+def test_a_monitor_larger_than_the_demos_fits_a_small_m0_and_the_uno(tmp_path):
+    tool("avr-gcc")
+    monitor = sampling_monitor(every_statistic().recipe, splits=52)
+    m0, uno = (build_firmware([monitor], board, tmp_path).memory for board in ("microbit", "uno"))
+    assert m0.flash <= 8192
+    assert m0.ram + m0.stack <= 1024
+    assert uno.ram + uno.stack <= 1024  # half is left for the user's own code
+
+
 def test_optimizing_for_size_makes_a_large_tree_smaller(tmp_path):
     monitor = make_monitor(random_tree(200, 8))
     speed, size = (

@@ -49,4 +49,10 @@ __attribute__((weak)) void rw_board_watchdog(void)
 
 __attribute__((weak)) void rw_board_reset(void)
 {
+#if defined(__AVR_HAVE_JMP_CALL__) && !defined(USBCON)
+    /* Not through the watchdog, which traps some older bootloaders in an endless reset. */
+    port->flush();
+    noInterrupts();
+    __asm__ volatile("jmp 0");
+#endif
 }

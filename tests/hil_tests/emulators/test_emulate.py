@@ -1,0 +1,98 @@
+"""The `emulate` command, and what the emulators do with firmware that goes wrong."""
+
+import contextlib
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from rigwatch import workflow
+from rigwatch.core.errors import DeviceError
+from rigwatch.deploy.boards import TEMPLATES
+from rigwatch.deploy.build import build_firmware
+from rigwatch.deploy.client import connect
+from rigwatch.deploy.link import SessionLostError
+from rigwatch.hil_tests.emulators import emulate
+from support.benches import dial
+from support.boards import PATIENCE, PATIENT, agrees, eventually, own_board, require
+from support.devices import rows_that
+from support.impostors import chosen_workspace, monitor_of
+from support.monitors import make_monitor
+
+MONITOR = make_monitor()
+HANGS_ON_A_FAULT = """#include "rw_sensors.h"
+void rw_sensors_init(void) {}
+void rw_sensors_poll(void) { while (rw_detector_state(0) == RW_FAULT) {} }
+"""
+
+
+def is_listening(port):
+    try:
+        dial(port).close()
+    except ConnectionError:
+        return False
+    return True
+
+
+@pytest.mark.parametrize(("ending", "status"), [(signal.SIGINT, 0), (signal.SIGKILL, -signal.SIGKILL)])
+def test_the_first_line_is_a_port_that_lasts_as_long_as_the_command(ending, status, tmp_path):
+    work = chosen_workspace("table", tmp_path)
+    workflow.build(work)
+    command = [sys.executable, "-m", "rigwatch.cli", "emulate", work]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job ignores it
+    ) as process:  # fmt: skip
+        try:
+            port = process.stdout.readline().strip()
+            assert port.startswith("socket://127.0.0.1:")
+            for _ in range(2):
+                with connect(port, **PATIENT) as device:
+                    assert agrees(device, monitor_of(work))
+        finally:
+            process.send_signal(ending)
+        assert process.wait(PATIENCE) == status
+    eventually(lambda: not is_listening(port))
+
+
+def test_bad_input(rigwatch, tmp_path):
+    work = chosen_workspace("table", tmp_path)
+    unbuilt = rigwatch("emulate", work)
+    assert (unbuilt.status, "Run: rigwatch build" in unbuilt.err) == (2, True)
+    workflow.build(work)
+    misspelt = rigwatch("emulate", work, "--emulator", "qemo")
+    assert (misspelt.status, 'Closest: "qemu"' in misspelt.err) == (2, True)
+
+
+@pytest.mark.parametrize("board", ["microbit", pytest.param("uno", marks=pytest.mark.slow)])
+def test_the_watchdog_restarts_a_firmware_that_hangs(board, tmp_path):
+    if board == "uno":
+        require(board)
+    (tmp_path / "sensors.c").write_text(HANGS_ON_A_FAULT, encoding="utf-8")
+    build_firmware([MONITOR], board, tmp_path / "image", sources=[tmp_path / "sensors.c"])
+    with emulate(board, tmp_path / "image") as running, connect(running.port, **PATIENT) as device:
+        with contextlib.suppress(SessionLostError):  # it may hang before its reply is out
+            device.feed(rows_that(MONITOR, alarm=True)[0])
+        assert (device.status().cycles, device.counters.reboots) == (0, 1)
+        assert agrees(device, MONITOR)
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "complaint"),
+    [
+        ("UART0_ENABLE = 4;", "UART0_ENABLE = 1;", "UART0 was started without ENABLE"),
+        ("WDT_TASKS_START = 1;", "RW_REGISTER(0x40003000) = 1;", "UNMAPPED"),
+        (
+            "WDT_TASKS_START = 1;",
+            '__asm__ volatile(".inst.w 0xfbb0f0f1"); /* udiv */',
+            "INSN_INVALID|EXCEPTION",
+        ),
+    ],
+)
+def test_the_built_in_emulator_stops_what_would_fail_on_the_chip(right, wrong, complaint, tmp_path):
+    text = (TEMPLATES / "boards/microbit/board.c").read_text(encoding="utf-8")
+    board = own_board(tmp_path, "microbit", files={"board.c": text.replace(right, wrong)})
+    build_firmware([MONITOR], board, tmp_path / "image")
+    with pytest.raises(DeviceError, match=complaint), emulate(board, tmp_path / "image") as running:
+        running.wait()
