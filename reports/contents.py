@@ -61,16 +61,30 @@ class Target:
         """By a set's name, its row in the Pareto table."""
         return {design.name: number for number, design in enumerate(self.selection.pareto, 1)}
 
-    @property
+    @cached_property
     def caveats(self) -> list[str]:
         """For the first screen."""
         notes = [*(self.monitor.notes if self.monitor else ()), *self.selection.notes]
         if self.monitor and self.monitor.selection_id != self.selection.id:
             notes.append(
                 "The sensors were searched again after this monitor was chosen. The alternatives and "
-                "figures are from the newer search, from which `choose` might pick another design."
+                "figures are from the newer search, from which `rigwatch choose` might pick another design."
+            )
+        if self.monitor and (idle := self._idle_sensors(self.monitor)):
+            notes.append(
+                f"No alarm depends on {', '.join(idle)}, which the final tree reads only to grade its score. "
+                "Before buying, try `rigwatch choose --sensors` with the others alone."
             )
         return list(dict.fromkeys(notes))
+
+    def _idle_sensors(self, monitor: Monitor) -> list[str]:
+        """Those that the tree reads, but only in splits whose two sides decide alike."""
+        deciding = {monitor.features[index] for index in self.plain_tree(monitor).tree.features_read()}
+        return [
+            sensor.name
+            for sensor in self.catalog.sensors
+            if set(sensor.features) & set(monitor.features) and not set(sensor.features) & deciding
+        ]
 
     def plain_tree(self, monitor: Monitor) -> PlainTree:
         columns = self.snapshot.cycles.columns(monitor.features).T

@@ -15,7 +15,9 @@ async function asPng(svg, { width, height }) {
   const canvas = document.createElement("canvas");
   canvas.width = PNG_PIXELS_PER_POINT * width;
   canvas.height = PNG_PIXELS_PER_POINT * height;
-  canvas.getContext("2d").drawImage(image, 0, 0, canvas.width, canvas.height);
+  const context = Object.assign(canvas.getContext("2d"), { fillStyle: "#fff" });
+  context.fillRect(0, 0, canvas.width, canvas.height);
+  context.drawImage(image, 0, 0, canvas.width, canvas.height);
   URL.revokeObjectURL(image.src);
   return new Promise((resolve) => canvas.toBlob(resolve));
 }

@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pytest
 
 from rigwatch import workflow
@@ -140,6 +141,19 @@ def test_a_twin_at_the_same_price_is_a_tie(tmp_path):
     workflow.select(study, tmp_path / "work")
     workflow.choose(tmp_path / "work", budget=40)
     assert options_of(tmp_path / "work")[:3] == [("cheaper", "A"), ("chosen", "B"), ("tie", "Twin")]
+
+
+def test_a_sensor_that_never_changes_the_alarm_is_pointed_out(tmp_path):
+    workspace = chosen_workspace("several", tmp_path) / "faults/wear"
+    monitor = workflow.choose(workspace, sensors=["A", "B", "C"], cost_fp=20, cost_fn=500, prevalence=0.03)
+    stored = Workspace.open(workspace)
+    values = stored.snapshot().cycles.columns(monitor.features)
+    shuffled = np.where([name[0] == "C" for name in monitor.features], values, values[::-1])
+    assert (monitor.alarms(shuffled) == monitor.alarms(values)).all()
+    assert any("No alarm depends on A, B," in note for note in _target(stored).caveats)
+
+    workflow.choose(workspace, sensors=["C"])
+    assert not any("No alarm depends" in note for note in _target(stored).caveats)
 
 
 def test_a_dearer_set_is_not_called_better_if_a_cheaper_one_does_as_well(tmp_path):

@@ -3,6 +3,8 @@
 import pytest
 
 from rigwatch import workflow
+from rigwatch.deploy.build import build_firmware
+from rigwatch.hil_tests.emulators import emulate
 from rigwatch.reports.wording import percent
 from support.impostors import build_instead, chosen_workspace, monitor_of, with_column
 
@@ -84,6 +86,20 @@ def test_the_footprint_and_latency_are_those_of_the_image(report, workspace):
     assert f"Median {result.latency.median:,} µs" in page.inner_text("#hil-1")
     assert "cycles.csv, not the held-out runs" in page.inner_text(".card.hil")
     assert page.locator(".mark.measured").count() == 0  # the first screen's bands are for another test
+
+
+@pytest.mark.slow
+def test_a_rig_shows_each_device_and_the_worst_verdict(report, workspace, tmp_path):
+    build_firmware([monitor_of(workspace)], "host", tmp_path / "good")
+    build_firmware([monitor_of(workspace).model_copy(update={"threshold": 1.0})], "host", tmp_path / "bad")
+    with emulate("host", tmp_path / "good") as good, emulate("host", tmp_path / "bad") as bad:
+        (tmp_path / "rig.toml").write_text(f'[devices]\ngood.port = "{good.port}"\nbad.port = "{bad.port}"')
+        workflow.hil(workspace, rig=tmp_path / "rig.toml")
+    page = report(workspace)
+    assert "FAIL" in page.inner_text(".card.hil.bad")
+    assert "tested 0%" in page.inner_text(".rate")
+    headings = [text.split() for text in page.locator("#hil-1 h3:has(.status)").all_inner_texts()]
+    assert [(words[0], words[-1]) for words in headings] == [("good:", "PASS"), ("bad:", "FAIL")]
 
 
 @pytest.mark.slow

@@ -100,7 +100,7 @@ def test_it_prints_with_the_decision_first_and_the_warnings_on_every_page(report
     for number, page in enumerate(pages, 1):
         assert "EMULATED DEVICE" in page
         assert f"{number} of {len(pages)}" in page
-    assert not re.search(r"\b(SVG|PNG|Copy)\b", text)
+    assert not re.search(r"\b(SVG|PNG|CSV)\b", text)
 
 
 @pytest.mark.slow

@@ -34,7 +34,7 @@ def test_the_rule_in_words_alarms_exactly_when_the_tree_does(seed):
     fault = (abs(values[:, 0] - 4) < 2) ^ (values[:, 2] > 5) ^ (random.random(400) < 0.1)
     values[random.random((400, 3)) < 0.05 * seed * (1 + fault[:, None])] = np.nan
     tree = grow(values, fault, TreeSettings(), np.arange(3))
-    detector = new_detector(tree, FEATURES, 0.6)
+    detector = new_detector(tree, FEATURES, 0.625)
     cases = PlainTree.of(detector, CATALOG, [seed > 0] * 3).alarm_cases()
     matches = np.array(
         [[all(holds(one, row) for one in case.conditions) for case in cases] for row in values]
