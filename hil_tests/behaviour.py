@@ -10,7 +10,8 @@ from ..core.runtime import Limits, Tally
 from ..core.text import count
 from ..core.tree import singles
 from ..deploy.client import Device
-from ..deploy.protocol import Capability, Status
+from ..deploy.link import RefusedError
+from ..deploy.protocol import Capability, Result, Status
 from ..deploy.sensor_checks import FEWEST_SAMPLES, Finding, check_features, check_samples
 from .subject import Subject
 
@@ -67,7 +68,13 @@ def check_reset(device: Device, number: int, subject: Subject) -> str:
     device.clear()
     for _ in range(min(settings.warmup, _LONGEST_WARMUP) + settings.votes):
         status = device.feed(rows.get(True, values[0]), number)
-    device.reset()
+    try:
+        device.reset()
+    except RefusedError as refusal:
+        if refusal.result != Result.UNSUPPORTED:
+            raise
+        device.clear()
+        raise NotApplicableError("The device cannot restart itself.") from refusal
     after = device.status(number)
     # A device with sensors goes back to them, and may have counted cycles of its own since.
     if after.fed_by_host or (after.cycles and Capability.SENSORS not in device.info.capabilities):

@@ -32,7 +32,7 @@ void rw_board_alarm(bool on);
 /* Feed the watchdog, which should bite after about two seconds. Only rw_poll() calls this. */
 void rw_board_watchdog(void);
 
-/* Restart as from power-up. Does not return. */
+/* Restart as from power-up. Returns only if the board cannot restart. */
 void rw_board_reset(void);
 
 /* ---- Supplied by the runtime ---- */

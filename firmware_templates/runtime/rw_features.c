@@ -25,7 +25,7 @@ bool rw_is_finite(float value)
 #define SPOILED UINT32_MAX
 
 /* A stream keeps its sums at these places, up to the highest moment that it needs. MEAN is less FIRST, and M2
- * to M4 are sums of powers of the deviations from the mean. */
+ * to M4 are sums of powers of the deviations from the mean. Tests of RW_SUMS show gcc that no place lies beyond. */
 enum { FIRST, LEAST, MOST, MEAN, M2, M3, M4 };
 
 static float sums[RW_SUMS];
@@ -53,7 +53,7 @@ static void update(float *sum, const rw_stream *stream, float before, float samp
     const float delta = sample - sum[FIRST] - sum[MEAN];
     const float share = delta / n;
     sum[MEAN] += share;
-    if (stream->moments >= 2) {
+    if (RW_SUMS > M2 && stream->moments >= 2) {
         const float term = delta * share * before;
         if (USED(RW_KURTOSIS) && stream->moments >= 4) {
             sum[M4] += share * (share * (term * (n * (n - 3.0f) + 3.0f) + 6.0f * sum[M2]) - 4.0f * sum[M3]);
@@ -90,7 +90,7 @@ static void add(uint8_t index, float sample)
         } else if (sum[MOST] < sample) {
             sum[MOST] = sample;
         }
-        if (stream->moments > 0) {
+        if (RW_SUMS > MEAN && stream->moments > 0) {
             update(sum, stream, (float)(position - stream->start), sample);
         }
     }
@@ -167,7 +167,7 @@ static float shape_of(const float *sum, const rw_stream *stream, float n, rw_sta
     if (!(0.0f < spread)) {
         return 0.0f;
     }
-    if (USED(RW_SKEWNESS) && statistic == RW_SKEWNESS) {
+    if (!USED(RW_KURTOSIS) || (USED(RW_SKEWNESS) && statistic == RW_SKEWNESS)) {
         const float skewness = sum[M3] / sum[M2] / square_root(spread);
         return stream->gain < 0.0f ? -skewness : skewness;
     }

@@ -21,10 +21,12 @@ from rigwatch.core import progress
 from rigwatch.core.layout import Layout
 from rigwatch.core.runtime import Limits
 from rigwatch.deploy.build import build_firmware
+from rigwatch.deploy.sources import firmware_sources
 from rigwatch.hil_tests import bench
 from rigwatch.hil_tests.emulators import emulate
 from rigwatch.hil_tests.history import read_history
 from rigwatch.hil_tests.link_faults import LinkFaults, faulty_link
+from support import devices
 from support.benches import terminal_for
 from support.impostors import (
     build_instead,
@@ -173,6 +175,15 @@ def test_the_full_test_passes_over_a_noisy_link(rigwatch, tmp_path, kind):
     skipped = {name for name, status in statuses(result).items() if status != "PASS"}
     assert skipped == ({"latency"} if kind == "raw" else {"latency", "replay"})
     assert result["device"]["link"]["retries"] > 0
+
+
+def test_a_device_that_cannot_restart_skips_that_check_and_is_left_without_an_alarm(work, tmp_path):
+    files = firmware_sources([monitor_of(work)], "host")
+    files["rw_link.c"] = files["rw_link.c"].replace("rw_board_reset();", "")
+    with devices.running(devices.on_host_board(tmp_path / "firmware", files)) as emulator:
+        result = workflow.hil(work, port=emulator.port, full=True)
+        (left,) = workflow.watch(emulator.port, seconds=0).detectors
+    assert (result.verdict, result.check("reset").status, left.pin) == ("PASS", "SKIPPED", False)
 
 
 def test_a_rate_on_the_good_side_is_named_and_one_sided_accepts_it(rigwatch, work):
