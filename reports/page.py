@@ -3,6 +3,7 @@
 import hashlib
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
+from functools import cache
 from importlib.metadata import version
 from importlib.resources import files
 
@@ -28,23 +29,25 @@ _SCRIPTS = ("winner.js", "explorer.js", "saving.js")
 def render_page(contents: Contents, device: DeviceResults, galleries: Sequence[Mapping[str, Picture]]) -> str:
     """`galleries` holds each fault's figures, with an SVG image of each."""
     script = "\n".join(map(_asset, _SCRIPTS))
-    environment = _environment()
-    environment.globals |= {
-        "contents": contents,
-        "device": device,
-        "several": contents.several,
-    }
-    return environment.get_template("page.html.jinja").render(
-        galleries=galleries,
-        bom=bom_lines(contents),
-        flags=page_flags(contents.study.simulated, contents.weakest, device.latest),
-        style=Markup(_asset("report.css")),
-        script=Markup(script),
-        script_hash=b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-        version=version("rigwatch"),
+    return (
+        _environment()
+        .get_template("page.html.jinja")
+        .render(
+            contents=contents,
+            device=device,
+            several=contents.several,
+            galleries=galleries,
+            bom=bom_lines(contents),
+            flags=page_flags(contents.study.simulated, contents.weakest, device.latest),
+            style=Markup(_asset("report.css")),
+            script=Markup(script),
+            script_hash=b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+            version=version("rigwatch"),
+        )
     )
 
 
+@cache
 def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader(__package__),

@@ -24,27 +24,35 @@ def browser():
         yield playwright.chromium.launch(executable_path=chromium, args=QUIET)
 
 
+@pytest.fixture(scope="module")
+def tab(browser):
+    permissions = ["clipboard-read", "clipboard-write"]
+    page = browser.new_page(offline=True, permissions=permissions)
+    page.set_default_timeout(20_000)
+    return page
+
+
 @pytest.fixture
-def visit(browser):
+def visit(tab):
     """Opens a report. Its test fails if the page asks for any other resource, or if a script complains."""
-    contexts, trouble = [], []
+    own, requests, complaints = ["data:", "blob:"], [], []
+    listeners = {
+        "request": lambda request: requests.append(request.url),
+        "console": lambda message: complaints.append(message.text),
+        "pageerror": lambda error: complaints.append(error.message),
+    }
 
-    def open_file(path, **options):
-        context = browser.new_context(offline=True, viewport={"width": 1366, "height": 768}, **options)
-        contexts.append(context)
-        page, url = context.new_page(), path.resolve().as_uri()
-        page.set_default_timeout(20_000)
-        own = (url, "data:", "blob:")
-        page.on("request", lambda request: request.url.startswith(own) or trouble.append(request.url))
-        page.on("console", lambda message: trouble.append(message.text))
-        page.on("pageerror", lambda error: trouble.append(error.message))
-        page.goto(url)
-        return page
+    def open_file(path):
+        tab.set_viewport_size({"width": 1366, "height": 768})
+        own.append(tab.goto(path.resolve().as_uri()).url)
+        return tab
 
+    for event, listener in listeners.items():
+        tab.on(event, listener)
     yield open_file
-    for context in contexts:
-        context.close()
-    assert trouble == []
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
+    assert [url for url in requests if not url.startswith(tuple(own))] == complaints == []
 
 
 @pytest.fixture

@@ -68,6 +68,7 @@ def test_results_go_out_of_date_step_by_step(report, rigwatch, workspace):
     assert not (workspace / "report/bom.csv").exists()
 
 
+@pytest.mark.slow
 def test_a_verdict_does_not_carry_over_to_another_requirement_or_search(report, workspace):
     first = workflow.choose(workspace, sensors=["C"], max_fpr=0.3)
     workflow.hil(workspace, board="host")

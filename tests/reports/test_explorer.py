@@ -29,7 +29,9 @@ ANSWERS = """(trials) => trials.map((settings) => {
 })"""
 STUDIES = [
     pytest.param('[model]\npreset = "thesis"', 1, id="thesis"),
-    pytest.param("[model.grid]\nmin_leaf = [2, 12]\nmax_depth = [1, 4]", 3, id="grid"),
+    pytest.param(
+        "[model.grid]\nmin_leaf = [2, 12]\nmax_depth = [1, 4]", 3, id="grid", marks=pytest.mark.slow
+    ),
     pytest.param('[model]\ncurve = "front"', 14, id="front", marks=pytest.mark.slow),
     pytest.param('[search]\nrequire = ["S5"]', 3, id="required", marks=pytest.mark.slow),
 ]
@@ -176,9 +178,10 @@ def test_the_controls_start_at_the_chosen_design_and_move_the_winner(report, tmp
         assert page.get_attribute(f"[name={name}]", "aria-invalid") == "true"
 
 
-def test_each_fault_has_its_own_explorer_whose_command_can_be_copied(visit, rigwatch, tmp_path):
+@pytest.mark.slow
+def test_each_fault_has_its_own_explorer_whose_command_can_be_copied(report, rigwatch, tmp_path):
     workspace = chosen_workspace("several", tmp_path)
-    page = visit(workflow.report(workspace).page, permissions=["clipboard-read", "clipboard-write"])
+    page = report(workspace)
     leak, wear = page.locator(".explorer").all()
     before = leak.inner_text(), (workspace / "faults/leak/monitor.json").read_bytes()
     wear.locator("[name=budget]").fill("40")

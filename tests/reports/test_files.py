@@ -30,6 +30,7 @@ def has_a_picture(png):
     return pixels.shape[1] >= 1000 and pixels[..., 3].min() == 1 and len(np.unique(pixels[..., 0])) > 50
 
 
+@pytest.mark.slow
 def test_figures_are_saved_and_never_left_older_than_the_page(rigwatch, tmp_path):
     workspace = chosen_workspace("table", tmp_path)
     folder = workspace / "report"
@@ -104,11 +105,12 @@ def test_it_prints_with_the_decision_first_and_the_warnings_on_every_page(report
 
 
 @pytest.mark.slow
-def test_the_same_workspace_gives_the_same_page_and_it_reads_without_scripts(visit, tmp_path):
+def test_the_same_workspace_gives_the_same_page_and_it_reads_without_scripts(browser, tmp_path):
     workspace = chosen_workspace("table", tmp_path)
     first = workflow.report(workspace).page.read_bytes()
     assert workflow.report(workspace).page.read_bytes() == first
-    page = visit(workspace / "report.html", java_script_enabled=False)
+    page = browser.new_page(offline=True, java_script_enabled=False)
+    page.goto((workspace / "report.html").as_uri())
     assert page.locator(".bom").is_visible()
     assert page.locator("[data-name=tree] svg").is_visible()
     assert not page.locator(".panel").is_visible()
