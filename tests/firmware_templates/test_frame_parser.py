@@ -124,6 +124,7 @@ def test_step_numbers_wrap_around(program):
     assert [reply.payload[6] for reply in replies[-5:]] == [1, 2, 2, 2, 3]
 
 
+@pytest.mark.slow
 def test_a_case_longer_than_a_cobs_block_arrives_whole(tmp_path):
     monitor = make_monitor(random_tree(300, 300))
     rows = np.random.default_rng(0).normal(size=(50, 300)).astype(np.float32)
@@ -143,6 +144,7 @@ def comparable(reply):
     return reply._replace(payload=reply.payload[:14] if kind == Kind.IDENTIFY else len(reply.payload))
 
 
+@pytest.mark.slow
 def test_firmware_and_gateway_answer_random_requests_alike(program, tmp_path):
     rng, gateway = random.Random(0), load_gateway(gateway_folder(tmp_path, MONITORS))
     kinds = [*set(Kind) - {Kind.RESET, Kind.CLOSE}, *[Kind.SAMPLES] * 20, 0x7E]

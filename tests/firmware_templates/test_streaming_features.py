@@ -88,6 +88,7 @@ def test_any_counts_agree_even_with_gaps_or_too_few(device, a, b):
     assert replay(device, [MONITOR], [{"a": np.array(a, float), "b": np.array(b, float)}]).problems == ()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("statistics", [["min"], ["kurtosis", "slope"], ["crest"], ["std", "skewness"]])
 def test_an_image_with_few_statistics_computes_them_alike(tmp_path, statistics):
     monitor = sampling_monitor([recipe(name, "ab"[at]) for at, name in enumerate(statistics)])
@@ -95,6 +96,7 @@ def test_an_image_with_few_statistics_computes_them_alike(tmp_path, statistics):
         assert replay(device, [monitor], hard_cycles(40)).problems == ()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("file", "right", "wrong", "count"),
     [

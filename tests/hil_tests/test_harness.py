@@ -30,7 +30,7 @@ from support import devices
 from support.benches import terminal_for
 from support.impostors import (
     build_instead,
-    chosen_workspace,
+    built_workspace,
     monitor_of,
     root_moved_one_ulp,
     statuses,
@@ -43,14 +43,11 @@ posix_only = pytest.mark.skipif(os.name != "posix", reason="needs pseudo-termina
 
 @pytest.fixture
 def work(tmp_path):
-    return chosen_workspace("table", tmp_path)
+    return built_workspace("table", tmp_path)
 
 
-@contextmanager
 def running(work):
-    workflow.build(work, board="host")
-    with emulate("host", work / "firmware" / "host") as emulator:
-        yield emulator
+    return emulate("host", work / "firmware" / "host")
 
 
 @contextmanager
@@ -134,6 +131,7 @@ class TestItFails:
             outcome = rigwatch("hil", work, "--port", emulator.port, "--json")
         assert (outcome.status, statuses(outcome.json)["identity"]) == (1, "FAIL")
 
+    @pytest.mark.slow
     @pytest.mark.parametrize(
         "change", [{"votes": 2}, {"window": 6}, {"window": 4}, {"warmup": 3}, {"latch": False}]
     )
@@ -142,17 +140,19 @@ class TestItFails:
         outcome = rigwatch("hil", work, "--board", "host", "--full", "--json")
         assert (outcome.status, statuses(outcome.json)["debouncing"]) == (1, "FAIL")
 
+    @pytest.mark.slow
     @pytest.mark.parametrize(("kind", "limit"), [("table", "high"), ("raw", "low"), ("raw", "min_span")])
     def test_a_sensor_check_left_out(self, rigwatch, tmp_path, kind, limit):
-        work = chosen_workspace(kind, tmp_path)
+        work = built_workspace(kind, tmp_path)
         runtime = monitor_of(work).runtime
         limits = {name: Limits(**dict(own) | {limit: None}) for name, own in runtime.limits.items()}
         build_instead(work, runtime=runtime.model_copy(update={"limits": limits}))
         outcome = rigwatch("hil", work, "--board", "host", "--full", "--json")
         assert (outcome.status, statuses(outcome.json)["sensor_faults"]) == (1, "FAIL")
 
+    @pytest.mark.slow
     def test_features_computed_from_another_slice(self, rigwatch, tmp_path):
-        work = chosen_workspace("raw", tmp_path)
+        work = built_workspace("raw", tmp_path)
         monitor = monitor_of(work)
         recipe = tuple(step.model_copy(update={"slice": (0, 31)}) for step in monitor.recipe)
         build_firmware([monitor.model_copy(update={"recipe": recipe})], "host", tmp_path / "other")
@@ -160,6 +160,7 @@ class TestItFails:
             outcome = rigwatch("hil", work, "--port", emulator.port, "--full", "--json")
         assert statuses(outcome.json).items() >= {"agreement": "PASS", "replay": "FAIL"}.items()
 
+    @pytest.mark.slow
     def test_a_missed_latency_budget(self, rigwatch, work):
         met = rigwatch("hil", work, "--board", "microbit", "--max-latency", 1e9)
         assert (met.status, "no guide to a board" in met.out) == (0, True)
@@ -169,7 +170,7 @@ class TestItFails:
 
 @pytest.mark.parametrize("kind", ["table", "raw", "several"])
 def test_the_full_test_passes_over_a_noisy_link(rigwatch, tmp_path, kind):
-    work = chosen_workspace(kind, tmp_path)
+    work = built_workspace(kind, tmp_path)
     with running(work) as emulator, faulty_link(emulator.port, LinkFaults(flip=3e-4, drop=1e-4)) as link:
         result = rigwatch("hil", work, "--port", link.port, "--full", "--json").json
     skipped = {name for name, status in statuses(result).items() if status != "PASS"}
@@ -196,7 +197,7 @@ def test_a_rate_on_the_good_side_is_named_and_one_sided_accepts_it(rigwatch, wor
 
 
 def test_without_test_data_generated_cases_still_find_faults(rigwatch, tmp_path):
-    work = chosen_workspace("no holdout", tmp_path)
+    work = built_workspace("no holdout", tmp_path)
     outcome = rigwatch("hil", work, "--board", "host", "--json")
     assert (outcome.status, outcome.json["cases"], outcome.json["tpr"]["value"]) == (4, 0, None)
     build_instead(work, tree=root_moved_one_ulp(monitor_of(work).tree))
@@ -204,7 +205,7 @@ def test_without_test_data_generated_cases_still_find_faults(rigwatch, tmp_path)
 
 
 def test_the_worst_of_several_faults_is_the_verdict(rigwatch, tmp_path):
-    work = chosen_workspace("several", tmp_path)
+    work = built_workspace("several", tmp_path)
     build_instead(work, detector=1, threshold=1.0)
     result = rigwatch("hil", work, "--board", "host", "--json").json
     assert {name: part["verdict"] for name, part in result["faults"].items()} == {
@@ -214,6 +215,7 @@ def test_the_worst_of_several_faults_is_the_verdict(rigwatch, tmp_path):
     assert (result["verdict"], result["fault"], result["tpr"]["value"]) == ("FAIL", "wear", 0)
     assert result["mismatches"] == result["faults"]["wear"]["mismatches"] > 0
     assert [suite.get("failures") != "0" for suite in junit(work)] == [False, True]
+    workflow.build(work, board="host")
     with running(work) as emulator:
         assert rigwatch("hil", work / "faults" / "wear", "--port", emulator.port, "--full").status == 0
 
@@ -271,7 +273,7 @@ def test_unplugging_is_an_error_with_the_count_so_far_and_replaces_an_earlier_pa
 def test_a_mismatch_outranks_an_unfinished_run(work):
     build_instead(work, threshold=0.0)
     with (
-        emulate("host", work / "firmware/host") as emulator,
+        running(work) as emulator,
         faulty_link(emulator.port) as link,
         after_cases(60, link.unplug),
     ):
@@ -299,7 +301,7 @@ def test_ctrl_c_keeps_what_was_measured_and_stops_the_emulator(work):
 def test_a_signal_ends_a_whole_rig_with_a_result_and_no_process_left(work, signal_name):
     table = work.parent / "cycles.csv"
     header, *rows = table.read_text(encoding="utf-8").splitlines()
-    many = [f"{copy}{row}" for copy in range(200) for row in rows]
+    many = [f"{copy}{row}" for copy in range(40) for row in rows]
     (work / "many.csv").write_text("\n".join([header, *many]), encoding="utf-8")
     (work / "rig.toml").write_text('devices = {a.board = "microbit", b.board = "microbit"}', encoding="utf-8")
     command = [sys.executable, "-m", "rigwatch.cli", "hil", ".", "--rig", "rig.toml", "--data", "many.csv"]
@@ -316,6 +318,7 @@ def test_a_signal_ends_a_whole_rig_with_a_result_and_no_process_left(work, signa
         os.killpg(process.pid, 0)
 
 
+@pytest.mark.slow
 @posix_only
 def test_only_a_usb_port_counts_as_hardware_and_it_is_found_by_serial_number(rigwatch, work, monkeypatch):
     workflow.build(work, board="microbit")

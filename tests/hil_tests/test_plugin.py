@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from support.impostors import build_instead, chosen_workspace, monitor_of, root_moved_one_ulp
+from support.impostors import build_instead, built_workspace, monitor_of, root_moved_one_ulp
 
 SUITE = ["--pyargs", "rigwatch.hil_tests"]
 OWN_TESTS = """
@@ -41,7 +41,7 @@ def test_an_unrelated_run_imports_nothing_but_the_plugin(tmp_path):
 
 
 def test_the_suite_and_a_users_tests_pass_on_a_sound_device(tmp_path):
-    work = chosen_workspace("raw", tmp_path)
+    work = built_workspace("raw", tmp_path)
     write_own_tests(tmp_path)
     status, output = run_pytest(tmp_path, *SUITE, "test_own.py", "--rw-workspace", work, "--rw-board", "host")
     assert status == 0, output
@@ -50,8 +50,9 @@ def test_the_suite_and_a_users_tests_pass_on_a_sound_device(tmp_path):
     assert (work / "hil" / "result.json").exists()
 
 
+@pytest.mark.slow
 def test_a_failure_names_its_test_and_explains_itself(tmp_path):
-    work = chosen_workspace("table", tmp_path)
+    work = built_workspace("table", tmp_path)
     build_instead(work, tree=root_moved_one_ulp(monitor_of(work).tree))
     status, output = run_pytest(tmp_path, *SUITE, "--rw-workspace", work, "--rw-board", "host")
     assert status == 1
@@ -63,7 +64,7 @@ def test_a_failure_names_its_test_and_explains_itself(tmp_path):
 
 @pytest.mark.slow
 def test_a_users_test_runs_on_each_device_of_a_rig(tmp_path):
-    work = chosen_workspace("table", tmp_path)
+    work = built_workspace("table", tmp_path)
     write_own_tests(tmp_path)
     (tmp_path / "rig.toml").write_text('devices = {a.board = "host", b.board = "onnx"}', encoding="utf-8")
     status, output = run_pytest(tmp_path, "test_own.py", "--rw-workspace", work, "--rw-rig", "rig.toml")
@@ -74,7 +75,7 @@ def test_a_users_test_runs_on_each_device_of_a_rig(tmp_path):
 
 @pytest.mark.slow
 def test_a_check_that_could_not_run_does_not_pass(tmp_path):
-    work = chosen_workspace("table", tmp_path)
+    work = built_workspace("table", tmp_path)
     status, output = run_pytest(
         tmp_path, *SUITE, "-k", "test_reset", "--rw-workspace", work, "--rw-port", work
     )
@@ -85,12 +86,13 @@ def test_a_check_that_could_not_run_does_not_pass(tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize(("strict", "status"), [([], 0), (["--rw-strict"], 1)])
 def test_inconclusive_bands_skip_unless_strict(tmp_path, strict, status):
-    work = chosen_workspace("no holdout", tmp_path)
+    work = built_workspace("no holdout", tmp_path)
     outcome = run_pytest(tmp_path, *SUITE, "--rw-workspace", work, "--rw-board", "host", *strict)
     assert outcome[0] == status
     assert "INCONCLUSIVE: 0 cases" in outcome[1]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("words", "message"),
     [([], "Give --rw-workspace"), (["--rw-workspace=absent", "--rw-board=host"], "not a workspace")],

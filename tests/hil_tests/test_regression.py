@@ -9,13 +9,13 @@ from scipy.stats import binomtest
 from rigwatch import workflow
 from rigwatch.core.detector import detector_id
 from rigwatch.hil_tests.regression import chance_of_loss
-from support.impostors import build_instead, chosen_workspace, monitor_of, root_moved_one_ulp, statuses
+from support.impostors import build_instead, built_workspace, monitor_of, root_moved_one_ulp, statuses
 from support.monitors import bands_around
 
 
 @pytest.fixture
 def work(tmp_path):
-    return chosen_workspace("table", tmp_path)
+    return built_workspace("table", tmp_path)
 
 
 def save_baseline(work, board="host"):
@@ -34,6 +34,7 @@ def test_with_one_cycle_in_each_run_it_is_mcnemars():
     assert chance_of_loss(gains) == pytest.approx(binomtest(4900, 10000, alternative="less").pvalue)
 
 
+@pytest.mark.slow
 def test_a_firmware_change_shows_its_size_and_latency(rigwatch, work):
     file = save_baseline(work, "microbit")
     before = json.loads((work / "firmware/microbit/build.json").read_text("utf-8"))["memory"]["flash"]
@@ -93,7 +94,7 @@ def test_another_monitor_with_the_same_alarms_is_still_gated_on_its_bands(rigwat
 
 
 def test_each_of_several_faults_is_compared_with_its_own_answers(tmp_path):
-    work = chosen_workspace("several", tmp_path)
+    work = built_workspace("several", tmp_path)
     result = workflow.hil(work, board="host", baseline=save_baseline(work))
     assert [part.baseline.changed for part in result.faults.values()] == [0, 0]
 

@@ -18,12 +18,12 @@ from rigwatch.hil_tests.emulators.programs import qemu_machine
 from rigwatch.hil_tests.emulators.session import serve
 from support import needs
 from support.benches import rfc2217_for
-from support.impostors import chosen_workspace, monitor_of, statuses
+from support.impostors import built_workspace, monitor_of, statuses
 
 
 @pytest.fixture
 def work(tmp_path):
-    return chosen_workspace("table", tmp_path)
+    return built_workspace("table", tmp_path)
 
 
 def rig_file(work, text):
@@ -60,6 +60,7 @@ def test_each_device_has_its_own_result_and_the_worst_is_the_verdict(rigwatch, w
     assert len(ElementTree.parse(work / "hil/junit.xml").getroot()) == 4
 
 
+@pytest.mark.slow
 def test_devices_are_tested_at_the_same_time_and_share_a_baseline(work):
     rig = rig_file(work, 'devices = {a.board = "host", b.board = "microbit"}')
     both, arrived = threading.Barrier(2, timeout=120), set()

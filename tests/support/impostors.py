@@ -36,6 +36,20 @@ def chosen_workspace(kind, tmp_path):
     return shutil.copytree(_chosen(kind, tmp_path.parent), tmp_path / "project") / "work"
 
 
+@cache
+def _host_image(kind, base):
+    folder = Path(base, f"image-{kind}")
+    build_firmware(Workspace.open(_chosen(kind, base) / "work").monitors(), "host", folder)
+    return folder
+
+
+def built_workspace(kind, tmp_path):
+    """A chosen workspace with its `host` image, which is built once in a test session."""
+    work = chosen_workspace(kind, tmp_path)
+    shutil.copytree(_host_image(kind, tmp_path.parent), Layout(work).firmware_dir("host"))
+    return work
+
+
 def monitor_of(workspace):
     return Workspace.open(workspace).monitors()[0]
 

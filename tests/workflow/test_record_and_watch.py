@@ -167,6 +167,7 @@ def test_watching_shows_a_latch_and_leaves_it_until_acknowledged(rigwatch, monit
     assert (after["state"], after["pin"], after["cycles"]) == ("ok", False, 2)
 
 
+@pytest.mark.slow
 def test_watching_follows_live_sensors_and_names_the_one_that_failed(rigwatch, monitoring, tmp_path):
     workflow.select(raw_study(tmp_path), tmp_path / "w")
     workflow.choose(tmp_path / "w")
