@@ -95,8 +95,8 @@ def resembles(label: str, healthy: Sequence[str]) -> str | None:
     """The healthy label that this one may be a slip for. All are value keys."""
     if cells.is_number(label):
         return None
-    if label.startswith(("un", "ab", "no")) and not any(name.startswith(label[:2]) for name in healthy):
-        return None  # "unhealthy", "abnormal" and "nok" are meant
+    if label.startswith(("un", "ab", "no", "ni")) and not any(name.startswith(label[:2]) for name in healthy):
+        return None  # "unhealthy", "abnormal", "nok" and "niO" are meant
     words: list[str] = re.findall(r"[^\W_]+", label)
     if named := [word for word in words if word in healthy]:
         return named[0]

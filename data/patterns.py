@@ -11,6 +11,7 @@ from . import limits
 from .cells import name_key, tidy
 
 _TOKEN = re.compile(r"(\{\w+\}|\*+|\?)")
+_DIGITS_START_OR_END = r"(?:(?<=\D)(?=\d)|(?<=\d)(?=\D))"
 _UNIT_SUFFIX = re.compile(r"\s*[(\[][^()\[\]]*[)\]]$")
 
 
@@ -53,12 +54,17 @@ def natural_key(name: str) -> tuple[list[str | int], str]:
 
 
 def _match(part: str, name: str) -> dict[str, str] | None:
-    """What one level of a pattern captures from a name. Each wildcard takes as little as it can."""
+    """What one level of a pattern captures from a name. Each wildcard takes as little as it can.
+
+    A capture that touches the next wildcard ends where digits start or end: `{state}{n}` parts `leak12`.
+    """
     tokens = _TOKEN.split(part)
     wild = {"*": ".*?", "?": ".", "{": "(.+?)"}
-    expression = "".join(
-        wild[token[0]] if index % 2 else re.escape(token) for index, token in enumerate(tokens)
-    )
+    expression = ""
+    for index, token in enumerate(tokens):
+        expression += wild[token[0]] if index % 2 else re.escape(token)
+        if index % 2 == 0 and not token and 0 < index < len(tokens) - 1 and tokens[index - 1][0] == "{":
+            expression += "" if tokens[index + 1] == "?" else _DIGITS_START_OR_END
     found = re.fullmatch(expression, name, re.IGNORECASE)
     return dict(zip(capture_names(part), found.groups(), strict=True)) if found else None
 

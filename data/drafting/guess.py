@@ -81,6 +81,12 @@ def _called(words: re.Pattern[str], name: str, texts: Texts) -> bool:
     return bool(words.search(name)) or all(words.match(text) and re.search(r"\d", text) for text in values)
 
 
+def _word_before(name: str, survey: Survey) -> str | None:
+    """What a capture is called in the file names, such as `Test` in `Test {part1}.csv`."""
+    found = re.search(rf"([A-Za-z]+)[ _-]*\{{{re.escape(name)}\}}", survey.patterns[0])
+    return found[1] if found else None
+
+
 def _label(fields: dict[str, Texts], stated: str | None) -> str | None:
     if stated:
         if found := matching_names(stated, list(fields)):
@@ -153,7 +159,8 @@ def _arrangement(guess: Guess, survey: Survey, fields: dict[str, Texts]) -> None
             ):  # a duration repeats; the time of recording hardly does
                 fits = fits and (is_stamp(texts[0]) or len(np.unique(texts)) > len(texts) / 2)
             stamped = words is _TIME and is_stamp(texts[0])
-            if fits and _steady(survey, name, guess.cycle) and (stamped or _called(words, name, texts)):
+            called = _called(words, _word_before(name, survey) or name, texts)
+            if fits and _steady(survey, name, guess.cycle) and (stamped or called):
                 del fields[name]
                 return name
         return None

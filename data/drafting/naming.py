@@ -41,7 +41,12 @@ def _shared_start(texts: Sequence[str]) -> str:
 
 
 def _piece(values: Sequence[str], numbers: Iterator[int]) -> str:
-    return literal(values[0]) if len({v.casefold() for v in values}) == 1 else f"{{part{next(numbers)}}}"
+    distinct = {value.casefold() for value in values}
+    if len(distinct) == 1:
+        return literal(values[0])
+    words = {found[1] if (found := re.fullmatch(r"(\D+)\d+", value)) else None for value in distinct}
+    numbered = None not in words and 1 < len(words) <= len(distinct) / 4  # as in ok1, ok2, ..., leak17
+    return "".join(f"{{part{next(numbers)}}}" for _ in range(1 + numbered))
 
 
 def _stem_pattern(stems: Sequence[str], numbers: Iterator[int]) -> str:

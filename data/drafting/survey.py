@@ -96,7 +96,8 @@ def _peek(file: Found, keep: int, most_chunks: int) -> Peek:
     for name, values in columns.items():
         if len(values):
             texts[name] = _spelt(values[np.rint(shares * (len(values) - 1)).astype(int)])
-            stretches[name] = len(values) / (1 + int(np.count_nonzero(values[1:] != values[:-1])))
+            changes = int(np.count_nonzero(values[1:] != values[:-1]))
+            stretches[name] = len(values) / (1 + changes) if changes else rows
         if values.dtype.kind == "f" and len(values) > 8 and (np.diff(values) > 0).mean() > 0.9:
             rises = np.diff(values)
             if np.isclose(rises, np.nanmedian(rises), rtol=0.1, atol=0).mean() > 0.8:

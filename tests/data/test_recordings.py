@@ -24,6 +24,14 @@ def test_names_of_folders_and_files_are_fields(load):
     assert (cycles.run.tolist(), cycles.fault.tolist()) == (["r1", "r2", "r10"], [True, False, False])
 
 
+@pytest.mark.parametrize("pattern", ["{state}{n}.csv", "{state}*.csv"])
+def test_touching_wildcards_part_words_from_digits(pattern, load):
+    cycles = load(
+        f'files = "{pattern}"\ncycle = "file"', {"ok1.csv": "A\n1\n", "leak12.csv": "A\n2\n"}
+    ).cycles
+    assert cycles.label.tolist() == ["leak", "ok"]
+
+
 def test_a_recording_that_misses_the_pattern_is_pointed_out(load, caplog):
     files = {"ok_1.csv": "A\n1\n", "leak_2.csv": "A\n2\n", "leak3.csv": "A\n3\n", "notes.txt": ""}
     assert len(load('files = "{state}_{run}.csv"\ncycle = "file"', files).cycles) == 2

@@ -6,6 +6,7 @@ import tomllib
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.io
 
 from rigwatch.data.readers import delimited
 from support.needs import public_data
@@ -107,6 +108,15 @@ def test_a_folder_for_each_class(draft, tmp_path):
         signals(30, n).to_csv(folder / f"2024-03-{n + 1:02} 10-00-00.csv.gz", index=False)
     _, study, checked = draft(tmp_path)
     assert (study["data"]["files"], checked["cycles"]) == ("../{state}/{order}.csv.gz", 20)
+
+
+def test_numbered_matlab_files_with_a_setting_in_each(draft, tmp_path):
+    for n in range(40):
+        variables = {"vibration": signals(30, n)["Flow"].to_numpy(), "load": n % 3}
+        scipy.io.savemat(tmp_path / f"Test {n // 4} {('healthy', 'worn')[n % 2]}{n}.mat", variables)
+    told, study, _ = draft(tmp_path)
+    assert (study["data"]["files"], study["data"]["context"]) == ("../Test {run} {state}*.mat", ["load"])
+    assert (told["healthy"], told["sensors"]) == (["healthy"], ["vibration"])
 
 
 def test_labels_in_a_list_of_the_files(draft, tmp_path):
