@@ -29,6 +29,18 @@ __attribute__((weak)) void rw_systick(void)
 {
 }
 
+#if defined(__ARM_ARCH_6M__) && !defined(__clang__)
+/* On this core, gcc's library subtracts floats with a second copy of its addition, of 800 bytes. Adding the
+ * negative gives the same number. The floats travel in integer registers. */
+uint32_t __aeabi_fadd(uint32_t a, uint32_t b);
+uint32_t __aeabi_fsub(uint32_t a, uint32_t b);
+
+__attribute__((weak, used)) uint32_t __aeabi_fsub(uint32_t a, uint32_t b)
+{
+    return __aeabi_fadd(a, b ^ RW_BIT(31));
+}
+#endif
+
 /* The other faults are disabled, and so arrive as a hard fault. */
 __attribute__((section(".vectors.core"), used)) static const struct {
     uint32_t *stack_top;
