@@ -9,6 +9,7 @@ from ..core.errors import NoDesignError
 from ..core.monitor import Rule
 from ..core.settings import Requirement
 from ..core.tree import Tree
+from ..data.catalog import Catalog
 from .engine import Evaluator, grow
 from .frontier import Frontier
 from .nearest import budget_in_words, in_budget, no_design
@@ -47,7 +48,7 @@ def settle(problem: Problem, frontier: Frontier, requirement: Requirement) -> De
     catalog = problem.catalog
     design = _first_that_can_decide(problem, evaluator, frontier, requirement)
     while True:
-        read = sum({1 << int(sensor) for sensor in catalog.owners()[list(design.tree.features_read())]})
+        read = _owners(catalog, design.tree.features_read())
         smaller = read | design.mask & problem.limits.required
         if smaller == design.mask:
             break
@@ -68,6 +69,21 @@ def settle(problem: Problem, frontier: Frontier, requirement: Requirement) -> De
             design, f"The final tree does not read {unread}, which stays only because you named it."
         )
     return design
+
+
+def spare_sensors(catalog: Catalog, design: Design) -> tuple[str, ...]:
+    """A note on the sensors that the tree reads only in splits whose two sides decide alike."""
+    deciding = _owners(catalog, design.tree.features_deciding(design.threshold))
+    if not (spare := _owners(catalog, design.tree.features_read()) & ~deciding):
+        return ()
+    return (
+        f"No alarm depends on {', '.join(catalog.names(spare))}, which the final tree reads only to grade "
+        f"its score. Before buying, try `rigwatch choose --sensors` with {catalog.name(deciding)} alone.",
+    )
+
+
+def _owners(catalog: Catalog, columns: tuple[int, ...]) -> int:
+    return sum({1 << int(sensor) for sensor in catalog.owners()[list(columns)]})
 
 
 def goal_of(problem: Problem, evaluator: Evaluator, frontier: Frontier, criterion: Criterion) -> float:

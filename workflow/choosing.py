@@ -17,7 +17,7 @@ from ..core.text import amount
 from ..data.catalog import Catalog
 from ..deploy.tuning import fit_runtime, measure_runtime
 from ..selection.assessment import assess
-from ..selection.design import Choice, settle
+from ..selection.design import Choice, settle, spare_sensors
 from ..selection.engine import evaluate_sets
 from ..selection.problem import Limits
 from ..selection.shared_bom import share_bom
@@ -148,7 +148,7 @@ def _monitor(workspace: Workspace, choice: Choice, *, fixed_sensors: bool) -> Mo
     runtime = fit_runtime(stated, features, snapshot.recipes, snapshot.design)
     alarm = design.scores >= design.threshold
     effect = measure_runtime(stated, features, snapshot.recipes, snapshot.design, snapshot.design_fold, alarm)
-    notes = (*snapshot.notes, *choice.notes, *design.notes)
+    notes = (*snapshot.notes, *choice.notes, *design.notes, *spare_sensors(catalog, design))
     rule = choice.rule or design.rule
     if fixed_sensors:
         text = f"The sensors were named, so only the threshold was left to the rule: {rule.text}"

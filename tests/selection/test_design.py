@@ -8,12 +8,14 @@ from hypothesis import strategies as st
 
 from rigwatch.core import NoDesignError
 from rigwatch.core.settings import Requirement
+from rigwatch.core.tree import Tree
 from rigwatch.data.catalog import Catalog, Ledger, Sensor
-from rigwatch.selection.design import Choice, settle
+from rigwatch.selection.design import Choice, Design, settle, spare_sensors
 from rigwatch.selection.engine import Evaluator
 from rigwatch.selection.problem import Limits, Problem
 from rigwatch.selection.rules import run_level_error
 from rigwatch.selection.shared_bom import share_bom
+from support.problems import catalog_of
 
 CYCLES = 400
 RUN = np.arange(CYCLES) // 10
@@ -159,3 +161,19 @@ def test_the_budget_covers_the_whole_shared_bom():
 
 def test_a_large_catalog_shares_among_the_promising_sensors():
     assert two_faults((10, 10, 25, *[1] * 17), min_tpr=0.9, max_fpr=0.1) == [1, 2]
+
+
+@pytest.mark.parametrize(("threshold", "notes"), [(0.5, 1), (0.8, 0)])
+def test_a_sensor_that_only_grades_the_score_is_pointed_out(threshold, notes):
+    tree = Tree(
+        feature=(0, -1, 1, -1, -1),
+        threshold=(0.0,) * 5,
+        missing_left=(False,) * 5,
+        left=(1, -1, 3, -1, -1),
+        right=(2, -1, 4, -1, -1),
+        score=(0.5, 0.125, 0.75, 0.625, 0.875),
+        cycles=(4, 2, 2, 1, 1),
+    )
+    design = Design(0b11, 0, threshold, tree, scores=None, rule=None)
+    found = spare_sensors(catalog_of([1, 1], [1, 2]), design)
+    assert [note.startswith("No alarm depends on S1,") for note in found] == [True] * notes
