@@ -72,7 +72,7 @@ class Target:
             )
         if self.monitor and (idle := self._idle_sensors(self.monitor)):
             notes.append(
-                f"No alarm depends on {', '.join(idle)}, which the final tree reads only to grade its score. "
+                f"The alarm ignores {', '.join(idle)}, which the final tree reads only to grade its score. "
                 "Before buying, try `rigwatch choose --sensors` with the others alone."
             )
         return list(dict.fromkeys(notes))
