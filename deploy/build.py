@@ -200,9 +200,8 @@ def _fitted(image: Image, board: Board) -> Memory:
 
 def _store(record: BuildRecord, files: Mapping[str, bytes], out_dir: Path) -> BuildRecord:
     record = record.model_copy(update={"files": {name: _sha256(content) for name, content in files.items()}})
-    write_files(
-        {out_dir / name: content for name, content in {**files, RECORD_FILE: record.to_json()}.items()}
-    )
+    contents = {**files, RECORD_FILE: record.to_json().encode()}
+    write_files({out_dir / name: content for name, content in contents.items()})
     if record.toolchain and record.memory is None:
         (out_dir / program_name()).chmod(0o755)
     return record

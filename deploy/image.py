@@ -6,6 +6,7 @@ from functools import cached_property
 
 from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
+from elftools.elf.sections import SymbolTableSection
 
 _ERASED = b"\xff"
 _HEX_LINE = 16
@@ -83,7 +84,8 @@ class Image:
                 symbol["st_value"] & ~(symbol["st_info"]["type"] == "STT_FUNC"),
                 symbol["st_size"],
             )
-            for table in self._file.iter_sections("SHT_SYMTAB")
+            for table in self._file.iter_sections()
+            if isinstance(table, SymbolTableSection)
             for symbol in table.iter_symbols()
             if symbol.name and not symbol.name.startswith(("$", ".L")) and isinstance(symbol["st_shndx"], int)
         ]

@@ -29,7 +29,9 @@ def bound_with(code, board, toolchain, folder):
 @pytest.mark.parametrize(("board", "toolchain"), TOOLCHAINS)
 def test_the_bound_lies_a_little_above_the_measured_depth(board, toolchain, tmp_path):
     bound, measured = measure_stack(every_statistic(), board, toolchain, tmp_path)
-    interrupts = 250 if board == "stm32f405" else 130  # which rarely arrive at the deepest moment
+    # Interrupts rarely arrive at the deepest moment. The bound nests them all: three frames of 36 bytes on
+    # the micro:bit and two of 108 on the STM32, with what the handlers push.
+    interrupts = {"microbit": 160, "stm32f405": 270}.get(board, 130)
     assert measured <= bound <= measured + interrupts
 
 
