@@ -70,21 +70,7 @@ class Target:
                 "The sensors were searched again after this monitor was chosen. The alternatives and "
                 "figures are from the newer search, from which `rigwatch choose` might pick another design."
             )
-        if self.monitor and (idle := self._idle_sensors(self.monitor)):
-            notes.append(
-                f"The alarm ignores {', '.join(idle)}, which the final tree reads only to grade its score. "
-                "Before buying, try `rigwatch choose --sensors` with the others alone."
-            )
         return list(dict.fromkeys(notes))
-
-    def _idle_sensors(self, monitor: Monitor) -> list[str]:
-        """Those that the tree reads, but only in splits whose two sides decide alike."""
-        deciding = {monitor.features[index] for index in self.plain_tree(monitor).tree.features_read()}
-        return [
-            sensor.name
-            for sensor in self.catalog.sensors
-            if set(sensor.features) & set(monitor.features) and not set(sensor.features) & deciding
-        ]
 
     def plain_tree(self, monitor: Monitor) -> PlainTree:
         columns = self.snapshot.cycles.columns(monitor.features).T

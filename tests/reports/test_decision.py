@@ -150,10 +150,10 @@ def test_a_sensor_that_never_changes_the_alarm_is_pointed_out(tmp_path):
     values = stored.snapshot().cycles.columns(monitor.features)
     shuffled = np.where([name[0] == "C" for name in monitor.features], values, values[::-1])
     assert (monitor.alarms(shuffled) == monitor.alarms(values)).all()
-    assert any("The alarm ignores A, B," in note for note in _target(stored).caveats)
+    assert any("No alarm depends on A" in note for note in _target(stored).caveats)
 
     workflow.choose(workspace, sensors=["C"])
-    assert not any("The alarm ignores" in note for note in _target(stored).caveats)
+    assert not any("No alarm depends" in note for note in _target(stored).caveats)
 
 
 def test_a_dearer_set_is_not_called_better_if_a_cheaper_one_does_as_well(tmp_path):

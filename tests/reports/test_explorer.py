@@ -29,6 +29,7 @@ ANSWERS = """(trials) => trials.map((settings) => {
 })"""
 STUDIES = [
     pytest.param('[model]\npreset = "thesis"', 1, id="thesis"),
+    pytest.param('[model]\npreset = "thesis"\nmax_depth = 2', 2, id="shallow"),
     pytest.param(
         "[model.grid]\nmin_leaf = [2, 12]\nmax_depth = [1, 4]", 3, id="grid", marks=pytest.mark.slow
     ),
@@ -123,6 +124,7 @@ def test_the_explorer_settles_on_what_choose_does(report, tmp_path, extra, seed)
     assert len(kinds) >= 8
     assert kinds["are dropped"]
     assert kinds["passed over"] or "front" in extra
+    assert kinds["not validate"] or "max_depth = 2" not in extra
 
 
 @pytest.mark.slow
