@@ -88,7 +88,7 @@ def extent_of(name: str, recipes: Recipes, cycles: Cycles) -> Extent:
         span = known.get("peak_to_peak", most - least)
     else:  # no samples span less than this, and two samples span just this
         span = math.sqrt(2) * known.get("std", np.sqrt(known.get("variance", unknown)))
-    return Extent(least, most, span, np.isnan(list(known.values())).any(axis=0))
+    return Extent(least, most, span, np.isnan(list(known.values())).sum(axis=0) > 0)
 
 
 def _learn(extent: Extent, has_samples: bool) -> dict[str, float]:
