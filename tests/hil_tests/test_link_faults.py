@@ -102,9 +102,9 @@ def test_slow_replies_are_waited_for_and_counted_once(board):
 def test_streaming_fills_the_devices_buffer_and_no_more(board):
     """A retry after a silence may exceed it, so those are discounted; a busy machine can cause one."""
     board.reset()
-    with through(board, LinkFaults(baud=115200, latency=0.016, buffer=10_000)) as (link, device):
+    with through(board, LinkFaults(latency=0.016, buffer=10_000)) as (link, device):
         assert scores(device) == SCORES
-        assert 200 < link.buffer.fullest <= device.info.buffer + 64 * device.counters.retries
+        assert 0 <= link.buffer.fullest - device.info.buffer <= 64 * device.counters.retries
         assert device.status().overruns <= 64 * device.counters.retries
 
 
