@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -45,3 +46,8 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)$", text_of(linked), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_the_command_reference_is_current():
+    script = runpy.run_path(str(REPOSITORY / "docs" / "make_commands_page.py"))
+    assert text_of(script["PAGE"]) == script["page"](), "run python docs/make_commands_page.py"
