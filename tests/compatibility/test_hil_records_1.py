@@ -7,16 +7,9 @@ from rigwatch import workflow
 from rigwatch.hil_tests.junit import junit_xml
 from rigwatch.hil_tests.result import HilResult
 from support.impostors import built_workspace
+from support.records import holds
 
 HERE = Path(__file__).parent
-
-
-def holds(new, old):
-    if isinstance(old, dict):
-        return all(key == "format" or holds(new[key], value) for key, value in old.items())
-    if isinstance(old, list):
-        return all(holds(*pair) for pair in zip(new, old, strict=True))
-    return new == old
 
 
 def test_a_stored_result_opens_whole():
