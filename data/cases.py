@@ -9,9 +9,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ..core.arrays import Floats, Singles
+from ..core.arrays import Bools, Floats, Singles
 from ..core.errors import InputError, closest
 from ..core.text import count
+from .cells import shown
 from .cutting import as_texts, cut_cycles, measured
 from .cycles import Cycles
 from .dataset import labelled_cycles, recipes_of, warn_of_gaps
@@ -31,7 +32,20 @@ RUN_COLUMN = "rigwatch_run"
 
 def read_features(path: Path, features: Sequence[str], options: FileOptions | None = None) -> Singles:
     """A row per row of the table, and a column per feature."""
-    return read_table(path, options, features[:12]).singles(features)
+    table = read_table(path, options, features[:12])
+    _warn_of_shift(table)
+    return table.singles(features)
+
+
+def _warn_of_shift(table: Table) -> None:
+    """Answers carry no key, so a row that is passed over pairs the later cycles with wrong ones."""
+    lines = np.asarray(table.lines)
+    first = lines[0] if table.remarks else min(lines[0], 2)
+    for row in np.flatnonzero(lines != first + np.arange(len(lines)))[:1].tolist():
+        log.warning(
+            "%s: %s %d is cycle %d, as a blank row is no cycle. Write NaN in a row that lacks all values.",
+            *(table.path, table.line_word, lines[row], row + 1),
+        )
 
 
 def table_options(snapshot: Snapshot) -> FileOptions:
@@ -70,6 +84,17 @@ def _plan_for_table(table: Table, plan: DataPlan) -> DataPlan:
     return plan.model_copy(update=changes)
 
 
+def _warn_of_new_faults(snapshot: Snapshot, field: Field, fault: Bools) -> None:
+    known = np.unique(snapshot.cycles.label).tolist()
+    new = fault & ~field.among([*known, *snapshot.study.labels()[snapshot.fault].faults])
+    for row in np.flatnonzero(new)[:1].tolist():
+        log.warning(
+            "%s: %s is new to the study, and counts as a fault (%s with such labels). If it means healthy, "
+            "write it as the study does.",
+            *(field.place(row), shown(field.texts[row]), count(int(new.sum()), "cycle")),
+        )
+
+
 def _from_table(snapshot: Snapshot, features: Sequence[str], path: Path) -> Cycles:
     label = snapshot.study.labels()[snapshot.fault]
     table = read_table(path, table_options(snapshot), [label.field, *features[:11]])
@@ -95,6 +120,7 @@ def _from_table(snapshot: Snapshot, features: Sequence[str], path: Path) -> Cycl
     }
     origin = np.array([f"{path.name}:{table.lines[row]}" for row in kept.tolist()])
     fault, labels = classify(fields[label.field], label, str(snapshot.path))
+    _warn_of_new_faults(snapshot, fields[label.field], fault)
     arranged = arrange(fields, plan, origin)
     rows = arranged.rows
     return Cycles(

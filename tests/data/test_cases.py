@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from rigwatch.core.errors import InputError, StaleError
-from rigwatch.data.cases import iter_samples, load_cases
+from rigwatch.data.cases import iter_samples, load_cases, read_features
 from rigwatch.data.features import compute_feature
 from rigwatch.data.snapshot import Snapshot, take_snapshots
 from support.studies import raw_study, table_study
@@ -84,3 +84,22 @@ def test_the_written_feature_table_reads_back_bit_for_bit(snapshot, rigwatch, tm
     )
     for name in ("values", "fault", "run", "unit"):
         np.testing.assert_equal(getattr(cases, name), getattr(snapshot.cycles, name))
+
+
+def test_a_label_that_the_design_never_saw_is_no_silent_fault(tmp_path, caplog):
+    (snapshot,), table = take_snapshots(table_study(tmp_path)), tmp_path / "cycles.csv"
+    table.write_text(table.read_text(encoding="utf-8").replace("ok", "OK"), encoding="utf-8")
+    load_cases(snapshot, ["A_mean"], table)
+    assert "counts as a fault" not in caplog.text
+    table.write_text(table.read_text(encoding="utf-8").replace("OK", "healthy"), encoding="utf-8")
+    load_cases(snapshot, ["A_mean"], table)
+    assert '"healthy" is new to the study, and counts as a fault' in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("rows", "warning"),
+    [("1,1\n,\n5,5\n", "line 4 is cycle 2"), (",\n1,1\n5,5\n", "line 3 is cycle 1"), ("1,1\n5,5\n\n", None)],
+)
+def test_a_blank_row_that_shifts_the_answers_is_told(rows, warning, save, caplog):
+    assert read_features(save("f.csv", "A,B\n" + rows), ["A", "B"]).tolist() == [[1, 1], [5, 5]]
+    assert warning in caplog.text if warning else not caplog.text
