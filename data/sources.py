@@ -70,10 +70,9 @@ class Reading:
         return Request(self.plan, (*self.names, *self.measures, *taken)[:12])
 
 
-def fields_used(study: Study) -> dict[str, str]:
-    """Each field that the study names, with a key that names it."""
+def _fields_by_key(study: Study) -> dict[str, Sequence[str]]:
     data = study.data
-    keys = {
+    return {
         "data.context": data.context,
         "data.order": data.order,
         "data.cycle": data.cycle.column if isinstance(data.cycle, CycleCut) else (),
@@ -84,7 +83,11 @@ def fields_used(study: Study) -> dict[str, str]:
         "data.run": data.run_fields,
         **{f"faults.{n}.field" if n else "label.field": [plan.field] for n, plan in study.labels().items()},
     }
-    return {field: key for key, fields in keys.items() for field in fields}
+
+
+def fields_used(study: Study, but: Sequence[str] = ()) -> dict[str, str]:
+    """Each field that the study names, with a key that names it. The keys in `but` are passed over."""
+    return {field: key for key, fields in _fields_by_key(study).items() if key not in but for field in fields}
 
 
 def sensor_patterns(name: str, sensor: SensorPlan) -> tuple[str, ...]:
@@ -197,9 +200,8 @@ def plan_reading(
     """The reading, and each sensor's features. Patterns are resolved on the `first` source's `columns`."""
     data, keys = study.data, fields_used(study)
     own = _own_fields(study, path, () if data.cycle == "row" else columns, side)
-    reserved = {
-        column: keys[field] for field, column in own.items() if keys[field] not in ("data.keep", "data.drop")
-    }
+    untrained = fields_used(study, but=("data.keep", "data.drop"))
+    reserved = {column: untrained[field] for field, column in own.items() if field in untrained}
     owned = columns_of_sensors(study, path, columns, first.files[0].path, reserved)
     channels = {
         name: [_channel(column, study.sensors[name], data) for column in owned[name] if data.cycle]

@@ -130,3 +130,11 @@ def test_context_and_unnamed_columns_are_never_features(load):
     }
     with pytest.raises(InputError, match=r'"A_room" is also data\.context'):
         load(TABLE + 'context = "A_room"', rest='[sensors.A]\nprice = 1\nfeatures = "A*"')
+
+
+def test_context_is_never_trained_on_even_if_it_also_filters(load):
+    files = {"a.csv": "state,A,load\nok,1,10\nleak,2,20\nok,3,30\n"}
+    sensors = '[sensors.A]\nprice = 1\nfeatures = ["A", "load"]\n'
+    assert load('files = "a.csv"\ndrop.load = 30', files, sensors).cycles.features == ("A", "load")
+    with pytest.raises(InputError, match=r'"load" is also data\.context'):
+        load('files = "a.csv"\ndrop.load = 30\ncontext = "load"', files, sensors)
