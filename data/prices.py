@@ -76,6 +76,8 @@ class _PriceList:
             self.table.currency(column, [row]),
             cells.currency_sign(heading[0] if heading else ""),
         }
+        if self.table.find("currency") and not cells.is_missing(text := self.table.texts("currency")[row]):
+            self.currencies.add(cells.currency_sign(str(text)))
         amount = self.table.amounts(column, [row])[0]
         if role == "quantity" and (amount < 1 or amount % 1):
             raise InputError(

@@ -75,3 +75,11 @@ def test_a_sensor_without_a_price_is_refused(load):
 def test_a_cost_column_that_is_not_counted_is_pointed_out(load, caplog):
     load(DATA, TABLE | {"prices.csv": "sensor,price,Install labour\nA,1,9\nB,2,9\n"}, LISTED)
     assert '"Install labour" is not counted' in caplog.text
+
+
+def test_a_column_of_currencies_must_agree_for_the_parts_in_use(load):
+    files = {"a.csv": "state,A,B\nok,1,1\nleak,2,2\n", "p.csv": "Part,Price,Currency\nA,10,USD\nB,500,JPY\n"}
+    rest = '[prices]\nfile = "p.csv"\n[sensors.A]\n'
+    assert load('files = "a.csv"', files, rest).catalog.cost.unit == "$"
+    with pytest.raises(InputError, match="Convert them to one currency"):
+        load('files = "a.csv"', files, rest + "[sensors.B]\n")
