@@ -73,9 +73,19 @@ def _is_discrete(texts: Texts) -> bool:
     return 1 < len(distinct) <= len(texts) / 2 and not any(re.fullmatch(r"-?\d*\.\d+", t) for t in distinct)
 
 
+def _is_temperature(name: str, texts: Texts) -> bool:
+    """`T` is the usual name of a temperature, and is a time only if it nearly always rises."""
+    numbers = Field(texts, str).as_numbers() if _without_unit(name) == "T" else None
+    return numbers is not None and len(numbers) > 1 and bool((np.diff(numbers) < 0).mean() > 0.1)
+
+
+def _without_unit(name: str) -> str:
+    return re.sub(r"\s*[(\[].*", "", name)
+
+
 def _called(words: re.Pattern[str], name: str, texts: Texts) -> bool:
     """By its name, or by values such as `run12`."""
-    if _STATISTIC.fullmatch(name):
+    if _STATISTIC.fullmatch(name) or _is_temperature(name, texts):
         return False
     values = np.unique(texts)[:50].tolist()
     return bool(words.search(name)) or all(words.match(text) and re.search(r"\d", text) for text in values)
@@ -154,9 +164,8 @@ def _arrangement(guess: Guess, survey: Survey, fields: dict[str, Texts]) -> None
     def take(words: re.Pattern[str], discrete: bool) -> str | None:
         for name, texts in fields.items():
             fits = _is_discrete(texts) if discrete else len(np.unique(texts)) > 1 and (texts != "").all()
-            if (
-                words is _TIME and guess.cycle is None
-            ):  # a duration repeats; the time of recording hardly does
+            # A duration repeats; the time of recording hardly does.
+            if words is _TIME and guess.cycle is None:
                 fits = fits and (is_stamp(texts[0]) or len(np.unique(texts)) > len(texts) / 2)
             stamped = words is _TIME and is_stamp(texts[0])
             called = _called(words, _word_before(name, survey) or name, texts)
@@ -188,10 +197,9 @@ def _why_not_a_sensor(name: str, texts: Texts, survey: Survey) -> str | None:
         return "never changes"
     if numeric_share(texts) < 0.9:
         return "text"
-    named = _TIME.fullmatch(re.sub(r"\s*[(\[].*", "", name)) or re.search(
-        "(?i)(^|_| )(id|time)(_m?s)?$", name
-    )
-    if named or (survey.peeks and all(name in peek.steps for peek in survey.peeks)):
+    named = _TIME.fullmatch(_without_unit(name)) or re.search("(?i)(^|_| )(id|time)(_m?s)?$", name)
+    steps_evenly = survey.peeks and all(name in peek.steps for peek in survey.peeks)
+    if steps_evenly or (named and not _is_temperature(name, texts)):
         return "a time or counter"
     return None
 
