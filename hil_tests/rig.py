@@ -98,7 +98,7 @@ def _require_distinct(rig: Rig, path: Path) -> None:
         for key, value in (
             ("name", name.casefold()),
             ("port", device.port),
-            ("serial_number", device.serial_number),
+            ("serial_number", (device.serial_number or "").casefold()),
         ):
             if value and owners.setdefault((key, value), name) != name:
                 raise InputError(

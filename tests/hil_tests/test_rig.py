@@ -115,6 +115,7 @@ def test_a_failed_write_is_an_error_and_claims_no_image(rigwatch, work):
         ("devices.a.baud = 9600", "give port or serial_number"),
         ('devices.a = {port = "loop://", serial_number = "1"}', "not both"),
         ('devices = {a.port = "loop://", b.port = "loop://"}', "has the port of a"),
+        ('devices = {a.serial_number = "AB1", b.serial_number = "ab1"}', "has the serial_number of a"),
         ('devices = {a.board = "host", A.board = "host"}', "has the name of a"),
         ('devices."../a".board = "host"', "becomes a folder"),
         ('devices.a.board = "micorbit"', "devices.a.board"),
