@@ -41,18 +41,43 @@ def no_signal(cycles: Cycles) -> Cycles:
     return replace(cycles, values=np.random.default_rng(len(cycles)).permutation(cycles.values))
 
 
+def faults_recorded_last(cycles: Cycles) -> Cycles:
+    return cycles.take(np.argsort(cycles.fault, kind="stable"))
+
+
+def not_logged_when_faulty(cycles: Cycles) -> Cycles:
+    """The cheapest sensor."""
+    gap = np.outer(cycles.fault, [name.startswith("S1_") for name in cycles.features])
+    return replace(cycles, values=np.where(gap, np.float32(np.nan), cycles.values))
+
+
 FLAWS = {
     flaw.__name__.replace("_", " "): flaw
-    for flaw in (warmer_when_faulty, one_unit_per_fault, load_shifts_the_signals, runs_saved_twice, no_signal)
+    for flaw in (
+        warmer_when_faulty,
+        one_unit_per_fault,
+        load_shifts_the_signals,
+        runs_saved_twice,
+        no_signal,
+        faults_recorded_last,
+        not_logged_when_faulty,
+    )
 }
 
 
 def trial(case: str, seed: int, folder: Path) -> dict:
     cycles = simulate(WELL_DESIGNED, seed)
+    turn = np.random.default_rng(seed).permutation(WELL_DESIGNED.runs)[cycles.run_codes()]
+    cycles = cycles.take(np.argsort(turn, kind="stable"))  # the runs are recorded in random order
     if case in FLAWS:
         cycles = FLAWS[case](cycles)
     study = write_study(
-        folder, cycles, catalog_of(WELL_DESIGNED), requirement_of(seed), validation={"seed": seed}
+        folder,
+        cycles,
+        catalog_of(WELL_DESIGNED),
+        requirement_of(seed),
+        validation={"seed": seed},
+        data={"order": "position"},
     )
     workflow.select(study, folder / "work")
     try:

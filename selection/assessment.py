@@ -17,6 +17,7 @@ from .evidence.subject import Subject
 from .nested import Nested, validate
 from .problem import Problem
 from .refits import Refits
+from .rules import limits_in_words, within_limits
 from .service import in_service
 from .tolerances import Statistics
 
@@ -47,6 +48,7 @@ def assess(
         scope=_scope(cycles, new_units is not None),
     )
     bands = bands.model_copy(update={"typical": _typical(bands, snapshot)})
+    breakdown = break_down(cycles.fault, refits.run_alarms, cycles.run, cycles.unit, cycles.label)
     subject = Subject(
         problem=problem,
         design=design,
@@ -56,10 +58,21 @@ def assess(
         refits=refits,
         nested=nested,
         bands=bands,
+        breakdown=breakdown,
         fixed_sensors=fixed_sensors,
     )
-    breakdown = break_down(cycles.fault, refits.run_alarms, cycles.run, cycles.unit, cycles.label)
     return bands, Evidence.weigh(run_checks(subject), breakdown, in_service(bands, requirement))
+
+
+def expected_misses(bands: BandModel, requirement: Requirement) -> tuple[str, ...]:
+    """A note if the prediction breaks a limit that the design met in cross-validation."""
+    tpr, fpr = bands.tpr.centre, bands.fpr.centre
+    if within_limits(requirement, np.array(tpr), np.array(fpr)):
+        return ()
+    return (
+        f"The design reached {limits_in_words(requirement)} where it was picked, but is predicted to miss "
+        f"that on new runs, with TPR {tpr:.3f} and FPR {fpr:.3f}. Ask for more margin, or record more runs.",
+    )
 
 
 def _typical(bands: BandModel, snapshot: Snapshot) -> Bands:

@@ -13,16 +13,23 @@ from scipy.special import ndtri
 from ...core.arrays import Bools, Floats, Singles, Texts
 from ...core.evidence import Check, Table
 from ...core.settings import TreeSettings
+from ...core.text import count
 from ...core.tree import singles
 from ..engine import grow
 from .subject import Subject, Topic, listed
 
 CONTEXT = Topic("context", "Context alone")
 IDLE = Topic("idle", "Idle samples alone")
+GAPS = Topic("gaps", "Missing values alone")
+ORDER = Topic("order", "Order of recording")
 
 TELLING_AUC = 0.7
 FALSE_ACCUSATIONS = 0.01
 """How often chance alone may fail a check, over all that it tries."""
+FEW_CHANGES = 3
+"""With no more changes of label than this, the classes were recorded in blocks."""
+LOPSIDED = 0.8
+"""Time stands for the label if one class comes before the other in this share of pairs."""
 MAX_CATEGORIES = 64
 _TREE = TreeSettings(max_depth=6)
 
@@ -75,6 +82,46 @@ def idle(subject: Subject) -> Check:
         {f"{name} at rest": resting[:, catalog.columns(catalog.mask([name]))] for name in names},
         "The design may have learned a resting offset or a mounting, not the fault.",
         "Remount or swap the sensors between runs, and zero them at rest.",
+    )
+
+
+def gaps(subject: Subject) -> Check:
+    missing, catalog = np.isnan(subject.cycles.values), subject.problem.catalog
+    by_sensor = {
+        name: missing[:, catalog.columns(catalog.mask([name]))] for name in catalog.names(subject.design.mask)
+    }
+    if not (
+        sources := {f"gaps in {name}": singles(table) for name, table in by_sensor.items() if table.any()}
+    ):
+        return GAPS.passed("The chosen sensors have no missing values.")
+    return _weigh(
+        GAPS,
+        subject,
+        sources,
+        "The design may have learned when a channel was not logged, not the fault.",
+        "Record every sensor in every state.",
+    )
+
+
+def order(subject: Subject) -> Check:
+    """Where no order is stated, that of the files stands in, so that leaving it out clears no study."""
+    fault, stated = subject.cycles.fault, subject.cycles.ordered
+    place = singles(np.arange(len(fault)))
+    changes, later = int(np.count_nonzero(np.diff(fault))), _auc(place[fault], place[~fault])
+    finding = (
+        f"In the {'stated order' if stated else 'order of the files'}, the label changes "
+        f"{count(changes, 'time')}, and a faulty cycle is later than a healthy one in {later:.0%} of pairs."
+    )
+    if changes > FEW_CHANGES and max(later, 1 - later) < LOPSIDED:
+        return ORDER.passed(finding)
+    if stated:
+        return ORDER.failed(
+            f"{finding} Whatever drifted meanwhile looks like the fault.",
+            "Alternate healthy and faulty runs in time, and let data.order span the runs.",
+        )
+    return ORDER.not_checked(
+        f"{finding} Nothing shows that the classes alternated in time.",
+        "Name the time of each cycle in data.order.",
     )
 
 

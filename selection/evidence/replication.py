@@ -15,8 +15,6 @@ from .subject import Subject, Topic, listed
 RUNS = Topic("runs", "Independent runs")
 UNITS = Topic("units", "Independent units")
 
-FEW_CHANGES = 3
-
 
 @dataclass(frozen=True, eq=False)
 class _Group:
@@ -70,16 +68,7 @@ def runs(subject: Subject) -> Check:
             f"The design rests on too few runs: {listed(have)}.", f"Record more runs: {listed(more)}.", table
         )
     healthy, faulty = (group.among(cycles.run) for group in groups[:2])
-    tally = f"{healthy:,} healthy and {faulty:,} faulty runs stand behind the design."
-    changes = int(np.count_nonzero(np.diff(cycles.fault)))
-    if cycles.ordered and changes <= FEW_CHANGES:
-        # Only a caution: if it lowered the verdict, leaving out the order would raise it.
-        doubt = (
-            f"But in the stated order the label changes only {count(changes, 'time')}, so whatever drifted "
-            "meanwhile looks like the fault. Name the time in data.context to have that checked."
-        )
-        return RUNS.outcome("caution", f"{tally} {doubt}", table=table)
-    return RUNS.passed(tally, table)
+    return RUNS.passed(f"{healthy:,} healthy and {faulty:,} faulty runs stand behind the design.", table)
 
 
 def units(subject: Subject) -> Check:

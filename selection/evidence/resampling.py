@@ -15,12 +15,19 @@ def detection(subject: Subject) -> Check:
     tpr, fpr = true_rate(bands.tpr, bands.level), true_rate(bands.fpr, bands.level)
     runs = {"declared": "runs", "time_blocks": "blocks of the same recordings", "cycles": "cycles"}
     bounds = f"on unseen {runs[bands.run_kind]}, TPR is at least {tpr.low:.2f} and FPR at most {fpr.high:.2f}"
-    if tpr.low > fpr.high:
-        return DETECTION.passed(f"The design tells the classes apart: {bounds}.")
-    return DETECTION.refuted(
-        f"The design is not shown to beat guessing: {bounds}.",
-        "Record more runs of each class, or add a sensor that is closer to the fault.",
-    )
+    if tpr.low <= fpr.high:
+        return DETECTION.refuted(
+            f"The design is not shown to beat guessing: {bounds}.",
+            "Record more runs of each class, or add a sensor that is closer to the fault.",
+        )
+    if blind := [kind for kind in subject.breakdown.fault_types if kind.rate <= fpr.high]:
+        kinds = listed([f'"{kind.name}" (TPR {kind.rate:.2f})' for kind in blind])
+        return DETECTION.failed(
+            f"Over all faults, {bounds}. But the design does no better than guessing on {kinds}.",
+            "Add a sensor that shows that fault type, or take it out of the study and guard against it "
+            "by other means.",
+        )
+    return DETECTION.passed(f"The design tells the classes apart: {bounds}.")
 
 
 def stability(subject: Subject) -> Check:

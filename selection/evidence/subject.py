@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from ...core.bands import BandModel
 from ...core.evidence import Check, EvidenceVerdict, Status, Table
+from ...core.rates import Breakdown
 from ...data.cycles import Cycles
 from ..design import Design
 from ..nested import Nested
@@ -24,6 +25,7 @@ class Subject:
     refits: Refits
     nested: Nested
     bands: BandModel
+    breakdown: Breakdown
     fixed_sensors: bool
 
     @property

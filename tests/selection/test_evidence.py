@@ -163,3 +163,27 @@ def test_the_six_actuators_are_not_established_for_the_reasons_that_the_checks_f
     refuting = {check.name for check in evidence.checks if check.allows == "not_established"}
     assert (evidence.verdict, refuting) == ("not_established", {"units", "context", "idle"})
     assert limiting(evidence)["runs"] == "failed"
+
+
+def test_a_channel_that_was_not_logged_on_the_faulty_runs_is_not_established(weigh):
+    evidence = weigh(lambda table: table.assign(A_mean=table.A_mean.mask(faulty(table))))
+    assert evidence.verdict == "not_established"
+    assert "gaps in A" in evidence.reasons[0]
+
+
+def test_a_fault_type_that_no_sensor_shows_is_named(weigh):
+    def hide_jams(table):
+        table.loc[table.state == "jam", FEATURES] = (
+            table.loc[table.state == "ok", FEATURES][::2].to_numpy() + 1e-3
+        )
+        return table
+
+    evidence = weigh(hide_jams, extra="[requirement]\nmax_fpr = 0.05")
+    assert limiting(evidence)["detection"] == "failed"
+    assert 'guessing on "jam"' in finding(evidence, "detection")
+
+
+@pytest.mark.parametrize(("edits", "status"), [([], "failed"), ([('order = "step"', "")], "not_checked")])
+def test_classes_recorded_one_after_the_other_cannot_be_told_from_drift(weigh, edits, status):
+    evidence = weigh(lambda table: table.sort_values("state", kind="stable"), edits)
+    assert (evidence.verdict, limiting(evidence)) == ("pilot_only", {"order": status})
