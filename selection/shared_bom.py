@@ -76,7 +76,9 @@ def share_bom(choices: Mapping[str, Choice]) -> dict[str, Choice]:
         raise _no_bom(problem, faults)
 
     bom = int(boms[shortfall.argmin()])
-    if shortfall.min() > 0:
+    if len(boms) == 1:
+        why = "is the only BOM that was allowed"
+    elif shortfall.min() > 0:
         why = "comes closest, for its worst fault, to what each fault could have alone within the limits"
     else:
         why = "is the cheapest BOM that gives every fault what its own rule asks"

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from ..core.detector import new_detector
-from ..core.errors import InputError
+from ..core.errors import InputError, NoDesignError
 from ..core.files import AnyPath, write_files
 from ..core.monitor import Monitor, Rates
 from ..core.records import Record
@@ -16,7 +16,7 @@ from ..core.settings import Requirement
 from ..core.text import amount
 from ..data.catalog import Catalog
 from ..deploy.tuning import fit_runtime, measure_runtime
-from ..selection.assessment import assess
+from ..selection.assessment import assess, expected_misses
 from ..selection.design import Choice, settle, spare_sensors
 from ..selection.engine import evaluate_sets
 from ..selection.problem import Limits
@@ -121,6 +121,11 @@ def _choice(workspace: Workspace, requirement: Requirement, sensors: Sequence[st
     mask = catalog.mask(sensors, "--sensors")
     if not mask:
         raise InputError("--sensors: names no sensor. List at least one, or leave the option out.")
+    if requirement.budget is not None and catalog.cost.total(mask) > catalog.cost.steps_within(
+        requirement.budget
+    ):
+        cost, budget = (amount(x, catalog.cost.unit) for x in (catalog.cost_of(mask), requirement.budget))
+        raise NoDesignError(f"{catalog.name(mask)} costs {cost}, above the budget of {budget}. Raise it.")
     named = np.array([mask], np.uint64)
     if not problem.limits.allow(named)[0]:
         log.warning(
@@ -149,6 +154,7 @@ def _monitor(workspace: Workspace, choice: Choice, *, fixed_sensors: bool) -> Mo
     alarm = design.scores >= design.threshold
     effect = measure_runtime(stated, features, snapshot.recipes, snapshot.design, snapshot.design_fold, alarm)
     notes = (*snapshot.notes, *choice.notes, *design.notes, *spare_sensors(catalog, design))
+    notes += expected_misses(bands, choice.requirement)
     rule = choice.rule or design.rule
     if fixed_sensors:
         text = f"The sensors were named, so only the threshold was left to the rule: {rule.text}"

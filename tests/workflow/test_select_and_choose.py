@@ -214,3 +214,16 @@ def test_several_faults_get_one_bom_and_a_workspace_each(rigwatch, tmp_path):
     assert rigwatch("predict", work / "faults" / "wear", tmp_path / "cycles.csv").status == 0
     assert rigwatch("choose", work, "--budget", 50).out.startswith("FAIL: wear:")
     assert "for its fault alone" in rigwatch("choose", work / "faults" / "leak").err
+
+
+def test_named_sensors_above_the_budget_are_said_to_be_that(rigwatch, work):
+    done = rigwatch("choose", work, "--sensors", "C", "--budget", 20)
+    assert (done.status, done.out) == (1, "FAIL: C costs 200, above the budget of 20. Raise it.\n")
+
+
+def test_a_limit_that_is_met_only_where_the_design_was_picked_is_pointed_out(rigwatch, work):
+    roomy = rigwatch("choose", work, "--sensors", "C", "--min-tpr", 0.8, "--max-fpr", 0.2)
+    assert "predicted to miss" not in roomy.err
+    picked = rigwatch("choose", work, "--sensors", "A", "--json").json["cross_validated"]
+    tight = rigwatch("choose", work, "--sensors", "A", "--min-tpr", picked["tpr"], "--max-fpr", picked["fpr"])
+    assert (tight.status, "predicted to miss" in tight.err) == (0, True)
