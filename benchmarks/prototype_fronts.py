@@ -11,6 +11,7 @@ import os
 from pathlib import Path
 
 import numpy as np
+from public_problems import print_head, print_row
 from scipy import stats
 from sklearn.datasets import load_svmlight_file
 from sklearn.model_selection import RepeatedStratifiedKFold, StratifiedShuffleSplit
@@ -109,10 +110,7 @@ def main():
     options = parser.parse_args()
     if options.data is None and set(options.domains) & set(TABLES):
         parser.error("give --data or set RIGWATCH_DATA")
-    print(
-        "| Domain | Front | Threshold | Front - threshold | Front wins | GLVQ alone | Training: front, threshold |"
-    )
-    print("|---" * 7 + "|")
+    print_head("Domain", "Front", "Threshold", "Difference", "Front wins", "GLVQ alone", "Training: both")
     for name in options.domains:
         rows, ratio = experiment(name, options.data, options.generations)
         front, moved, glvq, front_train, moved_train = rows.T
@@ -125,7 +123,7 @@ def main():
             f"{glvq.mean():.4f}",
             f"{front_train.mean():.4f}, {moved_train.mean():.4f}",
         ]
-        print(f"| {' | '.join(cells)} |", flush=True)
+        print_row(*cells)
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ def write_table(path: Path, cycles: Cycles) -> Path:
 def write_study(
     folder: Path, cycles: Cycles, catalog: Catalog, requirement: Requirement, **tables: dict
 ) -> Path:
-    """`tables` adds to the study's tables, or overrides their keys; a key set to None is left out."""
+    """`tables` adds to the study's tables, or overrides their keys; whatever is None is left out."""
     folder.mkdir(parents=True, exist_ok=True)
     study = {
         "data": {
@@ -37,7 +37,7 @@ def write_study(
         if sensor.tolerance:
             study[f"sensors.{sensor.name}.tolerance"] = sensor.tolerance.model_dump()
     lines = ["simulated = true"]
-    for name in study | tables:
+    for name in (name for name, table in (study | tables).items() if table is not None):
         keys = study.get(name, {}) | tables.get(name, {})
         lines += [
             f"[{name}]",
