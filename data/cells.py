@@ -110,6 +110,10 @@ def split_money(text: str) -> tuple[str, str]:
     return money["number"], currency_sign(currency)
 
 
+def is_amount(text: str) -> bool:
+    return is_number(split_money(text)[0])
+
+
 def currency_sign(currency: str) -> str:
     return _SIGNS.get(currency, currency)
 

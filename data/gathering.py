@@ -19,7 +19,16 @@ from .cutting import as_texts, measured
 from .extraction import Block, extract, joined, require_room
 from .fields import Field
 from .patterns import Found, capture_names, require_files, visible_entries
-from .sources import Reading, Source, fields_used, find_sources, first_columns, plan_reading, sensor_patterns
+from .sources import (
+    BUILT_IN_FIELDS,
+    Reading,
+    Source,
+    fields_used,
+    find_sources,
+    first_columns,
+    plan_reading,
+    sensor_patterns,
+)
 from .study import Study
 from .tables import Table, read_table
 from .vocabulary import DataPlan, FileOptions, PricePlan, SidePlan
@@ -54,6 +63,11 @@ def further_files(study: Study, path: Path) -> list[Found]:
     return [named_file(plan, path) for plan in (study.data.side, study.prices) if plan]
 
 
+def _likewise(paths: Sequence[Path]) -> str:
+    """To follow a warning that names one of `paths`."""
+    return f" (likewise {count(len(paths) - 1, 'other file')})" if paths[1:] else ""
+
+
 def _warn_of_misnamed(study: Study, path: Path, sources: Sequence[Source]) -> None:
     """A recording whose name lacks a part of the pattern would otherwise go unnoticed."""
     if study.data.cycle == "row" or not any(capture_names(Path(p).name) for p in study.data.files):
@@ -65,8 +79,7 @@ def _warn_of_misnamed(study: Study, path: Path, sources: Sequence[Source]) -> No
     )
     beside = (folder / name for folder in {file.parent for file in read} for name in visible_entries(folder))
     if missed := [file for file in beside if file.suffix.lower() in suffixes and file not in known]:
-        others = f" (likewise {count(len(missed) - 1, 'other file')})" if missed[1:] else ""
-        log.warning("%s: is not read, as its name does not fit data.files%s.", min(missed), others)
+        log.warning("%s: is not read, as its name does not fit data.files%s.", min(missed), _likewise(missed))
 
 
 def origin_of(source: Source, line: int, plan: DataPlan) -> str:
@@ -100,8 +113,7 @@ def _read_blocks(
         for remark in block.remarks:
             remarks.setdefault(remark, []).append(source.files[0].path)
     for remark, paths in remarks.items():
-        others = f" (likewise {count(len(paths) - 1, 'other file')})" if paths[1:] else ""
-        log.warning("%s: %s%s.", paths[0], remark, others)
+        log.warning("%s: %s%s.", paths[0], remark, _likewise(paths))
     return blocks, stamps
 
 
@@ -157,7 +169,7 @@ def _side_fields(study: Study, side: Table, reading: Reading, own: Mapping[str, 
     assert study.data.side
     rows, fields = _side_rows(side, study.data.side.key, own), {}
     for name, key in fields_used(study).items():
-        built_in = name in ("file", "position") and name not in (*reading.names, *reading.measures)
+        built_in = name in BUILT_IN_FIELDS and name not in (*reading.names, *reading.measures)
         if (name not in own or built_in) and name != study.data.side.key and side.find(name):
             texts = (
                 as_texts(measured(side, name)) if key in ("data.order", "data.context") else side.texts(name)

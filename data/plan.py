@@ -7,9 +7,9 @@ from pydantic import Field, model_validator
 
 from ..core.records import Record
 from ..core.settings import PRESETS, Amount, TreeSettings
+from .vocabulary import Count
 
 MAX_GRID = 32
-Positive = Annotated[int, Field(ge=1, le=10**9, strict=True)]
 AtLeastTwo = Annotated[int, Field(ge=2, le=10**9, strict=True)]
 
 
@@ -17,15 +17,15 @@ class Grid(Record):
     """Tree settings to try for every sensor set; each combination is a further candidate."""
 
     min_split: tuple[AtLeastTwo, ...] = ()
-    min_leaf: tuple[Positive, ...] = ()
-    max_depth: tuple[Positive, ...] = ()
+    min_leaf: tuple[Count, ...] = ()
+    max_depth: tuple[Count, ...] = ()
 
 
 class ModelPlan(Record):
     preset: Literal["robust", "thesis"] = "robust"
     min_split: AtLeastTwo | None = None
-    min_leaf: Positive | None = None
-    max_depth: Positive | None = None
+    min_leaf: Count | None = None
+    max_depth: Count | None = None
     laplace: bool | None = None
     merge: bool | None = None
     grid: Grid = Grid()
@@ -59,12 +59,12 @@ class SearchPlan(Record):
     method: str = "exhaustive"
     require: tuple[str, ...] = ()
     forbid: tuple[str, ...] = ()
-    max_sensors: Positive | None = None
+    max_sensors: Count | None = None
     objective: str = "price"
     """The additive attribute that orders the hulls."""
     limits: dict[str, Amount] = Field(default_factory=dict)
     """The most that a set may total, by attribute; `price` is one."""
-    evaluations: Positive | None = None
+    evaluations: Count | None = None
     """The most sets that a search may evaluate, unless it is exhaustive."""
 
 

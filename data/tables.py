@@ -12,10 +12,9 @@ from pathlib import Path
 from ..core.errors import InputError
 from . import limits, readers
 from .readers import delimited
-from .readers.table import Request, Table
+from .readers.table import Request as Request
+from .readers.table import Table as Table
 from .vocabulary import FileOptions
-
-__all__ = ["Request", "Table", "known_suffixes", "read_chunks", "read_table"]
 
 Reader = Callable[[Path, Request], Iterator[Table]]
 

@@ -78,7 +78,7 @@ def _sniff_separator(lines: Sequence[str], expected: Sequence[str]) -> str:
 
     def merit(separator: str) -> tuple[int, int, float]:
         found = [cell for line in body for cell in _split(line, separator)]
-        numbers = sum(cells.is_number(cells.split_money(cell)[0]) for cell in found)
+        numbers = sum(map(cells.is_amount, found))
         if separator == BLANKS and any(re.search("[,;|]", c) and not cells.is_number(c) for c in found):
             return -1, 0, 0
         named = max(hits(_split(line, separator), expected[:8]) for line in filled)

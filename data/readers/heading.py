@@ -48,10 +48,6 @@ def hits(row: Sequence[str], expected: Sequence[str]) -> int:
     return sum(bool(matching_names(name, names)) for name in expected)
 
 
-def _is_amount(cell: str) -> bool:
-    return cells.is_number(cells.split_money(cell)[0])
-
-
 def _is_units(row: Sequence[str]) -> bool:
     filled = [cell.strip() for cell in row if cell.strip()]
     telling = [cell for cell in filled if not cells.is_missing(cell) and cell != "1"]
@@ -60,7 +56,7 @@ def _is_units(row: Sequence[str]) -> bool:
     units = sum(bool(_UNIT.fullmatch(cell)) for cell in telling)
     if "1" in filled and units < 2:  # a pure number has the unit 1, but `A,1` is data
         return False
-    return 2 * units > len(telling) and not any(map(_is_amount, telling))
+    return 2 * units > len(telling) and not any(map(cells.is_amount, telling))
 
 
 def _by_name(rows: Sequence[Row], expected: Sequence[str]) -> int | None:
@@ -77,14 +73,14 @@ def _by_shape(rows: Sequence[Row]) -> int | None:
     """The last full row of words above the numbers, units aside."""
     body = [row[:100] for _, row in rows[len(rows) // 2 :][-10:]]
     width = max(map(filled_width, body))
-    numeric = [c for c in range(width) if any(_is_amount(row[c]) for row in body if c < len(row))]
+    numeric = [c for c in range(width) if any(cells.is_amount(row[c]) for row in body if c < len(row))]
     header, streak = None, 0
     for index, (_, row) in enumerate(rows):
         full = sum(bool(cell.strip()) for cell in row[:100]) >= max(width - 1, min(width, 2))
         under = [row[c] for c in numeric if c < len(row) and not cells.is_missing(row[c])]
         if full and not numeric:
             return index
-        if full and under and not any(map(_is_amount, under)):
+        if full and under and not any(map(cells.is_amount, under)):
             if header is None or not (_is_units(row) or row == rows[header][1]):
                 header = index
             streak = 0
@@ -170,7 +166,7 @@ def _is_title(row: Sequence[str], width: int) -> bool:
     """Words alone on a line of a wider table, or a rule under the header."""
     if all(re.fullmatch(r"\s*([-=_:+]{4,})?\s*", cell) for cell in row):
         return True
-    return len(row) == 1 and width > 2 and not _is_amount(row[0])
+    return len(row) == 1 and width > 2 and not cells.is_amount(row[0])
 
 
 def _passed_over(lines: Sequence[int], word: str) -> str:

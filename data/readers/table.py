@@ -150,20 +150,19 @@ class Table:
                 raise InputError(f"{self.place(loaded.index(text), self.columns[index])}: {error}.") from None
         return np.array([parsed.get(cell, cell) for cell in loaded], np.float64)
 
-    def amounts(self, column: str, rows: Sequence[int] | None = None) -> list[Decimal]:
-        """Exact money, from all rows or the given ones. Currency signs must agree."""
+    def amounts(self, column: str, rows: Sequence[int]) -> list[Decimal]:
+        """Exact money. Currency signs must agree."""
         loaded, texts = self.load(self._index(column)), self.texts(column).tolist()
-        chosen = range(len(texts)) if rows is None else rows
         typed = [
             cells.split_money(text)[0]
             for text, cell in zip(texts, loaded, strict=True)
             if isinstance(cell, str)
         ]
         mark, proven = self._mark(typed), self.options.decimal or cells.decimal_marks(typed)
-        if self.currency(column, chosen) and mark == "." and not proven:
+        if self.currency(column, rows) and mark == "." and not proven:
             mark = None  # commas between cells do not make `1.200 €` a small amount
         amounts = []
-        for row in chosen:
+        for row in rows:
             try:
                 amounts.append(cells.parse_amount(texts[row], mark if isinstance(loaded[row], str) else "."))
             except ValueError as error:
