@@ -1,7 +1,6 @@
 """Board folders: a `board.toml` that describes the board, beside the C that drives it."""
 
 import re
-import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -11,8 +10,10 @@ from .. import firmware_templates
 from ..core.errors import InputError, closest
 from ..core.files import AnyPath
 from ..core.records import Record, first_problem
+from .toml_file import read_toml
 
 DEFAULT_BOARD = "microbit"
+DEFAULT_RX_BUFFER = 256
 TEMPLATES = Path(firmware_templates.__file__).resolve().parent
 SOURCE_SUFFIXES = (".c", ".h", ".S", ".ld")
 _NAME_LIMIT = 24
@@ -84,7 +85,7 @@ class Description(Record):
     description: str = ""
     architecture: Architecture
     baud: PositiveInt = 115200
-    rx_buffer: PositiveInt = 256
+    rx_buffer: PositiveInt = DEFAULT_RX_BUFFER
     defines: dict[Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")], StrictInt] = Field(default_factory=dict)
     usb_ids: tuple[Annotated[str, Field(pattern="^[0-9a-f]{4}:[0-9a-f]{4}$")], ...] = ()
     """Vendor and product of its USB serial port, by which `flash` finds it."""
@@ -155,13 +156,13 @@ def find_board(name_or_folder: AnyPath | Board) -> Board:
     else:
         folder = _own_folder(Path(name_or_folder))
     path = folder / "board.toml"
-    keys, folders = _read(path), (folder,)
+    keys, folders = read_toml(path), (folder,)
     inherited: tuple[Path, ...] = ()
     if (base := keys.pop("extends", None)) is not None:
         if base not in board_names():
             raise InputError(f'{path}: extends: no board "{base}". {closest(str(base), board_names())}')
         inherited = (TEMPLATES / "boards" / base,)
-        keys = _overlay(_read(inherited[0] / "board.toml"), keys)
+        keys = _overlay(read_toml(inherited[0] / "board.toml"), keys)
     try:
         description = Description.model_validate(keys)
     except ValidationError as error:
@@ -193,13 +194,6 @@ def _own_folder(path: Path) -> Path:
             f"{folder}: a board's name is at most {_NAME_LIMIT} letters, digits, - and _. Rename the folder."
         )
     return folder
-
-
-def _read(path: Path) -> dict[str, Any]:
-    try:
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{path}: not valid TOML ({error}). Correct it and save it as UTF-8.") from error
 
 
 def _overlay(base: dict[str, Any], own: dict[str, Any]) -> dict[str, Any]:

@@ -15,7 +15,8 @@ from ..core.progress import task
 from .boards import SOURCE_SUFFIXES, Board, find_board
 from .build_record import RECORD_FILE, BuildRecord, Memory, board_digest, recipe_digest, relative_path
 from .capture import CaptureChannel, capture_id
-from .image import Image, intel_hex
+from .hex_file import intel_hex
+from .image import Image
 from .sources import capture_sources, firmware_sources
 from .stack import UnboundedError, stack_bound
 from .streams import device_channels

@@ -1,4 +1,4 @@
-"""What a linked ELF file puts into a microcontroller's memory, and the files that flashers take."""
+"""What a linked ELF file puts into a microcontroller's memory."""
 
 import io
 from dataclasses import dataclass
@@ -9,7 +9,6 @@ from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import SymbolTableSection
 
 _ERASED = b"\xff"
-_HEX_LINE = 16
 
 
 @dataclass(frozen=True)
@@ -96,21 +95,3 @@ class Image:
     def function_at(self, address: int) -> Symbol:
         holders = [symbol for symbol in self.symbols if symbol.holds(address)]
         return holders[0] if holders else Symbol(f"the code at {address:#x}", address, 0)
-
-
-def intel_hex(origin: int, binary: bytes) -> str:
-    lines, page, offset = [], 0, 0
-    while offset < len(binary):
-        address = origin + offset
-        if address >> 16 != page:
-            page = address >> 16
-            lines.append(_hex_record(4, 0, page.to_bytes(2, "big")))
-        size = _HEX_LINE - address % _HEX_LINE  # so that no line crosses a 64 KB page
-        lines.append(_hex_record(0, address & 0xFFFF, binary[offset : offset + size]))
-        offset += size
-    return "".join([*lines, _hex_record(1, 0, b"")])
-
-
-def _hex_record(kind: int, address: int, content: bytes) -> str:
-    record = bytes([len(content), *address.to_bytes(2, "big"), kind, *content])
-    return f":{record.hex().upper()}{-sum(record) & 0xFF:02X}\n"

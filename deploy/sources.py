@@ -3,27 +3,26 @@
 import re
 from collections.abc import Mapping, Sequence
 from functools import cache
-from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, get_args
 
-from .. import firmware_templates
 from ..core.errors import InputError
 from ..core.monitor import Monitor
 from ..core.recipe import FeatureRecipe, Statistic
 from ..core.runtime import Limits
 from ..core.tree import FLOAT32_MAX
+from .boards import DEFAULT_RX_BUFFER, TEMPLATES
 from .capture import CAPTURE_PAYLOAD, CaptureChannel, capture_id, check_link
 from .export import DEFAULT_PREFIX, c_sources
 from .export.bits import float_literal
 from .link import SMALLEST_BUFFER
 from .protocol import WORD, Capability, wire_bytes
+from .sensor_checks import FEWEST_SAMPLES
 from .streams import device_channels, plan_streams, recipes_of
 
 if TYPE_CHECKING:
     from jinja2 import Environment
 
-RUNTIME = Path(firmware_templates.__file__).parent / "runtime"
-DEFAULT_RX_BUFFER = 256
+RUNTIME = TEMPLATES / "runtime"
 SMALLEST_PAYLOAD = 64
 """What the longest reply needs: 16 features, or an identity with the board's name."""
 _LONGEST_BOARD_NAME = 32
@@ -141,7 +140,9 @@ def _limits(monitor: Monitor, stream_of: Mapping[FeatureRecipe, int]) -> list[_L
     if monitor.recipe is None:
         return [_filled(stated[name], at, 0) for at, name in enumerate(monitor.features) if name in stated]
     channel_of = {stream_of[recipe]: recipe.channel for recipe in monitor.recipe}
-    return [_filled(stated.get(name, Limits()), stream, 2) for stream, name in channel_of.items()]
+    return [
+        _filled(stated.get(name, Limits()), stream, FEWEST_SAMPLES) for stream, name in channel_of.items()
+    ]
 
 
 def _filled(limits: Limits, source: int, fewest_samples: int) -> _Limits:

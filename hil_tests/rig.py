@@ -1,7 +1,6 @@
 """Which devices to test: one named by options, or those of a rig file."""
 
 import re
-import tomllib
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -12,6 +11,7 @@ from ..core.errors import InputError
 from ..core.files import AnyPath
 from ..core.records import Record, first_problem
 from ..deploy.boards import board_names, find_board
+from ..deploy.toml_file import read_toml
 from .bench import FlashMethod, Target
 
 Text = Annotated[str, Field(min_length=1)]
@@ -75,11 +75,7 @@ def choose_targets(
 
 def load_rig(path: Path) -> list[Target]:
     try:
-        rig = Rig.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
-    except OSError as error:
-        raise InputError(f"{path}: cannot read it ({error.strerror}). Check the path.") from error
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
-        raise InputError(f"{path}: not valid TOML ({error}). Correct it and save it as UTF-8.") from error
+        rig = Rig.model_validate(read_toml(path))
     except ValidationError as error:
         raise InputError(f"{path}: {first_problem(error)}. See docs/hil.md for a rig file's keys.") from error
     _require_distinct(rig, path)

@@ -10,7 +10,8 @@ from rigwatch.core.recipe import Calibration
 from rigwatch.deploy.boards import TEMPLATES, find_board
 from rigwatch.deploy.build import build_firmware
 from rigwatch.deploy.build_record import current_build
-from rigwatch.deploy.image import Image, intel_hex
+from rigwatch.deploy.hex_file import intel_hex
+from rigwatch.deploy.image import Image
 from rigwatch.deploy.sources import RUNTIME, firmware_sources
 from rigwatch.deploy.toolchains import zig_command
 from rigwatch.deploy.tools import MissingToolError

@@ -8,7 +8,8 @@ from rigwatch.core.runtime import Limits, RuntimeSettings
 from rigwatch.data.cycles import Cycles
 from rigwatch.data.features import compute_feature
 from rigwatch.deploy.sensor_checks import check_samples
-from rigwatch.deploy.tuning import fit_runtime, measure_runtime, measure_vote, trips
+from rigwatch.deploy.sensor_limits import fit_runtime, trips
+from rigwatch.deploy.tuning import measure_runtime, measure_vote
 from support.devices import recipe
 
 DEFAULTS = RuntimeSettings()
