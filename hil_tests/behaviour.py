@@ -90,13 +90,13 @@ def check_sensor_faults(device: Device, number: int, subject: Subject, channels:
     """Each sensor in turn goes missing, sticks and leaves its range, with a sound cycle after each."""
     monitor = subject.monitor
     if monitor.recipe is None:
-        names, trials = monitor.features, _feature_trials(device, number, subject)
+        names, injections = monitor.features, _feature_injections(device, number, subject)
     else:
-        names, trials = tuple(channels), _sample_trials(device, number, subject, channels)
+        names, injections = tuple(channels), _sample_injections(device, number, subject, channels)
     tally = Tally(monitor.runtime)
     tripped: list[str] = []
     device.clear()
-    for cycle, (what, expected, status) in enumerate(trials, 1):
+    for cycle, (what, expected, status) in enumerate(injections, 1):
         suspect = names[status.suspect] if status.suspect < len(names) else f"input {status.suspect}"
         found = Finding(suspect, status.sensor_faults) if status.sensor_faults else None
         if found != expected:
@@ -113,10 +113,10 @@ def check_sensor_faults(device: Device, number: int, subject: Subject, channels:
     return f"{count(len(tripped), 'injected fault')} ({kinds}) are reported as on the host, and none votes."
 
 
-Trial = tuple[str, Finding | None, Status]
+Injection = tuple[str, Finding | None, Status]
 
 
-def _feature_trials(device: Device, number: int, subject: Subject) -> Iterator[Trial]:
+def _feature_injections(device: Device, number: int, subject: Subject) -> Iterator[Injection]:
     monitor, rows = subject.monitor, _sound_rows(subject)
     if not rows:
         raise NotApplicableError("No case lies within the sensor limits.")
@@ -126,11 +126,13 @@ def _feature_trials(device: Device, number: int, subject: Subject) -> Iterator[T
         for what, value in {"missing": np.nan, **_beyond(limits)}.items():
             spoilt = sound.copy()
             spoilt[column] = value
-            for trial, row in ((f"{name} {what}", spoilt), (f"{name} sound again", sound)):
-                yield trial, check_features(monitor.runtime, monitor.features, row), device.feed(row, number)
+            for deed, row in ((f"{name} {what}", spoilt), (f"{name} sound again", sound)):
+                yield deed, check_features(monitor.runtime, monitor.features, row), device.feed(row, number)
 
 
-def _sample_trials(device: Device, number: int, subject: Subject, channels: Sequence[str]) -> Iterator[Trial]:
+def _sample_injections(
+    device: Device, number: int, subject: Subject, channels: Sequence[str]
+) -> Iterator[Injection]:
     settings, recipes = subject.monitor.runtime, subject.monitor.recipe or ()
     by_channel = {recipe.channel: recipe for recipe in recipes}
     sound = {
@@ -138,7 +140,7 @@ def _sample_trials(device: Device, number: int, subject: Subject, channels: Sequ
         for name, recipe in by_channel.items()
     }
 
-    def play(what: str, samples: Mapping[str, Floats]) -> Trial:
+    def play(what: str, samples: Mapping[str, Floats]) -> Injection:
         device.cycle([samples.get(channel, ()) for channel in channels])
         return what, check_samples(settings, recipes, samples), device.status(number)
 

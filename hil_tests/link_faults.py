@@ -206,9 +206,8 @@ class FaultyLink:
                 done.set_result(None)
             due = min(self.to_device.next_due(), self.to_host.next_due() if host_has_spoken else math.inf)
             watched = [self._host or self._listener, *filter(None, [self._device])]
-            for ready in select.select(watched, [], [], min(max(due - time.monotonic(), 0), _LONGEST_PAUSE))[
-                0
-            ]:
+            pause = min(max(due - time.monotonic(), 0), _LONGEST_PAUSE)
+            for ready in select.select(watched, [], [], pause)[0]:
                 host_has_spoken |= ready is self._host
                 self._receive(ready)
             if data := self.to_device.leave(time.monotonic()):

@@ -37,9 +37,10 @@ class Subject:
     def data_sha256(self) -> str:
         return hashlib.sha256(self.cases_id.encode() + self.values.astype("<f4").tobytes()).hexdigest()
 
-    @property
-    def monitor_sha256(self) -> str:
-        return hashlib.sha256(self.monitor.to_json().encode()).hexdigest()
+
+def monitor_sha256(monitor: Monitor) -> str:
+    """Covers the whole monitor, as the same tree under another requirement earns another verdict."""
+    return hashlib.sha256(monitor.to_json().encode()).hexdigest()
 
 
 def load_subjects(root: Path, data: Path | None = None) -> list[Subject]:

@@ -6,12 +6,14 @@ from typing import Any, TypeVar, get_args
 
 import numpy as np
 
+from ..core.evidence import WEAKEST_FIRST
 from ..core.holdout import REUSED_NOTE, record_holdout_use
 from ..core.text import count
 from ..core.verdict import EXIT_STATUS, Judgement, judge
 from .harness import Findings, Trial
 from .regression import Baseline, SavedDetector, baseline_check, compare
 from .result import Check, CheckName, DetectorResult, DeviceRecord, HilResult, Latency, verdict_of
+from .subject import monitor_sha256
 
 Result = TypeVar("Result", bound=DetectorResult)
 _UNTIMED_EMULATORS = ("unicorn", "qemu")
@@ -54,7 +56,7 @@ def _worst_of(parts: Mapping[str, Result]) -> dict[str, Any]:
         "mismatches": sum(part.mismatches for part in parts.values()),
         "holdout_reused": any(part.holdout_reused for part in parts.values()),
         "requirement": first(["violated", "not_shown", "shown"], "requirement"),
-        "evidence": first(["not_established", "pilot_only", "supported"], "evidence"),
+        "evidence": first(WEAKEST_FIRST, "evidence"),
     }
 
 
@@ -101,7 +103,7 @@ def _detector(
         data=None if subject.data is None else str(subject.data),
         cases_id=subject.cases_id,
         data_sha256=subject.data_sha256,
-        monitor_sha256=subject.monitor_sha256,
+        monitor_sha256=monitor_sha256(subject.monitor),
         checks=checks,
         differences=(*labelled.differences(), *generated.differences()),
         latency=latency,

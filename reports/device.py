@@ -1,6 +1,5 @@
 """Stored HIL runs and builds, sorted into those of the present monitors and those that are out of date."""
 
-import hashlib
 import logging
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -15,6 +14,7 @@ from ..core.verdict import worst
 from ..deploy.build_record import RECORD_FILE, BuildRecord, recipe_digest
 from ..hil_tests.history import RESULT_FILE, read_history
 from ..hil_tests.result import DetectorResult, HilResult
+from ..hil_tests.subject import monitor_sha256
 from .contents import Contents, Target
 
 Document = TypeVar("Document", bound=Stored)
@@ -55,8 +55,7 @@ class DeviceResults:
 
 def device_results(contents: Contents) -> DeviceResults:
     layout, monitors = Layout(contents.root), contents.monitors
-    # The whole monitor counts, not its id: the same tree under another requirement earns another verdict.
-    chosen = [hashlib.sha256(monitor.to_json().encode()).hexdigest() for monitor in monitors]
+    chosen = [monitor_sha256(monitor) for monitor in monitors]
 
     def is_current(result: HilResult) -> bool:
         return [detector.monitor_sha256 for detector in result.detectors()] == chosen
