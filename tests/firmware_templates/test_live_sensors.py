@@ -7,6 +7,7 @@ import pytest
 from rigwatch.deploy.client import connect
 from rigwatch.deploy.link import SessionLostError
 from rigwatch.deploy.sources import firmware_sources
+from support.boards import PATIENT
 from support.devices import connected, host_program, on_host_board, recipe, running, sampling_monitor
 
 MONITOR = sampling_monitor([recipe("mean", "PG 1", rate=100.0), recipe("max", "angle")], latch=False)
@@ -36,7 +37,7 @@ def status_once(device, condition):
 
 def test_sensors_feed_the_monitor_until_a_host_does_and_again_after(tmp_path):
     with running(host_program(tmp_path, [MONITOR], SENSORS)) as emulator:
-        with connect(emulator.port) as device:
+        with connect(emulator.port, **PATIENT) as device:
             live = status_once(device, lambda status: status.cycles > 2)
             assert (live.score, live.fed_by_host) == (MONITOR.scores([[103.5, -2]])[0], False)
             assert not device.acknowledge().fed_by_host
@@ -45,7 +46,7 @@ def test_sensors_feed_the_monitor_until_a_host_does_and_again_after(tmp_path):
                 (n, True) for n in (1, 2, 3)
             ]
             assert device.features().tolist() == [1.5, 6]
-        with connect(emulator.port) as device:
+        with connect(emulator.port, **PATIENT) as device:
             assert status_once(device, lambda status: status.cycles > 3).score == live.score
 
 

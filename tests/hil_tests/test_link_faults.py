@@ -18,6 +18,7 @@ from rigwatch.deploy.sources import firmware_sources
 from rigwatch.hil_tests.emulators import emulate
 from rigwatch.hil_tests.link_faults import LinkFaults, faulty_link
 from support.benches import rfc2217_for, terminal_for
+from support.boards import PATIENT
 from support.devices import (
     connected,
     host_program,
@@ -45,14 +46,14 @@ def board(tmp_path_factory):
     folder = tmp_path_factory.mktemp("microbit")
     build_firmware([MONITOR], "microbit", folder)
     with emulate("microbit", folder) as emulator:
-        with connect(emulator.port, connect_timeout=60):
+        with connect(emulator.port, **PATIENT):
             pass
         yield emulator
 
 
 @contextlib.contextmanager
-def through(board, faults=None, **options):
-    with faulty_link(board.port, faults) as link, connect(link.port, **{"timeout": 30} | options) as device:
+def through(board, faults=None):
+    with faulty_link(board.port, faults) as link, connect(link.port, **PATIENT) as device:
         yield link, device
 
 
@@ -118,7 +119,7 @@ def test_the_handshake_outlasts_a_board_that_resets_and_is_deaf_for_two_seconds(
     with faulty_link(board.port) as link:
         board.reset()
         link.deafen(2)
-        with connect(link.port, connect_timeout=60) as device:
+        with connect(link.port, **PATIENT) as device:
             assert device.info.ids == (MONITOR.id,)
             assert device.counters.retries > 1
 
@@ -127,7 +128,7 @@ def test_boot_noise_and_a_stale_reply_are_logged_and_skipped(board):
     log, stale = io.StringIO(), Frame(Kind.DECIDE | REPLY, 0, 0, 2, bytes(9)).encode()
     with faulty_link(board.port) as link:
         link.inject(b"\xff\xfe boot \x80\r\n\0" + stale + b"no end")
-        with connect(link.port, log=log) as device:
+        with connect(link.port, log=log, **PATIENT) as device:
             assert scores(device) == SCORES
             assert (device.counters.corrupt_frames, device.counters.stale_frames) == (2, 1)
     assert "< fffe20" in log.getvalue()
@@ -166,7 +167,7 @@ def test_a_device_that_keeps_rebooting_is_given_up(tmp_path):
     crash = "void rw_board_reset(void);\nbool rw_decide(uint8_t d, const float *f, float *s)"
     files["rw_config.c"] = files["rw_config.c"].replace("bool rw_decide", "bool unused_decide")
     files["rw_config.c"] += crash + "{ (void)d; (void)f; (void)s; rw_board_reset(); return false; }"
-    with connected(on_host_board(tmp_path, files), timeout=30) as device:
+    with connected(on_host_board(tmp_path, files), **PATIENT) as device:
         with pytest.raises(DeviceError, match="restarted 3 times without answering"):
             scores(device)
         assert device.counters.reboots == 3
@@ -221,27 +222,30 @@ def test_an_abandoned_stream_and_a_refusal_leave_the_device_usable(board):
 
 def test_a_socket_pulled_midway_is_an_error_and_can_be_opened_again(board):
     with faulty_link(board.port) as link:
-        with connect(link.port) as device, pytest.raises(DeviceError, match="connection was lost"):
+        with connect(link.port, **PATIENT) as device, pytest.raises(DeviceError, match="connection was lost"):
             scores(device, link.unplug)
-        with connect(link.port) as device:
+        with connect(link.port, **PATIENT) as device:
             assert scores(device) == SCORES
 
 
 def test_a_serial_port_unplugged_midway_is_an_error_and_is_released(board):
     with contextlib.ExitStack() as cable:
         path = cable.enter_context(terminal_for(board.port))
-        with connect(path) as device, pytest.raises(DeviceError, match=f"{path}: the connection was lost"):
+        with (
+            connect(path, **PATIENT) as device,
+            pytest.raises(DeviceError, match=f"{path}: the connection was lost"),
+        ):
             scores(device, cable.close)
     assert not device.link.port._serial.is_open
 
 
 def test_a_port_in_use_is_busy(board):
     with terminal_for(board.port) as path:
-        with connect(path) as device:
+        with connect(path, **PATIENT) as device:
             with pytest.raises(DeviceError, match=f"{path}: the port is busy"):
                 connect(path).__enter__()
             assert scores(device) == SCORES
-        with connect(path) as device:
+        with connect(path, **PATIENT) as device:
             assert device.info.board == "microbit"
 
 
@@ -251,13 +255,13 @@ def test_a_port_that_is_absent_after_flashing_is_waited_for_but_not_for_ever(boa
         connect(str(name), connect_timeout=0.3).__enter__()
     with terminal_for(board.port) as path:
         threading.Timer(1, name.symlink_to, [path]).start()
-        with connect(str(name), connect_timeout=60) as device:
+        with connect(str(name), **PATIENT) as device:
             assert device.info.ids == (MONITOR.id,)
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning:serial")
 def test_rfc2217_carries_every_byte_and_the_baud_rate(board):
-    with rfc2217_for(board.port) as (url, settings), connect(url, 57600, timeout=30) as device:
+    with rfc2217_for(board.port) as (url, settings), connect(url, 57600, **PATIENT) as device:
         assert scores(device) == SCORES
         assert settings.baudrate == 57600
 
