@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from ..core.errors import InputError
 from ..core.files import AnyPath
 from ..core.records import Record
 from ..hil_tests.campaign import run_campaign
@@ -55,6 +56,11 @@ def baseline(workspace: AnyPath, *, run: str | None = None, out: AnyPath | None 
     opened = Workspace.open(workspace)
     saved = baseline_from(opened, run)
     file = opened.hil_dir / "baseline.json" if out is None else Path(out)
+    if file.exists():
+        try:
+            saved.load(file)
+        except InputError:
+            raise InputError(f"{file}: exists, and is no baseline. Give another file to --out.") from None
     saved.save(file)
     ids = tuple(detector.id for detector in saved.detectors)
     return SavedBaseline(
