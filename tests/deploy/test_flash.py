@@ -9,6 +9,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pytest
@@ -19,6 +20,7 @@ from rigwatch.deploy import ports, tools
 from rigwatch.deploy.boards import find_board
 from rigwatch.deploy.client import connect
 from rigwatch.deploy.image import Image
+from rigwatch.deploy.port import Port
 from rigwatch.deploy.ports import SerialPort
 from rigwatch.hil_tests.emulators import emulate
 from rigwatch.hil_tests.emulators.programs import qemu_machine, simavr_machine
@@ -72,6 +74,7 @@ def blank_machine(board, folder):
     server = f"127.0.0.1:{address[1]}"
     command = [*qemu_machine(find_board(board)), "-S", "-gdb", f"tcp:{server}"]
     with serve("qemu", command, folder) as machine:
+        Port(f"socket://{server}", 9600, None, time.monotonic() + PATIENCE).close()  # waits until it listens
         yield machine.port, server
 
 

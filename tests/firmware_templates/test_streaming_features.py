@@ -12,6 +12,7 @@ from rigwatch.deploy.client import connect
 from rigwatch.deploy.replay import replay
 from rigwatch.deploy.sources import firmware_sources
 from rigwatch.hil_tests.emulators import emulate
+from support.boards import PATIENT
 from support.devices import STATISTICS, connected, host_program, on_host_board, recipe, sampling_monitor
 from support.monitors import make_monitor
 from support.needs import tool
@@ -141,5 +142,5 @@ def test_soft_float_and_16_bit_int_agree_too(tmp_path, board):
     if board == "uno":
         tool("avr-gcc")
     build_firmware([MONITOR], board, tmp_path)
-    with emulate(board, tmp_path) as emulator, connect(emulator.port, timeout=30) as device:
+    with emulate(board, tmp_path) as emulator, connect(emulator.port, **PATIENT) as device:
         assert replay(device, [MONITOR], hard_cycles(300)).problems == ()

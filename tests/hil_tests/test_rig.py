@@ -2,6 +2,7 @@ import json
 import socket
 import sys
 import threading
+import time
 from contextlib import nullcontext
 from xml.etree import ElementTree
 
@@ -12,12 +13,14 @@ from rigwatch.core import progress
 from rigwatch.core.text import command_line
 from rigwatch.deploy.boards import find_board
 from rigwatch.deploy.build import build_firmware
+from rigwatch.deploy.port import Port
 from rigwatch.hil_tests import bench
 from rigwatch.hil_tests.emulators import emulate
 from rigwatch.hil_tests.emulators.programs import qemu_machine
 from rigwatch.hil_tests.emulators.session import serve
 from support import needs
 from support.benches import rfc2217_for
+from support.boards import PATIENCE
 from support.impostors import built_workspace, monitor_of, statuses
 
 
@@ -90,6 +93,7 @@ def test_a_blank_board_is_flashed_through_gdb_and_then_tested(rigwatch, work, tm
     with serve(
         "qemu", [*qemu_machine(find_board("stm32f405")), "-S", "-gdb", f"tcp:{server}"], tmp_path
     ) as blank:
+        Port(f"socket://{server}", 9600, None, time.monotonic() + PATIENCE).close()  # waits until it listens
         rig = rig_file(
             work, f'[devices.a]\nboard = "stm32f405"\nport = "{blank.port}"\nflash.gdb = "{server}"'
         )

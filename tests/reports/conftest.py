@@ -28,7 +28,7 @@ def browser():
 def tab(browser):
     permissions = ["clipboard-read", "clipboard-write"]
     page = browser.new_page(offline=True, permissions=permissions)
-    page.set_default_timeout(20_000)
+    page.set_default_timeout(60_000)
     return page
 
 
