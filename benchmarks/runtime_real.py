@@ -27,8 +27,9 @@ from rigwatch.deploy.build import build_firmware
 from rigwatch.deploy.client import connect
 from rigwatch.deploy.replay import replay
 from rigwatch.deploy.sensor_checks import check_samples
+from rigwatch.deploy.sensor_limits import fit_runtime
 from rigwatch.deploy.streams import device_channels
-from rigwatch.deploy.tuning import fit_runtime, measure_sensor_checks
+from rigwatch.deploy.tuning import measure_sensor_checks
 from rigwatch.hil_tests.emulators import emulate
 
 RIGS = ("actuators", "cranfield", "hydraulic")

@@ -80,13 +80,17 @@ def judge(
     unit: ArrayLike | None = None,
     *,
     label: ArrayLike | None = None,
+    designed_on: int = 0,
     mismatches: int = 0,
     wrong_id: bool = False,
     finished: bool = True,
     one_sided: bool = False,
     strict: bool = False,
 ) -> Judgement:
-    """Judge the alarms raised on labelled cycles. For an unfinished run, pass the cycles answered so far."""
+    """Judge the alarms raised on labelled cycles. For an unfinished run, pass the cycles answered so far.
+
+    `designed_on` of them were also design cycles.
+    """
     faults, alarms, runs = np.asarray(fault, bool), np.asarray(alarm, bool), np.asarray(run)
     units, labels = (None if names is None else np.asarray(names) for names in (unit, label))
     model = monitor.bands
@@ -97,6 +101,12 @@ def judge(
 
     findings = _device_findings(mismatches, wrong_id, finished, len(faults))
     notes = _scope(model, faults, runs, units)
+    if designed_on:
+        notes.append(
+            f"The monitor was designed on {count(designed_on, 'case')} of the test, so this is no "
+            "independent test, and it cannot show the requirement."
+        )
+        requirement = "not_shown" if requirement == "shown" else requirement
     if finished:
         for name, result in (("TPR", tpr), ("FPR", fpr)):
             if result.position == "better" and one_sided:

@@ -170,15 +170,25 @@ def _from_study(snapshot: Snapshot, features: Sequence[str], path: Path) -> Cycl
     return _only(labelled_cycles(study, path, gathered)[snapshot.fault if study.faults else None], features)
 
 
-def _warn_of_design_cycles(snapshot: Snapshot, cases: Cycles, path: Path) -> None:
+def design_cycles_among(snapshot: Snapshot, cases: Cycles) -> int:
+    """How many cases the monitor was designed on; 0 if so few equal a design cycle that it may be chance."""
     design = [row.tobytes() for row in snapshot.design.columns(cases.features)]
     known = set(design)
     seen = sum(row.tobytes() in known for row in cases.values)
     # Coarse features repeat by chance; how often shows in the design cycles themselves.
-    if len(known) > 0.95 * len(design) and seen > 0.2 * len(cases):
+    return seen if len(known) > 0.95 * len(design) and seen > 0.1 * len(cases) else 0
+
+
+def warn_of_new_gaps(snapshot: Snapshot, features: Sequence[str], values: Singles, path: Path) -> None:
+    """A tree answers whatever is missing, but has learned nothing of a gap that the design never had."""
+    missing = np.isnan(values)
+    unforeseen = missing.any(axis=0) & (
+        missing.all(axis=0) | ~np.isnan(snapshot.design.columns(features)).any(axis=0)
+    )
+    for column in np.flatnonzero(unforeseen):
         log.warning(
-            "%s: %s of %s equal cycles that the monitor was designed on, so this is no independent test.",
-            *(path, f"{seen:,}", count(len(cases), "case")),
+            '%s: "%s" is missing in %s of %s. The design had no such gaps, so those answers may be guesses.',
+            *(path, features[column], f"{missing[:, column].sum():,}", count(len(values), "cycle")),
         )
 
 
@@ -187,7 +197,7 @@ def load_cases(snapshot: Snapshot, features: Sequence[str], data: Path | None = 
     if data is None:
         return _only(snapshot.held_out, features)
     cases = (_from_study if _is_study(data) else _from_table)(snapshot, features, data)
-    _warn_of_design_cycles(snapshot, cases, data)
+    warn_of_new_gaps(snapshot, features, cases.values, data)
     return cases
 
 

@@ -9,8 +9,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from ..core.arrays import Bools, Ints
 from ..core.runtime import Limits, RuntimeEffect, RuntimeSettings, SensorEffect, SensorFault, VoteEffect
 from ..data.cycles import Cycles
-from .sensor_limits import Recipes, checked_inputs, trips
-from .sensor_limits import fit_runtime as fit_runtime
+from .sensor_limits import Recipes, checked_inputs, fit_runtime, trips
 
 
 def measure_runtime(

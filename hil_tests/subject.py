@@ -8,7 +8,7 @@ from ..core.arrays import Singles
 from ..core.files import digest
 from ..core.layout import Layout
 from ..core.monitor import Monitor
-from ..data.cases import load_cases
+from ..data.cases import design_cycles_among, load_cases
 from ..data.cycles import Cycles
 from ..data.snapshot import Snapshot
 from ..data.stored import open_detectors
@@ -28,6 +28,10 @@ class Subject:
     @property
     def values(self) -> Singles:
         return self.cases.columns(self.monitor.features)
+
+    @property
+    def designed_on(self) -> int:
+        return design_cycles_among(self.snapshot, self.cases) if self.data else 0
 
     @property
     def cases_id(self) -> str:

@@ -131,6 +131,7 @@ def _judge(findings: Findings, criteria: Criteria) -> Judgement:
     cases = findings.subject.cases.take(np.arange(answers.answered))
     return judge(
         findings.subject.monitor, cases.fault, answers.alarms, cases.run, cases.unit, label=cases.label,
+        designed_on=findings.subject.designed_on,
         finished=answers.finished, one_sided=criteria.one_sided, strict=criteria.strict,
     )  # fmt: skip
 

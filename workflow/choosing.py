@@ -15,7 +15,8 @@ from ..core.runtime import config_id
 from ..core.settings import Requirement
 from ..core.text import amount
 from ..data.catalog import Catalog
-from ..deploy.tuning import fit_runtime, measure_runtime
+from ..deploy.sensor_limits import fit_runtime
+from ..deploy.tuning import measure_runtime
 from ..selection.assessment import assess, expected_misses
 from ..selection.design import Choice, settle, spare_sensors
 from ..selection.engine import evaluate_sets

@@ -6,7 +6,7 @@ from ..core.files import AnyPath
 from ..core.holdout import REUSED_NOTE, record_holdout_use
 from ..core.records import Record
 from ..core.verdict import EXIT_STATUS, Judgement, Verdict, judge, worst
-from ..data.cases import load_cases
+from ..data.cases import design_cycles_among, load_cases
 from .workspace import Workspace
 
 
@@ -49,6 +49,7 @@ def _evaluate(workspace: Workspace, data: Path | None, one_sided: bool, strict: 
         cases.run,
         cases.unit,
         label=cases.label,
+        designed_on=design_cycles_among(workspace.snapshot(), cases) if data else 0,
         one_sided=one_sided,
         strict=strict,
     )

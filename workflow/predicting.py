@@ -4,7 +4,7 @@ from pathlib import Path
 
 from ..core.files import AnyPath
 from ..core.records import Record
-from ..data.cases import read_features
+from ..data.cases import read_features, table_options, warn_of_new_gaps
 from .workspace import Workspace
 
 
@@ -18,8 +18,10 @@ class Predictions(Record):
 
 def predict(workspace: AnyPath, table: AnyPath) -> Predictions:
     """The chosen monitor's score and stateless alarm for each row of a feature table."""
-    monitor = Workspace.open(workspace).monitor()
-    values = read_features(Path(table), monitor.features)
+    opened = Workspace.open(workspace)
+    monitor = opened.monitor()
+    values = read_features(Path(table), monitor.features, table_options(opened.snapshot()))
+    warn_of_new_gaps(opened.snapshot(), monitor.features, values, Path(table))
     return Predictions(
         id=monitor.id, score=monitor.scores(values).tolist(), alarm=monitor.alarms(values).tolist()
     )

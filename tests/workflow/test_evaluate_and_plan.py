@@ -97,3 +97,18 @@ def test_an_incomplete_question_is_refused(rigwatch, options, message):
     done = rigwatch("plan", *options)
     assert done.status == 2
     assert message in done.err
+
+
+@pytest.mark.parametrize("command", [["evaluate"], ["hil", "--board", "host"]])
+def test_the_design_cycles_cannot_show_the_requirement(rigwatch, work, command):
+    result = rigwatch(*command, work, "--data", work.parent / "cycles.csv", "--json").json
+    assert result["tpr"]["bounds"]["low"] > 0.85
+    assert result["fpr"]["bounds"]["high"] < 0.1
+    assert result["requirement"] == "not_shown"
+    assert "designed on 576 cases" in " ".join(result["notes"])
+
+
+def test_a_sensor_that_is_missing_is_named(rigwatch, work, new_runs):
+    table = new_runs(lambda table: table.assign(C_mean=None))
+    for done in (rigwatch("predict", work, table), rigwatch("evaluate", work, "--data", table)):
+        assert '"C_mean" is missing in 384 of 384 cycles' in done.err

@@ -227,3 +227,14 @@ def test_a_limit_that_is_met_only_where_the_design_was_picked_is_pointed_out(rig
     picked = rigwatch("choose", work, "--sensors", "A", "--json").json["cross_validated"]
     tight = rigwatch("choose", work, "--sensors", "A", "--min-tpr", picked["tpr"], "--max-fpr", picked["fpr"])
     assert (tight.status, "predicted to miss" in tight.err) == (0, True)
+
+
+def test_predict_reads_a_table_as_the_study_does(rigwatch, tmp_path):
+    workflow.select(
+        table_study(tmp_path, data="missing = [-999]"), tmp_path / "w", require=["C"], max_sensors=1
+    )
+    workflow.choose(tmp_path / "w")
+    (tmp_path / "new.csv").write_text("C_mean,C_std\n-999,-999\nNaN,NaN\n10,10\n")
+    done = rigwatch("predict", tmp_path / "w", tmp_path / "new.csv")
+    assert done.out.splitlines()[1] == done.out.splitlines()[2]
+    assert "missing in 2 of 3 cycles" in done.err
