@@ -123,7 +123,7 @@ def cheapest_as_good(frontier: Frontier, merit: Floats, goal: float) -> int:
     return int(rows[np.lexsort((np.bitwise_count(frontier.mask[rows]), -lead))[0]])
 
 
-def run_level_error(alarm: Bools, fault: Bools, run: Ints, weights: tuple[int, int]) -> float:
+def run_level_error(alarm: Bools | Floats, fault: Bools, run: Ints, weights: tuple[int, int]) -> float:
     """The standard error of `weights[0] * TPR + weights[1] * FPR`, with runs as the independent draws."""
     influence = np.zeros(len(alarm))
     counted = np.zeros(len(alarm), bool)

@@ -3,11 +3,14 @@
 from collections import Counter
 
 from ...core.evidence import Check, Table
+from ..rules import run_level_error
 from ..service import true_rate
 from .subject import Subject, Topic, listed
 
 DETECTION = Topic("detection", "Better than guessing")
 STABILITY = Topic("stability", "Same BOM again")
+
+SIGMAS = 3.0
 
 
 def detection(subject: Subject) -> Check:
@@ -15,10 +18,17 @@ def detection(subject: Subject) -> Check:
     tpr, fpr = true_rate(bands.tpr, bands.level), true_rate(bands.fpr, bands.level)
     runs = {"declared": "runs", "time_blocks": "blocks of the same recordings", "cycles": "cycles"}
     bounds = f"on unseen {runs[bands.run_kind]}, TPR is at least {tpr.low:.2f} and FPR at most {fpr.high:.2f}"
+    remedy = "Record more runs of each class, or add a sensor that is closer to the fault."
     if tpr.low <= fpr.high:
+        return DETECTION.refuted(f"The design is not shown to beat guessing: {bounds}.", remedy)
+    # Where there is no signal, the optimism is so large that correcting for it can leave a lead by chance.
+    alarm, fault = subject.nested.unseen_alarms().mean(axis=0), subject.problem.fault
+    lead = alarm[fault].mean() - alarm[~fault].mean()
+    if lead <= SIGMAS * (error := run_level_error(alarm, fault, subject.problem.run, (1, -1))):
         return DETECTION.refuted(
-            f"The design is not shown to beat guessing: {bounds}.",
-            "Record more runs of each class, or add a sensor that is closer to the fault.",
+            "The design is not shown to beat guessing: chosen again without some runs and tested on "
+            f"those, TPR - FPR is {lead:.2f}, with a standard error of {error:.2f}.",
+            remedy,
         )
     if blind := [kind for kind in subject.breakdown.fault_types if kind.rate <= fpr.high]:
         kinds = listed([f'"{kind.name}" (TPR {kind.rate:.2f})' for kind in blind])
