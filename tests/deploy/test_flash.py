@@ -25,7 +25,8 @@ from rigwatch.deploy.ports import SerialPort
 from rigwatch.hil_tests.emulators import emulate
 from rigwatch.hil_tests.emulators.programs import qemu_machine, simavr_machine
 from rigwatch.hil_tests.emulators.session import serve
-from support.boards import ARDUINO, PATIENCE, PATIENT, agrees, image_of, own_board, require
+from support.boards import ARDUINO, agrees, image_of, own_board, require
+from support.devices import PATIENCE, PATIENT
 from support.impostors import chosen_workspace, monitor_of
 from support.needs import lacking, tool
 

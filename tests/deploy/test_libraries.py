@@ -11,8 +11,8 @@ from rigwatch.deploy.image import Image
 from rigwatch.hil_tests.emulators.programs import simavr_machine
 from rigwatch.hil_tests.emulators.session import serve
 from rigwatch.workflow.workspace import Workspace
-from support.boards import ARDUINO, PATIENT, eventually, require
-from support.devices import HOST_BOARD, running
+from support.boards import ARDUINO, eventually, require
+from support.devices import HOST_BOARD, PATIENT, running
 from support.exports import write_sources
 from support.impostors import chosen_workspace, monitor_of, statuses
 from support.needs import tool

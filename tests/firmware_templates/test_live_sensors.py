@@ -7,8 +7,7 @@ import pytest
 from rigwatch.deploy.client import connect
 from rigwatch.deploy.link import SessionLostError
 from rigwatch.deploy.sources import firmware_sources
-from support.boards import PATIENT
-from support.devices import connected, host_program, on_host_board, recipe, running, sampling_monitor
+from support.devices import PATIENT, connected, host_program, on_host_board, recipe, running, sampling_monitor
 
 MONITOR = sampling_monitor([recipe("mean", "PG 1", rate=100.0), recipe("max", "angle")], latch=False)
 SENSORS = """

@@ -12,8 +12,15 @@ from rigwatch.deploy.client import connect
 from rigwatch.deploy.replay import replay
 from rigwatch.deploy.sources import firmware_sources
 from rigwatch.hil_tests.emulators import emulate
-from support.boards import PATIENT
-from support.devices import STATISTICS, connected, host_program, on_host_board, recipe, sampling_monitor
+from support.devices import (
+    PATIENT,
+    STATISTICS,
+    connected,
+    host_program,
+    on_host_board,
+    recipe,
+    sampling_monitor,
+)
 from support.monitors import make_monitor
 from support.needs import tool
 

@@ -18,8 +18,8 @@ from rigwatch.deploy.sources import firmware_sources
 from rigwatch.hil_tests.emulators import emulate
 from rigwatch.hil_tests.link_faults import LinkFaults, faulty_link
 from support.benches import rfc2217_for, terminal_for
-from support.boards import PATIENT
 from support.devices import (
+    PATIENT,
     connected,
     host_program,
     on_host_board,

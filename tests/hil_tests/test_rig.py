@@ -20,7 +20,7 @@ from rigwatch.hil_tests.emulators.programs import qemu_machine
 from rigwatch.hil_tests.emulators.session import serve
 from support import needs
 from support.benches import rfc2217_for
-from support.boards import PATIENCE
+from support.devices import PATIENCE
 from support.impostors import built_workspace, monitor_of, statuses
 
 

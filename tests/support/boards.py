@@ -14,18 +14,13 @@ from rigwatch.deploy.boards import TEMPLATES, find_board
 from rigwatch.deploy.build import build_firmware
 from rigwatch.deploy.client import connect
 from rigwatch.hil_tests.emulators import emulate
-from support.devices import STATISTICS, recipe, sampling_monitor
+from support.devices import PATIENCE, PATIENT, STATISTICS, recipe, sampling_monitor
 from support.needs import lacking, tool
 
 BARE_METAL = ["microbit", "stm32f405", "hifive1", "uno"]
 TOOLCHAINS = [(name, toolchain) for name in BARE_METAL for toolchain in find_board(name).toolchains]
 EXAMPLES = TEMPLATES / "examples"
 ARDUINO = Path("/usr/share/arduino")
-PATIENCE = 60
-"""Seconds to wait for what takes a moment on an idle machine."""
-
-PATIENT = {"timeout": PATIENCE, "connect_timeout": PATIENCE}
-
 _SCRATCH = tempfile.TemporaryDirectory(prefix="rigwatch-tests-")
 
 

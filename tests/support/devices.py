@@ -16,6 +16,11 @@ from rigwatch.hil_tests.emulators.session import serve
 from support.monitors import make_monitor, random_tree
 from support.needs import tool
 
+PATIENCE = 60
+"""Seconds to wait for what takes a moment on an idle machine."""
+
+PATIENT = {"timeout": PATIENCE, "connect_timeout": PATIENCE}
+
 STATISTICS = get_args(Statistic)
 HOST_BOARD = RUNTIME.parent / "boards" / "host" / "board.c"
 WARNINGS = ["-Wall", "-Wextra", "-Wpedantic", "-Wconversion", "-Wdouble-promotion", "-Wshadow", "-Werror"]
@@ -69,7 +74,7 @@ def running(program):
 
 @contextlib.contextmanager
 def connected(program, **options):
-    with running(program) as emulator, connect(emulator.port, **options) as device:
+    with running(program) as emulator, connect(emulator.port, **PATIENT | options) as device:
         yield device
 
 

@@ -10,8 +10,8 @@ from rigwatch.deploy.boards import find_board
 from rigwatch.deploy.client import connect
 from rigwatch.hil_tests.emulators.programs import device_program
 from rigwatch.hil_tests.emulators.session import serve
-from support.boards import PATIENT, eventually, every_statistic, image_of, require
-from support.devices import rows_that
+from support.boards import eventually, every_statistic, image_of, require
+from support.devices import PATIENT, rows_that
 from support.needs import tool
 
 CORE = 0xE000_0000

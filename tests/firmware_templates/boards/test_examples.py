@@ -7,8 +7,8 @@ from rigwatch import workflow
 from rigwatch.deploy.build import build_firmware
 from rigwatch.deploy.client import connect
 from rigwatch.hil_tests.emulators import emulate
-from support.boards import EXAMPLES, PATIENT, eventually, require
-from support.devices import recipe
+from support.boards import EXAMPLES, eventually, require
+from support.devices import PATIENT, recipe
 from support.exports import chain_tree
 from support.monitors import make_monitor
 

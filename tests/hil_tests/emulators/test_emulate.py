@@ -15,8 +15,8 @@ from rigwatch.deploy.client import connect
 from rigwatch.deploy.link import SessionLostError
 from rigwatch.hil_tests.emulators import emulate
 from support.benches import dial
-from support.boards import PATIENCE, PATIENT, agrees, eventually, own_board, require
-from support.devices import rows_that
+from support.boards import agrees, eventually, own_board, require
+from support.devices import PATIENCE, PATIENT, rows_that
 from support.impostors import chosen_workspace, monitor_of
 from support.monitors import make_monitor
 
