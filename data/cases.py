@@ -185,7 +185,7 @@ def warn_of_new_gaps(snapshot: Snapshot, features: Sequence[str], values: Single
     unforeseen = missing.any(axis=0) & (
         missing.all(axis=0) | ~np.isnan(snapshot.design.columns(features)).any(axis=0)
     )
-    for column in np.flatnonzero(unforeseen):
+    for column in np.flatnonzero(unforeseen).tolist():
         log.warning(
             '%s: "%s" is missing in %s of %s. The design had no such gaps, so those answers may be guesses.',
             *(path, features[column], f"{missing[:, column].sum():,}", count(len(values), "cycle")),
