@@ -80,7 +80,7 @@ def judge(
     unit: ArrayLike | None = None,
     *,
     label: ArrayLike | None = None,
-    designed_on: int = 0,
+    dependence: str | None = None,
     mismatches: int = 0,
     wrong_id: bool = False,
     finished: bool = True,
@@ -89,7 +89,7 @@ def judge(
 ) -> Judgement:
     """Judge the alarms raised on labelled cycles. For an unfinished run, pass the cycles answered so far.
 
-    `designed_on` of them were also design cycles.
+    `dependence` says why the cycles are no independent test, if they are not.
     """
     faults, alarms, runs = np.asarray(fault, bool), np.asarray(alarm, bool), np.asarray(run)
     units, labels = (None if names is None else np.asarray(names) for names in (unit, label))
@@ -101,11 +101,8 @@ def judge(
 
     findings = _device_findings(mismatches, wrong_id, finished, len(faults))
     notes = _scope(model, faults, runs, units)
-    if designed_on:
-        notes.append(
-            f"The monitor was designed on {count(designed_on, 'case')} of the test, so this is no "
-            "independent test, and it cannot show the requirement."
-        )
+    if dependence:
+        notes.append(f"{dependence}, so this is no independent test, and it cannot show the requirement.")
         requirement = "not_shown" if requirement == "shown" else requirement
     if finished:
         for name, result in (("TPR", tpr), ("FPR", fpr)):

@@ -170,15 +170,6 @@ def _from_study(snapshot: Snapshot, features: Sequence[str], path: Path) -> Cycl
     return _only(labelled_cycles(study, path, gathered)[snapshot.fault if study.faults else None], features)
 
 
-def design_cycles_among(snapshot: Snapshot, cases: Cycles) -> int:
-    """How many cases the monitor was designed on; 0 if so few equal a design cycle that it may be chance."""
-    design = [row.tobytes() for row in snapshot.design.columns(cases.features)]
-    known = set(design)
-    seen = sum(row.tobytes() in known for row in cases.values)
-    # Coarse features repeat by chance; how often shows in the design cycles themselves.
-    return seen if len(known) > 0.95 * len(design) and seen > 0.1 * len(cases) else 0
-
-
 def warn_of_new_gaps(snapshot: Snapshot, features: Sequence[str], values: Singles, path: Path) -> None:
     """A tree answers whatever is missing, but has learned nothing of a gap that the design never had."""
     missing = np.isnan(values)

@@ -4,12 +4,13 @@ import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..core.arrays import Singles
+from ..core.arrays import Singles, Texts
 from ..core.files import digest
 from ..core.layout import Layout
 from ..core.monitor import Monitor
-from ..data.cases import design_cycles_among, load_cases
+from ..data.cases import load_cases
 from ..data.cycles import Cycles
+from ..data.repeats import held_out_runs_among, why_not_independent
 from ..data.snapshot import Snapshot
 from ..data.stored import open_detectors
 from .generated import Generated, generate_cases
@@ -30,8 +31,12 @@ class Subject:
         return self.cases.columns(self.monitor.features)
 
     @property
-    def designed_on(self) -> int:
-        return design_cycles_among(self.snapshot, self.cases) if self.data else 0
+    def dependence(self) -> str | None:
+        return why_not_independent(self.snapshot, self.cases) if self.data else None
+
+    @property
+    def held_out_runs(self) -> Texts:
+        return held_out_runs_among(self.snapshot, self.cases) if self.data else self.cases.run
 
     @property
     def cases_id(self) -> str:

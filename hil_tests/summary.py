@@ -84,8 +84,8 @@ def _detector(
         baseline_check(comparison) if comparison else None,
         *findings.behaviour,
     )
-    on_holdout = subject.data is None and labelled.answered > 0
-    reused = on_holdout and record_holdout_use(subject.layout, subject.monitor.id, subject.cases.run)
+    tested = subject.held_out_runs if labelled.answered else ()
+    reused = record_holdout_use(subject.layout, subject.monitor.id, tested)
     failed = sorted((check for check in checks if EXIT_STATUS.get(check.status)), key=_severity)  # type: ignore[arg-type]
     verdicts = {
         "verdict": verdict_of(checks),
@@ -131,7 +131,7 @@ def _judge(findings: Findings, criteria: Criteria) -> Judgement:
     cases = findings.subject.cases.take(np.arange(answers.answered))
     return judge(
         findings.subject.monitor, cases.fault, answers.alarms, cases.run, cases.unit, label=cases.label,
-        designed_on=findings.subject.designed_on,
+        dependence=findings.subject.dependence,
         finished=answers.finished, one_sided=criteria.one_sided, strict=criteria.strict,
     )  # fmt: skip
 

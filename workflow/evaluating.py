@@ -6,7 +6,8 @@ from ..core.files import AnyPath
 from ..core.holdout import REUSED_NOTE, record_holdout_use
 from ..core.records import Record
 from ..core.verdict import EXIT_STATUS, Judgement, Verdict, judge, worst
-from ..data.cases import design_cycles_among, load_cases
+from ..data.cases import load_cases
+from ..data.repeats import held_out_runs_among, why_not_independent
 from .workspace import Workspace
 
 
@@ -39,8 +40,8 @@ def evaluate(
 
 
 def _evaluate(workspace: Workspace, data: Path | None, one_sided: bool, strict: bool) -> Evaluation:
-    monitor = workspace.monitor()
-    cases = load_cases(workspace.snapshot(), monitor.features, data)
+    monitor, snapshot = workspace.monitor(), workspace.snapshot()
+    cases = load_cases(snapshot, monitor.features, data)
     alarm = monitor.alarms(cases.columns(monitor.features))
     judgement = judge(
         monitor,
@@ -49,10 +50,11 @@ def _evaluate(workspace: Workspace, data: Path | None, one_sided: bool, strict: 
         cases.run,
         cases.unit,
         label=cases.label,
-        designed_on=design_cycles_among(workspace.snapshot(), cases) if data else 0,
+        dependence=why_not_independent(snapshot, cases) if data else None,
         one_sided=one_sided,
         strict=strict,
     )
-    reused = data is None and record_holdout_use(workspace, monitor.id, cases.run)
+    held_out = held_out_runs_among(snapshot, cases) if data else cases.run
+    reused = record_holdout_use(workspace, monitor.id, held_out)
     notes = (*judgement.notes, REUSED_NOTE) if reused else judgement.notes
     return Evaluation(**dict(judgement) | {"notes": notes}, id=monitor.id, holdout_reused=reused)

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from rigwatch.core.errors import InputError, StaleError
-from rigwatch.data.cases import design_cycles_among, iter_samples, load_cases, read_features
+from rigwatch.data.cases import iter_samples, load_cases, read_features
 from rigwatch.data.features import compute_feature
 from rigwatch.data.snapshot import Snapshot, take_snapshots
 from support.studies import raw_study, table_study
@@ -65,10 +65,9 @@ def test_another_study_must_compute_the_same_features(snapshot, tmp_path):
         load_cases(snapshot, ["A_mean"], other)
 
 
-def test_a_table_of_cases_needs_runs_and_new_cycles(tmp_path):
+def test_a_table_of_cases_needs_runs(tmp_path):
     (snapshot,), table = take_snapshots(table_study(tmp_path)), tmp_path / "cycles.csv"
-    cases = load_cases(snapshot, ["A_mean", "B_std"], table)
-    assert (len(set(cases.run)), design_cycles_among(snapshot, cases)) == (48, len(snapshot.design))
+    assert len(set(load_cases(snapshot, ["A_mean", "B_std"], table).run)) == 48
     pd.read_csv(table).drop(columns="run_id").to_csv(tmp_path / "new.csv", index=False)
     with pytest.raises(InputError, match='has no column "run_id"'):
         load_cases(snapshot, ["A_mean"], tmp_path / "new.csv")

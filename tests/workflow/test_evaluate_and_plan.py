@@ -43,10 +43,11 @@ def test_the_held_out_runs_pass_and_the_result_has_the_contracts_keys(rigwatch, 
         assert rate["low"] <= rate["value"] <= rate["high"]
 
 
-def test_a_second_monitor_finds_the_held_out_runs_worn(rigwatch, work):
+def test_a_second_monitor_finds_the_held_out_runs_worn(rigwatch, work, new_runs):
     rigwatch("evaluate", work)
     rigwatch("choose", work, "--sensors", "B", "--ignore-requirement")
-    assert rigwatch("evaluate", work, "--json").json["holdout_reused"]
+    for data, reused in ((None, True), (work.parent / "cycles.csv", True), (new_runs(), False)):
+        assert workflow.evaluate(work, data=data).holdout_reused == reused
 
 
 def test_new_runs_show_the_requirement(rigwatch, work, new_runs):
@@ -106,6 +107,13 @@ def test_the_design_cycles_cannot_show_the_requirement(rigwatch, work, command):
     assert result["fpr"]["bounds"]["high"] < 0.1
     assert result["requirement"] == "not_shown"
     assert "designed on 576 cases" in " ".join(result["notes"])
+
+
+def test_runs_saved_twice_cannot_show_the_requirement(work, new_runs):
+    twice = new_runs(lambda table: pd.concat([table, table.assign(run_id=table.run_id + " copy")]))
+    result = workflow.evaluate(work, data=twice)
+    assert result.requirement == "not_shown"
+    assert "384 cases with exactly the values of another" in " ".join(result.notes)
 
 
 def test_a_sensor_that_is_missing_is_named(rigwatch, work, new_runs):
