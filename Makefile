@@ -22,7 +22,7 @@ types: $(VENV)/.lint build/src/rigwatch
 	cd build/src && $(BIN)/mypy --config-file ../../pyproject.toml -p rigwatch
 
 layers: $(VENV)/.lint build/src/rigwatch
-	cd build/src && $(BIN)/lint-imports --config ../../pyproject.toml
+	cd build/src && $(BIN)/lint-imports ../../pyproject.toml
 
 check: lint types layers test
 
