@@ -41,6 +41,14 @@ class Cycles:
     def run_codes(self) -> Ints:
         return np.unique(self.run, return_inverse=True)[1].astype(np.int64)
 
+    def equipment(self) -> str:
+        """What these cycles speak for, in words."""
+        units = 1 if self.unit is None else len(np.unique(self.unit))
+        words = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+        if units == 1:
+            return "the equipment that was recorded"
+        return f"these {words[units - 2] if units <= 10 else units} units"
+
     def columns(self, names: Sequence[str]) -> Singles:
         return self.values[:, [self.features.index(name) for name in names]]
 

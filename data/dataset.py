@@ -104,9 +104,7 @@ def notes_on(study: Study, cycles: Cycles) -> tuple[str, ...]:
             "the rates are optimistic and the bands too narrow: set data.run."
         )
     if cycles.run_kind == "time_blocks":
-        units = 1 if cycles.unit is None else len(np.unique(cycles.unit))
-        words = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
-        these = "this one rig" if units == 1 else f"these {words[units - 2] if units <= 10 else units} units"
+        these = cycles.equipment()
         notes.append(f"Runs are blocks of time, not separate set-ups, so the bands speak only for {these}.")
     return tuple(notes)
 

@@ -98,8 +98,7 @@ def _validation(nested: Nested, fixed_sensors: bool) -> str:
 def _scope(cycles: Cycles, covers_new_units: bool) -> str:
     if cycles.run_kind == "cycles":
         return "The study names no runs, so the bands hold only if cycles are independent."
-    units = 0 if cycles.unit is None else len(np.unique(cycles.unit))
-    these = f"these {units} units" if units > 1 else "the equipment that was recorded"
+    these = cycles.equipment()
     if cycles.run_kind == "time_blocks":
         return f"Runs are blocks of time, so the bands speak only for {these}, as set up that day."
     if covers_new_units:
