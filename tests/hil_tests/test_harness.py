@@ -37,6 +37,7 @@ from support.impostors import (
     with_column,
 )
 from support.monitors import bands_around, make_monitor, random_tree
+from support.studies import table_study
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs pseudo-terminals or signals")
 
@@ -228,7 +229,8 @@ def test_a_stale_image_is_refused_and_a_second_monitor_reuses_the_holdout(rigwat
     assert "stale" in refused.err
     workflow.build(work, board="host")
     assert "holdout reused" in rigwatch("hil", work, "--board", "host").out
-    own_data = rigwatch("hil", work, "--board", "host", "--data", work.parent / "cycles.csv", "--json").json
+    new_runs = table_study(work.parent / "new", seed=1).with_name("cycles.csv")
+    own_data = rigwatch("hil", work, "--board", "host", "--data", new_runs, "--json").json
     history = read_history(Layout(work))
     assert [result.holdout_reused for result in history] == [False, True, False]
     assert (own_data["cases"], history[0].run) == (48 * 8, first["run"])
