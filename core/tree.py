@@ -71,16 +71,6 @@ class Tree(Record):
     def features_read(self) -> tuple[int, ...]:
         return tuple(sorted(set(self.feature) - {LEAF}))
 
-    def features_deciding(self, threshold: float) -> tuple[int, ...]:
-        """Those read by a split that has alarming and silent leaves below it."""
-        outcomes: dict[int, set[bool]] = {}
-        for node in reversed(range(len(self.feature))):
-            if self.feature[node] == LEAF:
-                outcomes[node] = {bool(singles(self.score[node]) >= singles(threshold))}
-            else:
-                outcomes[node] = outcomes[self.left[node]] | outcomes[self.right[node]]
-        return tuple(sorted({self.feature[node] for node, below in outcomes.items() if len(below) == 2}))
-
     def leaf_scores(self) -> Singles:
         return singles(self.score).compress(np.asarray(self.feature) == LEAF)
 

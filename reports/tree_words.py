@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from math import inf
 
 from ..core.detector import Detector
+from ..core.simplify import alarm_tree, collapse
 from ..core.tree import FLOAT32_MAX, LEAF, Tree
 from ..data.catalog import Catalog
-from ..deploy.export.simplify import alarm_tree, collapse
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class PlainTree:
     def of(cls, detector: Detector, catalog: Catalog, gaps: list[bool]) -> "PlainTree":
         owner = {feature: sensor.name for sensor in catalog.sensors for feature in sensor.features}
         labels = [_label(feature, owner[feature]) for feature in detector.features]
-        return cls(collapse(alarm_tree(detector)), labels, gaps)
+        return cls(collapse(alarm_tree(detector.tree, detector.threshold)), labels, gaps)
 
     def sides(self, node: int, span: Span) -> list[tuple[int, Span]]:
         """The children of a split, and the part of `span` that goes to each."""

@@ -8,6 +8,7 @@ from ..core.arrays import Floats, Singles
 from ..core.errors import NoDesignError
 from ..core.monitor import Rule
 from ..core.settings import Requirement
+from ..core.simplify import alarm_tree, collapse
 from ..core.tree import Tree
 from ..data.catalog import Catalog
 from .engine import Evaluator, grow
@@ -73,7 +74,7 @@ def settle(problem: Problem, frontier: Frontier, requirement: Requirement) -> De
 
 def spare_sensors(catalog: Catalog, design: Design) -> tuple[str, ...]:
     """A note on the sensors that the tree reads only in splits whose two sides decide alike."""
-    deciding = _owners(catalog, design.tree.features_deciding(design.threshold))
+    deciding = _owners(catalog, collapse(alarm_tree(design.tree, design.threshold)).features_read())
     if not (spare := _owners(catalog, design.tree.features_read()) & ~deciding):
         return ()
     return (

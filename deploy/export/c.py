@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Literal, get_args
 
 from ...core.detector import Detector
 from ...core.errors import InputError, closest
+from ...core.simplify import alarm_tree, collapse
 from .bits import float_bits, float_literal, word_literal
-from .simplify import alarm_tree, collapse
 from .table import tabulate, width
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ def c_sources(
         raise InputError(f'optimize: "{optimize}" is not a choice. {closest(optimize, get_args(Optimize))}')
     if not all(0 <= score <= 1 for score in detector.tree.score):
         raise InputError(f"monitor {detector.id}: tree.score: a score lies outside 0 to 1. Run choose again.")
-    tree = collapse(alarm_tree(detector) if alarm_only else detector.tree)
+    tree = collapse(alarm_tree(detector.tree, detector.threshold) if alarm_only else detector.tree)
     fields: dict[str, object] = {
         "detector": detector,
         "prefix": prefix,

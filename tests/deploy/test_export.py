@@ -7,9 +7,9 @@ import pytest
 
 from rigwatch.core.detector import new_detector
 from rigwatch.core.errors import InputError
+from rigwatch.core.simplify import alarm_tree, collapse
 from rigwatch.core.tree import FLOAT32_MAX, LEAF
 from rigwatch.deploy.export import c_sources, onnx_model
-from rigwatch.deploy.export.simplify import alarm_tree, collapse
 from rigwatch.hil_tests.generated import generate_cases
 from support import needs
 from support.exports import (
@@ -196,7 +196,8 @@ def test_a_deep_tree_stays_within_the_nesting_that_c_guarantees():
 
 
 def test_collapse_keeps_only_splits_that_matter():
-    tree = collapse(alarm_tree(detector_of(chain_tree([0, 1, 2, 3]))))
+    detector = detector_of(chain_tree([0, 1, 2, 3]))
+    tree = collapse(alarm_tree(detector.tree, detector.threshold))
     assert [cut for cut, column in zip(tree.threshold, tree.feature, strict=True) if column != LEAF] == [0, 1]
 
 

@@ -1,7 +1,6 @@
 """Smaller trees with the same answers."""
 
-from ...core.detector import Detector
-from ...core.tree import LEAF, Tree
+from .tree import LEAF, Tree
 
 
 def collapse(tree: Tree) -> Tree:
@@ -40,7 +39,7 @@ def collapse(tree: Tree) -> Tree:
     )
 
 
-def alarm_tree(detector: Detector) -> Tree:
-    """The detector's tree with a score of 1 where it alarms and 0 elsewhere."""
-    outcomes = tuple(float(score >= detector.threshold) for score in detector.tree.score)
-    return detector.tree.model_copy(update={"score": outcomes})
+def alarm_tree(tree: Tree, threshold: float) -> Tree:
+    """The same tree with a score of 1 where it alarms and 0 elsewhere."""
+    outcomes = tuple(float(score >= threshold) for score in tree.score)
+    return tree.model_copy(update={"score": outcomes})
