@@ -16,9 +16,9 @@ BEYOND_CHANCE = 0.1
 
 
 def why_not_independent(snapshot: Snapshot, cases: Cycles) -> str | None:
-    if not _is_telling(snapshot, cases):
+    if not (design := _telling_design(snapshot, cases)):
         return None
-    rows, design = _keys(cases.values), set(_keys(snapshot.design.columns(cases.features)))
+    rows = _keys(cases.values)
     if (seen := sum(row in design for row in rows)) > BEYOND_CHANCE * len(rows):
         return f"The monitor was designed on {count(seen, 'case')} of the test"
     if (copies := len(rows) - len(set(rows))) > 2 * BEYOND_CHANCE * len(rows):
@@ -29,7 +29,7 @@ def why_not_independent(snapshot: Snapshot, cases: Cycles) -> str | None:
 def held_out_runs_among(snapshot: Snapshot, cases: Cycles) -> Texts:
     """The held-out runs of which most cycles are among the cases, under whatever names."""
     held_out = snapshot.held_out
-    if not len(held_out) or not _is_telling(snapshot, cases):
+    if not len(held_out) or not _telling_design(snapshot, cases):
         return held_out.run[:0]
     rows = set(_keys(cases.values))
     found = [row in rows for row in _keys(held_out.columns(cases.features))]
@@ -37,9 +37,10 @@ def held_out_runs_among(snapshot: Snapshot, cases: Cycles) -> Texts:
     return np.unique(held_out.run)[np.bincount(codes, found) > np.bincount(codes) / 2]
 
 
-def _is_telling(snapshot: Snapshot, cases: Cycles) -> bool:
-    design = _keys(snapshot.design.columns(cases.features))
-    return len(set(design)) > DISTINCT * len(design)
+def _telling_design(snapshot: Snapshot, cases: Cycles) -> set[bytes]:
+    """The design cycles on the cases' features; none if those are too coarse to tell cycles apart."""
+    design = set(_keys(snapshot.design.columns(cases.features)))
+    return design if len(design) > DISTINCT * len(snapshot.design) else set()
 
 
 def _keys(values: Singles) -> list[bytes]:

@@ -46,6 +46,10 @@ class Workspace(Layout):
         return self._snapshot
 
     def selection(self) -> "Selection":
+        return self._selection
+
+    @cached_property
+    def _selection(self) -> "Selection":
         from ..selection.summary import Selection
 
         snapshot = self.snapshot()

@@ -66,7 +66,7 @@ def context(subject: Subject) -> Check:
 
 
 def idle(subject: Subject) -> Check:
-    resting, catalog = subject.cycles.idle, subject.problem.catalog
+    resting = subject.cycles.idle
     if resting is None and subject.statistics.guessed:
         return IDLE.outcome("not_checked", "A ready table has no idle samples; that takes raw recordings.")
     if resting is None:
@@ -75,24 +75,19 @@ def idle(subject: Subject) -> Check:
             "label away.",
             "Record some samples at rest with each cycle, and mark them in data.idle.",
         )
-    names = catalog.names(subject.design.mask)
     return _weigh(
         IDLE,
         subject,
-        {f"{name} at rest": resting[:, catalog.columns(catalog.mask([name]))] for name in names},
+        {f"{name} at rest": table for name, table in _by_sensor(subject, resting).items()},
         "The design may have learned a resting offset or a mounting, not the fault.",
         "Remount or swap the sensors between runs, and zero them at rest.",
     )
 
 
 def gaps(subject: Subject) -> Check:
-    missing, catalog = np.isnan(subject.cycles.values), subject.problem.catalog
-    by_sensor = {
-        name: missing[:, catalog.columns(catalog.mask([name]))] for name in catalog.names(subject.design.mask)
-    }
-    if not (
-        sources := {f"gaps in {name}": singles(table) for name, table in by_sensor.items() if table.any()}
-    ):
+    missing = _by_sensor(subject, singles(np.isnan(subject.cycles.values)))
+    sources = {f"gaps in {name}": table for name, table in missing.items() if table.any()}
+    if not sources:
         return GAPS.passed("The chosen sensors have no missing values.")
     return _weigh(
         GAPS,
@@ -123,6 +118,13 @@ def order(subject: Subject) -> Check:
         f"{finding} Nothing shows that the classes alternated in time.",
         "Name the time of each cycle in data.order.",
     )
+
+
+def _by_sensor(subject: Subject, values: Singles) -> dict[str, Singles]:
+    """The columns of each chosen sensor."""
+    catalog = subject.problem.catalog
+    chosen = catalog.names(subject.design.mask)
+    return {name: values[:, catalog.columns(catalog.mask([name]))] for name in chosen}
 
 
 def _weigh(
