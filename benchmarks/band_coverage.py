@@ -7,7 +7,8 @@ Its held-out runs are then judged as `evaluate` and `hil` judge them.
 from pathlib import Path
 
 import numpy as np
-from resumable import parser, print_table, results, share
+from printing import print_table
+from resumable import parser, results, share
 from scipy import stats
 from simulated_studies import (
     FINAL_SEEDS,

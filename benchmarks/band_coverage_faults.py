@@ -8,7 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from resumable import parser, print_table, results, share
+from printing import print_table
+from resumable import parser, results, share
 from simulated_studies import Scenario, catalog_of, requirement_of, simulate
 from study_files import write_study
 

@@ -9,7 +9,8 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from resumable import parser, print_table, results, share
+from printing import print_table
+from resumable import parser, results, share
 
 from rigwatch import workflow
 from rigwatch.core.errors import NoDesignError

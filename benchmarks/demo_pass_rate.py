@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from resumable import parser, print_table, results
+from printing import print_table
+from resumable import parser, results
 
 from rigwatch import workflow
 from rigwatch.core.errors import NoDesignError

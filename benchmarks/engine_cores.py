@@ -9,7 +9,8 @@ import time
 from dataclasses import replace
 
 from engine_cases import case
-from public_problems import parser_with_data, print_head, print_row
+from printing import print_head, print_row
+from public_problems import parser_with_data
 
 from rigwatch.selection.engine import Evaluator
 from rigwatch.selection.exhaustive import exhaustive

@@ -12,7 +12,8 @@ from pathlib import Path
 
 import numpy as np
 from engine_cases import case
-from public_problems import parser_with_data, print_head, print_row
+from printing import print_head, print_row
+from public_problems import parser_with_data
 
 from rigwatch.selection.engine import Evaluator
 from rigwatch.selection.exhaustive import exhaustive

@@ -12,7 +12,8 @@ from statistics import median
 
 import numpy as np
 from engine_cases import case
-from public_problems import parser_with_data, print_head, print_row
+from printing import print_head, print_row
+from public_problems import parser_with_data
 from sklearn.metrics import roc_curve
 from sklearn.tree import DecisionTreeClassifier
 

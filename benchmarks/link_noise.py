@@ -16,7 +16,7 @@ from pathlib import Path
 
 import numpy as np
 import psutil
-from public_problems import print_head, print_row
+from printing import print_head, print_row
 
 from rigwatch import workflow
 from rigwatch.core.progress import showing

@@ -12,7 +12,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from public_problems import print_head, print_row
+from printing import print_head, print_row
 
 from rigwatch.deploy.build import build_firmware
 from rigwatch.deploy.client import connect

@@ -11,7 +11,7 @@ import os
 from pathlib import Path
 
 import numpy as np
-from public_problems import print_head, print_row
+from printing import print_head, print_row
 from scipy import stats
 from sklearn.datasets import load_svmlight_file
 from sklearn.model_selection import RepeatedStratifiedKFold, StratifiedShuffleSplit

@@ -37,13 +37,3 @@ def problem_of(cycles, catalog, variants, seed):
     return Problem(
         cycles.values, cycles.fault, run, assign_folds(cycles.fault, run, 10, seed), catalog, variants
     )
-
-
-def print_row(*cells):
-    print(f"| {' | '.join(map(str, cells))} |", flush=True)
-
-
-def print_head(*cells):
-    print()
-    print_row(*cells)
-    print("|---" * len(cells) + "|")

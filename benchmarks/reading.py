@@ -16,7 +16,8 @@ from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
-from public_problems import parser_with_data, print_head, print_row
+from printing import print_head, print_row
+from public_problems import parser_with_data
 
 from rigwatch import workflow
 from rigwatch.data.cache import FOLDER

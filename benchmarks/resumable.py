@@ -40,9 +40,3 @@ def results(
 def share(flags: Iterable[bool]) -> str:
     outcomes = list(flags)
     return f"{sum(outcomes) / len(outcomes):.1%}" if outcomes else "-"
-
-
-def print_table(header: list[str], rows: Iterable[Iterable[object]]) -> None:
-    for row in (header, ["---"] * len(header), *rows):
-        print("| " + " | ".join(map(str, row)) + " |")
-    print()

@@ -17,7 +17,8 @@ from pathlib import Path
 from typing import get_args
 
 import numpy as np
-from public_problems import parser_with_data, print_head, print_row
+from printing import print_head, print_row
+from public_problems import parser_with_data
 
 from rigwatch import workflow
 from rigwatch.core.recipe import Statistic

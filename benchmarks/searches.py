@@ -11,7 +11,8 @@ from dataclasses import replace
 from decimal import Decimal
 
 import numpy as np
-from public_problems import datasets_of, parser_with_data, print_head, print_row, problem_of
+from printing import print_head, print_row
+from public_problems import datasets_of, parser_with_data, problem_of
 from sklearn.datasets import make_classification
 
 from rigwatch.core.settings import PRESETS

@@ -6,7 +6,8 @@ As there, all rows are cross-validated in ten folds and nothing is held out.
 """
 
 import numpy as np
-from public_problems import datasets_of, parser_with_data, print_head, print_row, problem_of
+from printing import print_head, print_row
+from public_problems import datasets_of, parser_with_data, problem_of
 
 from rigwatch.core.settings import PRESETS
 from rigwatch.selection.confidence import LEVELS, select_with_confidence

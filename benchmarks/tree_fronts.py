@@ -10,7 +10,8 @@ picks are costed on the held-out runs. Results are means over every single senso
 from dataclasses import replace
 
 import numpy as np
-from public_problems import datasets_of, parser_with_data, print_head, print_row, problem_of
+from printing import print_head, print_row
+from public_problems import datasets_of, parser_with_data, problem_of
 from scipy import stats
 
 from rigwatch.data.plan import ModelPlan
