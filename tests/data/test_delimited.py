@@ -109,7 +109,7 @@ def test_small_files(text, values, save):
         ("", "is empty"),
         ("1,2\n3,4\n", "line 1: no row names the columns"),
         (b"\x7fELF\0\0\0\x01" * 9, "line 1: is not text"),
-        (gzip.compress(CLEAN.encode())[:-12], "cannot read it"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "cannot read it"),
         (b"\xd0\xcf\x11\xe0" + bytes(20), "is an old or encrypted Excel workbook"),
     ],
 )
