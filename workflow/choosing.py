@@ -13,7 +13,7 @@ from ..core.monitor import Monitor, Rates
 from ..core.records import Record
 from ..core.runtime import config_id
 from ..core.settings import Requirement
-from ..core.text import amount
+from ..core.text import amount, count
 from ..data.catalog import Catalog
 from ..deploy.sensor_limits import fit_runtime
 from ..deploy.tuning import measure_runtime
@@ -79,21 +79,50 @@ def choose(
         )
         choices.append(_choice(detector, requirement, sensors))
 
+    try:
+        return _store(top, choices, named=sensors is not None)
+    except NoDesignError as error:
+        untried = () if sensors is not None else _untried(detectors)
+        if not untried:
+            raise
+        remedy = "A set that was not tried may do, so first run `rigwatch select` more widely."
+        raise NoDesignError(" ".join((str(error), *untried, remedy)), error.nearest) from error
+
+
+def _store(top: Workspace, choices: Sequence[Choice], *, named: bool) -> Monitor | SharedBom:
+    detectors = top.detectors()
+    untried = () if named else _untried(detectors)
     if detectors == [top]:
         alone = (_CHOSEN_ALONE,) if top.snapshot().fault else ()
-        monitor = _monitor(top, replace(choices[0], notes=alone), fixed_sensors=sensors is not None)
+        monitor = _monitor(top, replace(choices[0], notes=alone), untried, fixed_sensors=named)
         monitor.save(top.monitor_file)
         return monitor
 
     names = [str(detector.snapshot().fault) for detector in detectors]
     shared = share_bom(dict(zip(names, choices, strict=True)))
     monitors = [
-        _monitor(one, shared[name], fixed_sensors=False) for one, name in zip(detectors, names, strict=True)
+        _monitor(one, shared[name], untried, fixed_sensors=False)
+        for one, name in zip(detectors, names, strict=True)
     ]
     write_files(
         {one.monitor_file: monitor.to_json() for one, monitor in zip(detectors, monitors, strict=True)}
     )
     return shared_bom(detectors[0].snapshot().catalog, monitors)
+
+
+def _untried(detectors: Sequence[Workspace]) -> tuple[str, ...]:
+    """Which sets the search left out. "The cheapest" and "no design" speak only for the others."""
+    plan = detectors[0].selection().search
+    limits = [
+        *([f"with {', '.join(plan.require)}"] if plan.require else []),
+        *([f"without {', '.join(plan.forbid)}"] if plan.forbid else []),
+        *([f"of at most {count(plan.max_sensors, 'sensor')}"] if plan.max_sensors else []),
+        *(f"with {name} up to {amount(most)}" for name, most in plan.limits.items()),
+    ]
+    sentences = [f"The search was limited to sets {' and '.join(limits)}."] if limits else []
+    for one in detectors:
+        sentences += [note for note in one.selection().notes if note not in one.snapshot().notes]
+    return tuple(dict.fromkeys(sentences))
 
 
 def shared_bom(catalog: Catalog, monitors: Sequence[Monitor]) -> SharedBom:
@@ -112,12 +141,6 @@ def _choice(workspace: Workspace, requirement: Requirement, sensors: Sequence[st
     problem = searched_problem(workspace.snapshot(), selection.search)
     catalog = problem.catalog
     if sensors is None:
-        searched = selection.search.limits.get(catalog.objective)
-        if searched is not None and searched < (requirement.budget or 0):
-            log.warning(
-                "The search stopped at %s, below this budget. Select again to try dearer sets.",
-                amount(searched, catalog.cost.unit),
-            )
         return Choice(problem, selection.frontier(), requirement)
     mask = catalog.mask(sensors, "--sensors")
     if not mask:
@@ -136,7 +159,7 @@ def _choice(workspace: Workspace, requirement: Requirement, sensors: Sequence[st
     return Choice(problem, evaluate_sets(problem, named), requirement)
 
 
-def _monitor(workspace: Workspace, choice: Choice, *, fixed_sensors: bool) -> Monitor:
+def _monitor(workspace: Workspace, choice: Choice, untried: Sequence[str], *, fixed_sensors: bool) -> Monitor:
     snapshot, problem = workspace.snapshot(), choice.problem
     catalog, stated = snapshot.catalog, snapshot.study.runtime
     design = settle(problem, choice.frontier, choice.requirement)
@@ -154,7 +177,7 @@ def _monitor(workspace: Workspace, choice: Choice, *, fixed_sensors: bool) -> Mo
     runtime = fit_runtime(stated, features, snapshot.recipes, snapshot.design)
     alarm = design.scores >= design.threshold
     effect = measure_runtime(stated, features, snapshot.recipes, snapshot.design, snapshot.design_fold, alarm)
-    notes = (*snapshot.notes, *choice.notes, *design.notes, *spare_sensors(catalog, design))
+    notes = (*snapshot.notes, *untried, *choice.notes, *design.notes, *spare_sensors(catalog, design))
     notes += expected_misses(bands, choice.requirement)
     rule = choice.rule or design.rule
     if fixed_sensors:

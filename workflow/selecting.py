@@ -51,6 +51,8 @@ def select(
         raise InputError(f"{top.root}: is a file. Give a folder to --out.")
     snapshots = take_snapshots(Path(study))
     stated = snapshots[0].study.search
+    if budget is not None and (limits or {}).get(stated.objective, budget) != budget:
+        raise InputError(f"--budget and --limit both set the most {stated.objective}. Leave one out.")
     plan = overridden(
         stated,
         method=search,

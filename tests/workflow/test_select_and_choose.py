@@ -163,7 +163,34 @@ def test_search_options_limit_the_sets_and_min_beta_the_list(rigwatch, work):
     assert rigwatch(*select, "--forbid", "C").json["evaluated"] == 3
     assert rigwatch(*select, "--require", "A", "--max-sensors", 2).json["evaluated"] == 3
     assert rigwatch(*select, "--budget", 50).json["evaluated"] == 3
-    assert "stopped at" in rigwatch("choose", work, "--budget", 300).err
+    assert "price up to 50" in rigwatch("choose", work, "--budget", 300).err
+
+
+@pytest.mark.parametrize(
+    ("narrowing", "said"),
+    [
+        (["--budget", 50], "limited to sets with price up to 50."),
+        (["--forbid", "C", "--require", "A"], "limited to sets with A and without C."),
+        (["--forbid", "C", "--max-sensors", 1], "without C and of at most 1 sensor."),
+        (["--search", "forward", "--evaluations", 1], "did not try every set"),
+    ],
+)
+def test_a_choice_speaks_only_for_the_sets_that_were_tried(rigwatch, work, narrowing, said):
+    demanding = ["choose", work, "--min-tpr", 0.93, "--max-fpr", 0.07, "--json"]
+    assert not any("search" in note for note in rigwatch(*demanding).json["notes"])
+    rigwatch("select", work.parent / "study.toml", "--out", work, *narrowing)
+    refused = rigwatch(*demanding)
+    assert (refused.status, said in refused.json["reason"]) == (1, True)
+    assert refused.json["nearest"]
+    assert any(said in note for note in rigwatch("choose", work, "--json").json["notes"])
+    assert not any(said in note for note in rigwatch(*demanding, "--sensors", "C").json["notes"])
+
+
+def test_two_limits_on_the_price_must_agree(rigwatch, work):
+    select = ["select", work.parent / "study.toml", "--out", work, "--limit", "price=20"]
+    done = rigwatch(*select, "--budget", 200)
+    assert (done.status, "--budget and --limit" in done.err) == (2, True)
+    assert rigwatch(*select, "--budget", 20).status == 0
 
 
 def test_a_forward_search_says_that_it_may_miss_sets(rigwatch, work):
