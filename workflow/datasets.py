@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping
+from itertools import count
 from os import fspath
 from pathlib import Path
 
@@ -28,8 +29,10 @@ def _write(out: Path, texts: Mapping[str, str]) -> tuple[str, ...]:
     studies = [path for path in files if path.suffix == ".toml"]
     for path in studies:
         if path.is_file() and (earlier := path.read_bytes()) != texts[path.name].encode():
-            files[path.with_suffix(".toml.bak")] = earlier
-            logging.getLogger(__name__).warning("%s: the earlier study is kept as %s.bak.", path, path.name)
+            names = (path.with_suffix(f".toml.bak{number or ''}") for number in count())
+            backup = next(name for name in names if not name.exists())
+            files[backup] = earlier
+            logging.getLogger(__name__).warning("%s: the earlier study is kept as %s.", path, backup.name)
     write_files(files)
     return tuple(map(str, studies))
 

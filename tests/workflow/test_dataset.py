@@ -1,0 +1,7 @@
+def test_every_edited_study_is_kept(rigwatch, tmp_path, monkeypatch):
+    monkeypatch.setattr("rigwatch.workflow.datasets.simulated_files", lambda seed: {"study.toml": "# new"})
+    for text in ("# first", "# second"):
+        (tmp_path / "study.toml").write_text(text)
+        done = rigwatch("dataset", "simulated", "--out", tmp_path)
+    assert "kept as study.toml.bak1" in done.err
+    assert [path.read_text() for path in sorted(tmp_path.iterdir())] == ["# new", "# first", "# second"]
