@@ -22,6 +22,7 @@ from ..selection.design import Choice, settle, spare_sensors
 from ..selection.engine import evaluate_sets
 from ..selection.problem import Limits
 from ..selection.shared_bom import share_bom
+from .leftovers import warning_of_leftovers
 from .options import overridden
 from .selecting import searched_problem
 from .workspace import Workspace
@@ -63,22 +64,22 @@ def choose(
     one. Raises `NoDesignError`, and leaves any earlier monitor in place, if no design will do.
     """
     top = Workspace.open(workspace)
+    with warning_of_leftovers(top):
+        return choose_in(
+            top, sensors, ignore_requirement, budget=budget, max_fpr=max_fpr, min_tpr=min_tpr,
+            cost_fp=cost_fp, cost_fn=cost_fn, prevalence=prevalence, cycles_per_day=cycles_per_day,
+        )  # fmt: skip
+
+
+def choose_in(
+    top: Workspace, sensors: Sequence[str] | None = None, ignore_requirement: bool = False, **options: object
+) -> Monitor | SharedBom:
     detectors = top.detectors()
     choices = []
     for detector in detectors:
         stated = detector.snapshot().requirement
-        requirement = overridden(
-            Requirement(cycles_per_day=stated.cycles_per_day) if ignore_requirement else stated,
-            budget=budget,
-            max_fpr=max_fpr,
-            min_tpr=min_tpr,
-            cost_fp=cost_fp,
-            cost_fn=cost_fn,
-            prevalence=prevalence,
-            cycles_per_day=cycles_per_day,
-        )
-        choices.append(_choice(detector, requirement, sensors))
-
+        start = Requirement(cycles_per_day=stated.cycles_per_day) if ignore_requirement else stated
+        choices.append(_choice(detector, overridden(start, **options), sensors))
     try:
         return _store(top, choices, named=sensors is not None)
     except NoDesignError as error:

@@ -11,11 +11,13 @@ from ..deploy.boards import DEFAULT_BOARD, find_board
 from ..hil_tests.result import HilResult
 from ..selection.summary import Selection, Selections
 from .building import build
-from .choosing import SharedBom, choose
+from .choosing import SharedBom, choose_in
 from .exporting import export
+from .leftovers import warning_of_leftovers
 from .reporting import report
 from .selecting import select
 from .testing import hil
+from .workspace import Workspace
 
 
 class Run(Record):
@@ -38,19 +40,21 @@ def run(
     """Select, choose, export, build, test on an emulated board, and report."""
     board = board or DEFAULT_BOARD
     find_board(board)  # a misspelt name should not cost a whole search
-    selection = select(study, out, search=search, jobs=jobs)
-    monitor = choose(out)
-    export(out, format="c")
-    export(out, format="onnx")
-    build(out, board=board)
-    result = hil(out, board=board, strict=strict)
-    report(out)
+    layout = Layout(Path(out))
+    with warning_of_leftovers(layout):
+        selection = select(study, out, search=search, jobs=jobs)
+        monitor = choose_in(Workspace.open(out))
+        export(out, format="c")
+        export(out, format="onnx")
+        build(out, board=board)
+        result = hil(out, board=board, strict=strict)
+        report(out)
     return Run(
         verdict=result.verdict,
         selection=selection,
         monitor=monitor,
         hil=result,
-        report=Layout(Path(out)).report_file,
+        report=layout.report_file,
     )
 
 

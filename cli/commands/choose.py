@@ -4,8 +4,10 @@ import typer
 
 from ... import workflow
 from ...core.errors import InputError
+from ...core.layout import Layout
 from ...core.text import amount, count
 from .. import evidence, output
+from ..boards import DEFAULT_BOARD
 from ..options import JsonOption, WorkspaceArgument, names
 
 if TYPE_CHECKING:
@@ -58,7 +60,8 @@ def command(
     )
     output.show(result, as_json, describe)
     if not as_json:
-        output.next_command("hil", workspace, "--board", "microbit")
+        built = Layout(workspace).firmware_dir(DEFAULT_BOARD).exists()  # hil builds only a first image
+        output.next_command("build" if built else "hil", workspace, "--board", DEFAULT_BOARD)
 
 
 def _range(option: str, text: str | None) -> tuple[float, float] | None:
