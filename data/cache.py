@@ -22,7 +22,7 @@ from .patterns import Found
 from .tables import require_readable
 
 FOLDER = ".rigwatch-cache"
-READER_VERSION = 1
+READER_VERSION = 2
 """Raise it with any change to what is read or computed from a file."""
 _CLOCK_STEP_NS = 2 * 10**9
 """FAT's. A file written more recently than this can change again without its time changing."""

@@ -4,6 +4,7 @@ import logging
 import re
 import tempfile
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -22,7 +23,7 @@ from .runs import arrange
 from .snapshot import Snapshot
 from .sources import find_sources
 from .study import Study, load_study
-from .tables import Table, read_table
+from .tables import Request, Table, read_chunks, read_table
 from .vocabulary import DataPlan, FileOptions, RunRule
 
 log = logging.getLogger(__name__)
@@ -30,9 +31,17 @@ RUN_COLUMN = "rigwatch_run"
 """In a table from `rigwatch features`: each cycle's run, however the study derives it."""
 
 
+def _read_like_study(path: Path, options: FileOptions | None, expected: Sequence[str]) -> Table:
+    """The study's decimal mark holds only for a table that does not show its own."""
+    if options and options.decimal:
+        with closing(read_chunks(path, Request(options, tuple(expected)))) as chunks:
+            options = options.model_copy(update={"decimal": next(chunks).shown_mark or options.decimal})
+    return read_table(path, options, expected)
+
+
 def read_features(path: Path, features: Sequence[str], options: FileOptions | None = None) -> Singles:
     """A row per row of the table, and a column per feature."""
-    table = read_table(path, options, features[:12])
+    table = _read_like_study(path, options, features[:12])
     _warn_of_shift(table)
     return table.singles(features)
 
@@ -97,7 +106,7 @@ def _warn_of_new_faults(snapshot: Snapshot, field: Field, fault: Bools) -> None:
 
 def _from_table(snapshot: Snapshot, features: Sequence[str], path: Path) -> Cycles:
     label = snapshot.study.labels()[snapshot.fault]
-    table = read_table(path, table_options(snapshot), [label.field, *features[:11]])
+    table = _read_like_study(path, table_options(snapshot), [label.field, *features[:11]])
     values, plan = table.singles(features), _plan_for_table(table, snapshot.study.data)
 
     def field(name: str) -> Field:
@@ -119,7 +128,7 @@ def _from_table(snapshot: Snapshot, features: Sequence[str], path: Path) -> Cycl
         name: field(name).take(kept) for name in (label.field, *plan.run_fields, *plan.unit, *plan.order)
     }
     origin = np.array([f"{path.name}:{table.lines[row]}" for row in kept.tolist()])
-    fault, labels = classify(fields[label.field], label, str(snapshot.path))
+    fault, labels = classify(fields[label.field], label, str(snapshot.path), plan.missing)
     _warn_of_new_faults(snapshot, fields[label.field], fault)
     arranged = arrange(fields, plan, origin)
     rows = arranged.rows

@@ -92,7 +92,7 @@ def plain_number(text: str, mark: str | None) -> str:
         if mark is None:
             raise ValueError(
                 f"{shown(text)} may be {numeral.replace(sign, '')} or {numeral.replace(sign, '.')}. Save "
-                'numbers without thousands separators, or state decimal = "." or "," in the study'
+                'numbers without thousands separators, or state the file\'s decimal = "." or "," in the study'
             )
         return numeral.replace(sign, "." if sign == mark else "")
     if _PLAIN.fullmatch(numeral):
@@ -133,6 +133,12 @@ def parse_amount(text: str, mark: str | None) -> Decimal:
 def number_text(number: float) -> str:
     """`3` for 3.0 and nothing for NaN, as a person would have typed them."""
     return "" if number != number else repr(float(number)).removesuffix(".0")
+
+
+def identifier_key(text: str) -> str:
+    """Equal for runs or units that are the same: `3`, `03` and `3.0`, but not `1.1` and `1.10`."""
+    whole = re.fullmatch(r"0*(\d+)(?:[.,]0+)?", key := folded(text))
+    return whole[1] if whole else key
 
 
 def value_key(value: str | float | bool) -> str:

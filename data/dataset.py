@@ -52,8 +52,9 @@ def labelled_cycles(study: Study, path: Path, gathered: Gathered) -> dict[str | 
     rows, labelled = arranged.rows, {}
     values, idle = gathered.values[rows], None if gathered.idle is None else gathered.idle[rows]
     context = {name: gathered.fields[name].as_context()[rows] for name in study.data.context}
+    missing = (*study.data.missing, *(study.data.side.missing if study.data.side else ()))
     for name, plan in study.labels().items():
-        fault, label = classify(gathered.fields[plan.field], plan, label_key(path, name))
+        fault, label = classify(gathered.fields[plan.field], plan, label_key(path, name), missing)
         labelled[name] = Cycles(
             features=gathered.reading.features,
             values=values,

@@ -69,13 +69,17 @@ class Field:
         return self.unified()
 
 
-def classify(field: Field, plan: LabelPlan, where: str) -> tuple[Bools, Texts]:
+def classify(field: Field, plan: LabelPlan, where: str, missing: Sequence[Value] = ()) -> tuple[Bools, Texts]:
     """Which cycles are faulty, and their labels."""
     healthy, labels = field.among(plan.healthy), field.unified(cells.value_key)
     unlisted = ~healthy & ~field.among(plan.faults)
     field.refuse(
         unlisted & field.mapped(cells.is_missing),
         "is no label, and is never taken for a fault. Fill it in, or leave such cycles out with data.drop.",
+    )
+    field.refuse(
+        unlisted & field.among(missing),
+        "is listed in missing, so is no label. Leave such cycles out with data.drop, or list it in faults.",
     )
     if plan.faults:
         field.refuse(unlisted, f"is in neither healthy nor faults ({where}). Correct it, or list it.")

@@ -111,6 +111,7 @@ class _Dialect:
     separator: str
     heading: Heading
     mark: str | None
+    shown_mark: str | None
 
 
 def _sniff(path: Path, lines: list[str], request: Request) -> _Dialect:
@@ -134,8 +135,9 @@ def _sniff(path: Path, lines: list[str], request: Request) -> _Dialect:
     body = [row for number, row in rows if number >= heading.data_line]
     marks = cells.decimal_marks({cell for row in body[:: len(body) // 20 + 1] for cell in row[:100]})
     if not marks and separator != ";" and not any("," in cell for row in body for cell in row[:100]):
-        marks = {"."}
-    return _Dialect(separator, heading, options.decimal or (marks.pop() if len(marks) == 1 else None))
+        return _Dialect(separator, heading, options.decimal or ".", "." if separator == "," else None)
+    shown = marks.pop() if len(marks) == 1 else None
+    return _Dialect(separator, heading, options.decimal or shown, shown)
 
 
 def _is_regular(text: str, lines: Sequence[str], dialect: _Dialect) -> bool:
@@ -214,6 +216,9 @@ def _table(path: Path, lines: list[str], first: int, dialect: _Dialect, request:
         checked = list(_checked_rows(path, _records(path, lines, first, separator), names, remarks))
         numbers, rows, separator = [line for line, _ in checked], [row for _, row in checked], "\x1f"
         lines = [separator.join(row) for row in rows]
+        marked = [line for line, row in checked if row[0].startswith("#") and not cells.is_missing(row[0])]
+        if 0 < len(marked) < len(checked):  # where every row has it, it numbers something
+            remarks.append(f"read line {marked[0]} as data, though it starts with #; if it is not, delete it")
 
     def load(index: int) -> list[str]:
         if not rows and len(names) <= _NARROW:
@@ -225,7 +230,8 @@ def _table(path: Path, lines: list[str], first: int, dialect: _Dialect, request:
     def load_numbers(indices: Sequence[int]) -> Floats | None:
         return _plain_numbers(lines, separator, dialect.mark, indices) if any(lines) else None
 
-    return Table(path, names, load, numbers, request.options, "line", dialect.mark, remarks, load_numbers)
+    mark, shown = dialect.mark, dialect.shown_mark
+    return Table(path, names, load, numbers, request.options, "line", mark, remarks, load_numbers, shown)
 
 
 def read(path: Path, request: Request) -> Iterator[Table]:

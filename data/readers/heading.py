@@ -23,6 +23,11 @@ _UNIT = re.compile(
 )
 
 _SUMMARY = re.compile(r"((grand|sub) ?)?totals?|sum|average|mean|summe|gesamt|mittelwert")
+_STATISTIC = re.compile(
+    r"(min|max)(imum)?\.?|avg\.?|median|count|range|rms|variance"
+    r"|sd|std\.?|(std?\.?|standard) ?dev(iation)?\.?"
+)
+"""Under a column of words these may be values, such as the settings min and max."""
 SUMMARY_REMARK = "took the end for totals or averages, not data"
 
 
@@ -155,10 +160,13 @@ def rows_above_summary(rows: int, first_cell: Callable[[int], str]) -> int:
         return cells.folded(first_cell(row)).strip('":')
 
     kept = rows
-    while kept > 1 and _SUMMARY.fullmatch(word(kept - 1)):
-        if any(word(row) == word(kept - 1) for row in range(kept - 1)):  # then it is a value, such as a label
+    for last in range(rows - 1, 0, -1):
+        text = word(last)
+        if not (_SUMMARY.fullmatch(text) or (_STATISTIC.fullmatch(text) and re.match(r"-?\d", word(0)))):
             break
-        kept -= 1
+        if any(word(row) == text for row in range(last)):  # then it is a value, such as a label
+            break
+        kept = last
     return kept
 
 

@@ -33,7 +33,12 @@ class Request:
 
 
 def as_text(cell: Cell) -> str:
-    return cell if isinstance(cell, str) else cells.number_text(cell)
+    return str(cell) if isinstance(cell, str | int) else cells.number_text(cell)
+
+
+def _single_as_text(cell: Cell) -> str:
+    """0.1, not the 0.10000000149011612 that a 32-bit number holds for it."""
+    return as_text(float(str(np.float32(cell))))
 
 
 @dataclass(eq=False)
@@ -53,6 +58,10 @@ class Table:
     """What was passed over in reading, for the user to be told."""
     load_numbers: Callable[[Sequence[int]], Floats | None] | None = None
     """A fast way to several columns, a row each. It gives None unless all cells are plain numbers."""
+    shown_mark: str | None = None
+    """The decimal mark that the file's cells or its separator show, whatever the options say."""
+    load_signs: Callable[[int], Sequence[str]] | None = None
+    """The currency with which a workbook displays each cell of a column; empty for none."""
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -81,7 +90,8 @@ class Table:
         """The cells without outer spaces; an empty cell is an empty text."""
         loaded = self.load(self._index(column))
         written = loaded.tolist() if isinstance(loaded, np.ndarray) else loaded
-        tidied = {cell: cells.tidy(as_text(cell)) for cell in dict.fromkeys(written)}
+        spell = _single_as_text if isinstance(loaded, np.ndarray) and loaded.dtype == np.float32 else as_text
+        tidied = {cell: cells.tidy(spell(cell)) for cell in dict.fromkeys(written)}
         for cell, text in tidied.items():
             if len(text) > limits.FIELD_CHARACTERS or "\0" in text:
                 raise InputError(
@@ -100,6 +110,7 @@ class Table:
     def numbers_at(self, indices: Sequence[int]) -> list[Floats]:
         loaded = self._loaded(indices)
         codes = [float(key) for key in map(cells.value_key, self.options.missing) if cells.is_number(key)]
+        codes += [float(np.float32(code)) for code in codes if 1e-37 < abs(code) < 3.40282355e38]  # as stored
         for index, values in zip(indices, loaded, strict=True):
             if codes:
                 values[np.isin(values, codes)] = np.nan
@@ -133,7 +144,9 @@ class Table:
 
     def _mark(self, texts: Sequence[str]) -> str | None:
         marks = cells.decimal_marks(texts)
-        return self.options.decimal or (self.mark if not marks else marks.pop() if len(marks) == 1 else None)
+        if stated := self.options.decimal:
+            return stated if not marks or stated in marks else None
+        return self.mark if not marks else marks.pop() if len(marks) == 1 else None
 
     def _parsed(self, index: int) -> Floats:
         loaded = self.load(index)
@@ -150,8 +163,8 @@ class Table:
                 raise InputError(f"{self.place(loaded.index(text), self.columns[index])}: {error}.") from None
         return np.array([parsed.get(cell, cell) for cell in loaded], np.float64)
 
-    def amounts(self, column: str, rows: Sequence[int]) -> list[Decimal]:
-        """Exact money. Currency signs must agree."""
+    def amounts(self, column: str, rows: Sequence[int], *, priced: bool = False) -> list[Decimal]:
+        """Exact money. Currency signs must agree. `priced`: it is money even where no sign says so."""
         loaded, texts = self.load(self._index(column)), self.texts(column).tolist()
         typed = [
             cells.split_money(text)[0]
@@ -159,7 +172,7 @@ class Table:
             if isinstance(cell, str)
         ]
         mark, proven = self._mark(typed), self.options.decimal or cells.decimal_marks(typed)
-        if self.currency(column, rows) and mark == "." and not proven:
+        if (self.currency(column, rows) or priced) and mark == "." and not proven:
             mark = None  # commas between cells do not make `1.200 €` a small amount
         amounts = []
         for row in rows:
@@ -172,8 +185,10 @@ class Table:
     def currency(self, column: str, rows: Sequence[int]) -> str:
         """The one currency that these cells name; empty if they name none."""
         texts, found = self.texts(column), ""
+        displayed = self.load_signs(self._index(column)) if self.load_signs else None
         for row in rows:
             number, sign = cells.split_money(str(texts[row]))
+            sign = sign or (displayed[row] if displayed else "")
             if sign and cells.is_number(number):
                 if found not in ("", sign):
                     place = self.place(row, column)

@@ -1,16 +1,18 @@
 """Excel workbooks, through openpyxl."""
 
+import re
 import warnings
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import closing
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from ...core.errors import InputError, closest
 from .. import limits
-from ..cells import folded
+from ..cells import currency_sign, folded
 from .binary import as_cell, library, library_errors
 from .heading import SAMPLE_ROWS, SUMMARY_REMARK, Row, find_heading, hits, rows_above_summary
 from .table import Cell, Request, Table, as_text
@@ -87,6 +89,28 @@ def _read_rows(path: Path, request: Request) -> list[tuple[int, list[Cell]]]:
     return rows
 
 
+def _displayed_sign(number_format: str) -> str:
+    """From `[$€-407]0.00`, `"$"0.00` or `0.00 "CHF"`. Other brackets hold colours and languages."""
+    found = re.search(r"\[\$([^]-]+)", number_format) or re.search(
+        r'([$€£¥₹₩₽₺]|(?<=[" ])[A-Z]{3}(?= ?"))', re.sub(r"\[.*?]", "", number_format)
+    )
+    return currency_sign(found[1].strip()) if found else ""
+
+
+def _displayed_signs(path: Path, request: Request, index: int, lines: Sequence[int]) -> list[str]:
+    openpyxl = library("openpyxl", "xlsx", path)
+    with (
+        library_errors(path, "Excel"),
+        warnings.catch_warnings(action="ignore"),
+        closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as workbook,
+    ):
+        sheet = _sheet(path, workbook, request)
+        sheet.reset_dimensions()
+        column = sheet.iter_rows(min_col=index + 1, max_col=index + 1, max_row=lines[-1])
+        formats = [cell.number_format or "" for (cell,) in column]
+    return [_displayed_sign(formats[line - 1]) for line in lines]
+
+
 def read(path: Path, request: Request) -> Iterator[Table]:
     rows = _read_rows(path, request)
     sample = _as_texts(iter(rows), SAMPLE_ROWS + (request.options.header_line or 0))
@@ -100,4 +124,5 @@ def read(path: Path, request: Request) -> Iterator[Table]:
         return [row[index] if index < len(row) else "" for _, row in body]
 
     lines = [number for number, _ in body]
-    yield Table(path, names, load, lines, request.options, "row", None, remarks)
+    signs = cache(lambda index: _displayed_signs(path, request, index, lines))
+    yield Table(path, names, load, lines, request.options, "row", None, remarks, load_signs=signs)

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from rigwatch.core.errors import InputError, StaleError
-from rigwatch.data.cases import iter_samples, load_cases, read_features
+from rigwatch.data.cases import iter_samples, load_cases, read_features, table_options
 from rigwatch.data.features import compute_feature
 from rigwatch.data.snapshot import Snapshot, take_snapshots
 from support.studies import raw_study, table_study
@@ -102,3 +102,19 @@ def test_a_label_that_the_design_never_saw_is_no_silent_fault(tmp_path, caplog):
 def test_a_blank_row_that_shifts_the_answers_is_told(rows, warning, save, caplog):
     assert read_features(save("f.csv", "A,B\n" + rows), ["A", "B"]).tolist() == [[1, 1], [5, 5]]
     assert warning in caplog.text if warning else not caplog.text
+
+
+@pytest.mark.parametrize("written", ["by features", "with points", "as the study's"])
+def test_the_study_s_decimal_comma_never_turns_a_point_into_thousands(written, save, rigwatch, tmp_path):
+    rows = "".join(f"{('ok', 'leak')[n % 2]};{n + 1},125\n" for n in range(8))
+    save("a.csv", "state;A\n" + rows)
+    text = '[data]\nfiles = "a.csv"\ndecimal = ","\n[label]\nfield = "state"\nhealthy = "ok"\n'
+    (snapshot,) = take_snapshots(save("study.toml", text + "[sensors.A]\nprice = 1\n"))
+    table = tmp_path / "a.csv"
+    if written == "by features":
+        assert rigwatch("features", snapshot.path, "--out", table := tmp_path / "f.csv").status == 0
+    elif written == "with points":
+        table = save("f.csv", "state,A\n" + rows.replace(",", ".").replace(";", ","))
+    expected = [[n + 1.125] for n in range(8)]
+    assert load_cases(snapshot, ["A"], table).values.tolist() == expected
+    assert read_features(table, ["A"], table_options(snapshot)).tolist() == expected

@@ -160,3 +160,28 @@ def test_any_text_is_read_or_refused(tmp_path_factory, pieces):
     except InputError as error:
         outcome = str(error).startswith(str(path))
     assert outcome
+
+
+@pytest.mark.parametrize("closing", [["Average", "Std Dev"], ["Min", "Max"], ["Mean:", "Median", "Count"]])
+def test_closing_statistics_are_never_samples(closing, save, caplog):
+    text = CLEAN + "".join(f"{word},9,9,\n" for word in closing)
+    assert content(save("a.csv", text))[0] == [1200.5, 0.25, 7]
+    assert "totals or averages" in caplog.text
+
+
+def test_a_setting_called_max_is_no_closing_statistic(save):
+    assert len(read_table(save("a.csv", "speed,load\nmin,1\nrated,2\nmax,3\n"))) == 3
+    assert len(read_table(save("a.csv", "name,cost\ntree1,1\nrms,2\n"))) == 2
+
+
+def test_a_row_that_may_be_commented_out_is_pointed_out(save, caplog):
+    assert read_table(save("a.csv", "run,PG1\n#1,5\n#2,6\n")).numbers("PG1").tolist() == [5, 6]
+    assert not caplog.text
+    read_table(save("a.csv", CLEAN.replace("\n1,", "\n#1,")))
+    assert "read line 3 as data, though it starts with #" in caplog.text
+
+
+def test_a_stated_decimal_mark_never_rescales_a_column_that_shows_the_other(save):
+    table = read_table(save("a.csv", "t;PG1\n0;0.998\n1;1.002\n"), FileOptions(decimal=","))
+    with pytest.raises(InputError, match=r'line 3, column "PG1": "1.002" may be 1002 or 1.002'):
+        table.numbers("PG1")
