@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from decimal import Decimal
 from pathlib import Path
 
@@ -28,8 +29,12 @@ def _exact(number: float) -> Decimal:
     return Decimal(repr(number))
 
 
+def _usual_columns(table: Table, role: str) -> list[str]:
+    return next((found for name in HEADINGS[role] if (found := matching_names(name, table.columns))), [])
+
+
 def usual_column(table: Table, role: str) -> str | None:
-    return next((found[0] for name in HEADINGS[role] if (found := matching_names(name, table.columns))), None)
+    return next(iter(_usual_columns(table, role)), None)
 
 
 class _PriceList:
@@ -42,6 +47,15 @@ class _PriceList:
         self.columns = {
             role: name for role in HEADINGS if (name := stated[role] or usual_column(self.table, role))
         }
+        for role in (role for role in HEADINGS if not stated[role]):
+            if len(found := _usual_columns(self.table, role)) > 1:
+                raise InputError(
+                    f'{path}: prices.{role}: may be "{found[0]}" or "{found[1]}" of {self.table.path}. '
+                    "Name one."
+                )
+        self.may_be_total = not plan.price and not re.search(
+            "unit|each", self.columns.get("price", ""), re.IGNORECASE
+        )
         for role in ("part", "price"):
             if role not in self.columns:
                 hint = closest(role, filter(None, self.table.columns))
@@ -78,12 +92,27 @@ class _PriceList:
         }
         if self.table.find("currency") and not cells.is_missing(text := self.table.texts("currency")[row]):
             self.currencies.add(cells.currency_sign(str(text)))
-        amount = self.table.amounts(column, [row])[0]
+        amount = self.table.amounts(column, [row], priced=True)[0]
         if role == "quantity" and (amount < 1 or amount % 1):
             raise InputError(
                 f"{self.table.place(row, column)}: {amount} is no quantity. Give a whole number from 1."
             )
         return amount
+
+    def require_unit_price(self, row: int, price: Decimal, quantity: Decimal) -> None:
+        """A plain `Price` or `Cost` is the line's total if another column times the quantity gives it."""
+        if not (self.may_be_total and price and quantity > 1):
+            return
+        used = {self.table.find(name) for name in self.columns.values()}
+        for column in (column for column in self.table.columns if column and column not in used):
+            each = None
+            with suppress(InputError):
+                each = self.table.amounts(column, [row])[0]
+            if each is not None and abs(each * quantity - price) < Decimal("0.01"):
+                raise InputError(
+                    f'{self.table.place(row, self.columns["price"])}: is the quantity times "{column}", '
+                    "so it may be a total. Name the column with the price of one piece in prices.price."
+                )
 
 
 def _cost(name: str, sensor: SensorPlan, listed: _PriceList | None, path: Path) -> Decimal:
@@ -95,6 +124,7 @@ def _cost(name: str, sensor: SensorPlan, listed: _PriceList | None, path: Path) 
         row = listed.row(sensor.part or name, where)
         price = listed.amount(row, "price")
         quantity = listed.amount(row, "quantity", quantity)
+        listed.require_unit_price(row, price, quantity)
         installation = listed.amount(row, "installation", installation)
     else:
         raise InputError(f"{where}.price: missing. Give what one costs, or name a price list in [prices].")

@@ -14,12 +14,22 @@ from ..core.runtime import RuntimeSettings
 from ..core.settings import Requirement
 from . import limits
 from .catalog import MAX_SENSORS
-from .cells import folded
+from .cells import currency_sign, folded, is_amount, split_money
 from .plan import ModelPlan, SearchPlan, ValidationPlan
 from .readers.decoding import open_text
 from .vocabulary import DataPlan, Documented, FaultPlan, LabelPlan, Money, Name, PricePlan, SensorPlan
 
 _FOLDER_NAME = re.compile(r"(?!(con|prn|aux|nul|com\d|lpt\d)$)[a-z0-9][a-z0-9_-]{0,39}", re.I | re.ASCII)
+
+
+def _signs_of_amounts(document: dict[str, Any]) -> set[str]:
+    def values(table: object) -> list[Any]:
+        return list(table.values()) if isinstance(table, dict) else []
+
+    sensors = [sensor for sensor in values(document.get("sensors")) if isinstance(sensor, dict)]
+    amounts = [sensor.get(key) for sensor in sensors for key in ("price", "installation")]
+    amounts += values(document.get("shared_costs"))
+    return {split_money(text)[1] for text in amounts if isinstance(text, str) and is_amount(text)} - {""}
 
 
 class Study(Documented):
@@ -54,6 +64,17 @@ class Study(Documented):
     def requirement_of(self, fault: str | None) -> Requirement:
         own = self.faults[fault].requirement if fault else None
         return self.requirement.model_copy(update=own.model_dump(exclude_none=True) if own else {})
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_one_currency(cls, document: Any) -> Any:
+        """Amounts such as "$35" lose their signs when they are parsed, so `currency` takes them over."""
+        if not isinstance(document, dict) or not (signs := _signs_of_amounts(document)):
+            return document
+        stated = document.get("currency")
+        if len(signs := signs | ({currency_sign(str(stated))} if stated else set())) > 1:
+            raise ValueError(f"gives prices in {' and '.join(sorted(signs))}. Convert them to one currency")
+        return document | {"currency": stated or signs.pop()}
 
     @model_validator(mode="after")
     def _has_labels(self) -> Self:

@@ -83,3 +83,56 @@ def test_a_column_of_currencies_must_agree_for_the_parts_in_use(load):
     assert load('files = "a.csv"', files, rest).catalog.cost.unit == "$"
     with pytest.raises(InputError, match="Convert them to one currency"):
         load('files = "a.csv"', files, rest + "[sensors.B]\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("Part\tPrice\nA\t1.200\nB\t35\n", "may be 1200 or 1.200"),
+        ("Part,Price (EUR)\nA,1.200\nB,35\n", "may be 1200 or 1.200"),
+        ("Part,Price (2023),Price (2024)\nA,1,2\nB,3,4\n", r'prices\.price: .*"Price \(2024\)"'),
+        ("Part,Qty,Price per unit,Cost\nA,1,9,9\nB,3,35,105\n", r'line 3, column "Cost": .*"Price per unit"'),
+    ],
+    ids=["tabs", "currency in the heading", "two columns", "a line total"],
+)
+def test_a_price_that_reads_two_ways_is_refused(text, message, load):
+    with pytest.raises(InputError, match=message):
+        load(DATA, TABLE | {"prices.csv": text}, LISTED)
+
+
+def test_the_study_settles_a_price_that_reads_two_ways(load):
+    files = TABLE | {"prices.csv": "Part,Qty,Each,Cost\nA,1,1.125,1.125\nB,3,35,105\n"}
+    stated = LISTED.replace("[sensors]", 'price = "Each"\ndecimal = "."\n[sensors]')
+    catalog = load(DATA, files, stated).catalog
+    assert (catalog.cost_of(1), catalog.cost_of(2)) == (1.125, 105)
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        '[sensors]\nA.price = "$35"\nB.price = "¥5000"',
+        '[sensors]\nA = { price = "$35", shares = "adc" }\n[shared_costs]\nadc = "12 EUR"',
+        '[prices]\nfile = "prices.csv"\n[sensors]\nA = {}\nB.price = "¥5000"',
+    ],
+    ids=["sensors", "shared cost", "price list"],
+)
+def test_currency_signs_in_the_study_must_agree(rest, load):
+    with pytest.raises(InputError, match="Convert them to one currency"):
+        load(DATA, TABLE | {"prices.csv": "Part,Price\nA,$35\n"}, rest)
+
+
+@pytest.mark.parametrize("other", ["[$¥-411]#,##0", '#,##0.00\\ "€"', "#,##0.00\\ [$CHF]"])
+def test_currencies_that_a_workbook_shows_must_agree(other, load, tmp_path):
+    import openpyxl
+
+    workbook = openpyxl.Workbook()
+    for row in (["Part", "Price"], ["A", 35], ["B", 5000], ["C", 1.125]):
+        workbook.active.append(row)
+    for cell, shown in (("B2", '"$"#,##0.00'), ("B3", other), ("B4", "[$-409]0.000;[RED]0.000")):
+        workbook.active[cell].number_format = shown
+    workbook.save(tmp_path / "p.xlsx")
+    rest = '[prices]\nfile = "p.xlsx"\n[sensors]\nA = {}\nC = {}\n'
+    catalog = load(DATA, TABLE, rest).catalog
+    assert (catalog.cost_of(0b11), catalog.cost.unit) == (36.125, "$")
+    with pytest.raises(InputError, match="Convert them to one currency"):
+        load(DATA, TABLE, rest + "B = {}")
