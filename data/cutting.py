@@ -1,6 +1,8 @@
 """Cuts recordings into cycles, holding no more than a chunk and an unfinished cycle."""
 
-from collections.abc import Iterator, Mapping
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise, zip_longest
 from pathlib import Path
@@ -181,15 +183,34 @@ def _cycles_in_file(path: Path, reading: Reading, remarks: list[str]) -> Iterato
     yield from (_cycle(pending, reading, *span) for span in _spans(pending, reading, True, remarks))
 
 
+def _require_only_samples(table: Table) -> None:
+    if "" in table.columns:
+        raise InputError(f"{table.path}: a column has no heading, as an index would. Keep only samples here.")
+    stems = [re.sub(r"[\d.,+-]+", "", folded(name)) for name in table.columns]
+    usual, times = Counter(stems).most_common(1)[0]
+    if len(stems) / 2 < times < len(stems):
+        odd = next(name for name, stem in zip(table.columns, stems, strict=True) if stem != usual)
+        raise InputError(
+            f'{table.path}: column "{odd}": is not headed like the samples. Keep only samples here.'
+        )
+
+
+def _without_padding(rows: Sequence[Floats], channels: Sequence[Channel]) -> list[Floats]:
+    """A shorter cycle leaves the end of its row empty. A channel that ends before its like has a gap."""
+    kinds = [(len(row), channel.pace) for row, channel in zip(rows, channels, strict=True)]
+    ends = dict.fromkeys(kinds, 0)
+    for kind, row in zip(kinds, rows, strict=True):
+        ends[kind] = max(ends[kind], int(np.flatnonzero(~np.isnan(row)).max(initial=-1)) + 1)
+    return [row[: ends[kind] or None] for kind, row in zip(kinds, rows, strict=True)]
+
+
 def _matrix_rows(path: Path, reading: Reading, remarks: list[str]) -> Iterator[tuple[int, str, Floats]]:
     for table in read_chunks(path, Request(reading.plan, headless=True)):
         remarks += table.remarks
-        if "" in table.columns:
-            raise InputError(f"{path}: a column has no heading, as an index would. Keep only samples here.")
+        _require_only_samples(table)
         matrix = np.column_stack(table.numbers_at(range(len(table.columns))))
         for line, row in zip(table.lines, matrix, strict=True):
-            present = np.flatnonzero(~np.isnan(row))  # a shorter cycle leaves the end of its row empty
-            yield line, table.line_word, row[: present[-1] + 1] if len(present) else row
+            yield line, table.line_word, row
 
 
 def _cycles_across_files(source: Source, reading: Reading, remarks: list[str]) -> Iterator[RawCycle]:
@@ -206,7 +227,8 @@ def _cycles_across_files(source: Source, reading: Reading, remarks: list[str]) -
                 "Every channel's file needs a row for each cycle."
             )
         line, word, _ = rows[0]
-        yield RawCycle(line, word, {name: row[2] for name, row in zip(names, rows, strict=True)}, {})
+        samples = _without_padding([row[2] for row in rows], reading.channels)
+        yield RawCycle(line, word, dict(zip(names, samples, strict=True)), {})
 
 
 def cut_cycles(source: Source, reading: Reading, remarks: list[str]) -> Iterator[RawCycle]:

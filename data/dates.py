@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from ..core.arrays import Floats
+from ..core.arrays import Bools, Floats
 from .fields import Field
 
 _DAY_AND_MONTH = re.compile(r"(?<![\d:./-])(\d{1,2})[./-](\d{1,2})[./-]\d{2}")
@@ -15,6 +15,7 @@ _TIME_WITHOUT_COLONS = re.compile(r"(?<=\d)[ _T-](\d{1,2})[-._](\d\d)[-._](\d\d)
 _LOOKS_DATED = re.compile(
     r"\d[-./:]\d|\d{8}[T_ -]?\d{4}|\d.*\b[A-Za-z]{3,9}\b.*\d|^[A-Za-z]{3,9}\.? \d.*\d{4}"
 )
+_SHORT_YEAR = re.compile(r"\d\d([./-])\d\d\1\d\d(?!\d)")
 _REMEDY = 'Write dates like 2024-01-31 14:05:00, or state data.date_format, such as "%d/%m/%Y %H:%M".'
 
 
@@ -45,12 +46,31 @@ def _freely(text: str, day_first: bool) -> datetime:
         )
 
 
+def _as_stated(text: str, date_format: str) -> datetime:
+    if text.isdigit() and re.fullmatch(r"%[dmyHI](%[dmyYHIMS])*", date_format):
+        text = text.zfill(len(date_format) + 2 * ("%Y" in date_format))  # as a number, it has lost its zeros
+    return datetime.strptime(text, date_format)
+
+
+def _sort_apart(a: Floats, b: Floats) -> Bools:
+    ranks = [np.unique(seconds, return_inverse=True)[1] for seconds in (a, b)]
+    return np.asarray((ranks[0] != ranks[1]) & (a != b))
+
+
+def _require_year_last(field: Field, seconds: Floats) -> None:
+    """`24-01-31` also reads as a day of 2031, but then a month's recordings spread over decades."""
+    if field.mapped(lambda text: bool(_SHORT_YEAR.match(text))).all():
+        year_first = _seconds(field, lambda text: _freely("20" + text, day_first=False))
+        if np.ptp(year_first) < np.ptp(seconds):
+            field.refuse(_sort_apart(seconds, year_first), f"may have the year first. {_REMEDY}")
+
+
 def order_key(field: Field, date_format: str | None) -> Floats:
     """Numbers that sort as the field's numbers or dates do."""
     field.require_filled("order")
     numbers = field.as_numbers()
     if date_format:
-        stated = _seconds(field, lambda text: datetime.strptime(text, date_format))
+        stated = _seconds(field, lambda text: _as_stated(text, date_format))
         if numbers is None or not np.isnan(stated).any():
             field.refuse(np.isnan(stated), f'does not fit date_format "{date_format}". Correct either.')
             return stated
@@ -66,8 +86,6 @@ def order_key(field: Field, date_format: str | None) -> Floats:
         unread &= ~field.mapped(str.isdigit)  # among counters, point at the one that is not
     field.refuse(unread, f"is no number, nor a date like the others. {_REMEDY}")
     if not np.isnan(other).any():
-        ranks = [np.unique(seconds, return_inverse=True)[1] for seconds in (best, other)]
-        field.refuse(
-            (ranks[0] != ranks[1]) & (best != other), f"may have the day or the month first. {_REMEDY}"
-        )
+        field.refuse(_sort_apart(best, other), f"may have the day or the month first. {_REMEDY}")
+    _require_year_last(field, best)
     return best

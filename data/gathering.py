@@ -1,7 +1,8 @@
 """Reads all that a study names into one table of cycles, not yet labelled or priced."""
 
 import logging
-from collections.abc import Mapping, Sequence
+import sys
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -18,7 +19,7 @@ from .cache import FOLDER, Cache, Stamp, open_cache
 from .cutting import as_texts, measured
 from .extraction import Block, extract, joined, require_room
 from .fields import Field
-from .patterns import Found, capture_names, require_files, visible_entries
+from .patterns import Found, capture_names, files_in_reach, require_files
 from .sources import (
     BUILT_IN_FIELDS,
     Reading,
@@ -34,6 +35,8 @@ from .tables import Table, read_table
 from .vocabulary import DataPlan, FileOptions, PricePlan, SidePlan
 
 log = logging.getLogger(__name__)
+_LOOSE_BLOCKS = 200
+"""Blocks are joined this many at a time: a small one takes far more memory than its numbers do."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,22 +66,19 @@ def further_files(study: Study, path: Path) -> list[Found]:
     return [named_file(plan, path) for plan in (study.data.side, study.prices) if plan]
 
 
-def _likewise(paths: Sequence[Path]) -> str:
+def _likewise(paths: Collection[Path]) -> str:
     """To follow a warning that names one of `paths`."""
-    return f" (likewise {count(len(paths) - 1, 'other file')})" if paths[1:] else ""
+    return f" (likewise {count(len(paths) - 1, 'other file')})" if len(paths) > 1 else ""
 
 
 def _warn_of_misnamed(study: Study, path: Path, sources: Sequence[Source]) -> None:
     """A recording whose name lacks a part of the pattern would otherwise go unnoticed."""
-    if study.data.cycle == "row" or not any(capture_names(Path(p).name) for p in study.data.files):
+    if study.data.cycle == "row" or not capture_names(study.data.files[0]):
         return
-    read = [source.files[0].path for source in sources]
-    known, suffixes = (
-        {*read, *(file.path for file in further_files(study, path))},
-        {f.suffix.lower() for f in read},
-    )
-    beside = (folder / name for folder in {file.parent for file in read} for name in visible_entries(folder))
-    if missed := [file for file in beside if file.suffix.lower() in suffixes and file not in known]:
+    known = {file.location for file in (*(s.files[0] for s in sources), *further_files(study, path))}
+    suffixes = {source.files[0].path.suffix.lower() for source in sources}
+    near = (file for pattern in study.data.files for file in files_in_reach(path.parent, pattern))
+    if missed := {f.path for f in near if f.location not in known and f.path.suffix.lower() in suffixes}:
         log.warning("%s: is not read, as its name does not fit data.files%s.", min(missed), _likewise(missed))
 
 
@@ -92,42 +92,53 @@ def _reading_key(reading: Reading) -> str:
     return digest([options, reading.features, repr(reading.channels), reading.names, reading.measures])
 
 
-def _read_blocks(
-    sources: Sequence[Source], reading: Reading, cache: Cache
-) -> tuple[list[Block], list[Stamp]]:
-    blocks, stamps, cycles, key = [], [], 0, _reading_key(reading)
-    seen: dict[str, Path] = {}
+@dataclass(frozen=True, eq=False)
+class _Read:
+    block: Block
+    source_of: Ints
+    """Each cycle's source."""
+    line_words: list[str]
+    """By source."""
+    stamps: list[Stamp]
+
+
+def _read_sources(sources: Sequence[Source], reading: Reading, cache: Cache) -> _Read:
+    packed, loose, stamps, sizes, words, cycles, key = [], [], [], [], [], 0, _reading_key(reading)
+    seen: dict[tuple[str, ...], Source] = {}
+    remarks: dict[str, list[Path]] = {}
     with progress.task("Reading files", len(sources)) as advance:
         for source in sources:
             own, path = [cache.stamp(file) for file in source.files], source.files[0].path
-            inputs = [key, path.suffix, *(stamp.sha256 for stamp in own)]
-            blocks.append(cache.block(inputs, partial(extract, source, reading)))
-            if (twin := seen.setdefault(digest(inputs), path)) != path:
-                blocks[-1].remarks.append("is a copy of an earlier file, so its cycles count twice")
-                log.info("%s: is a copy of %s.", path, twin)
+            content = tuple(stamp.sha256 for stamp in own)
+            block = cache.block([key, path.suffix, *content], partial(extract, source, reading))
+            if (twin := seen.setdefault(content, source)) is not source:
+                block.remarks.append("is a copy of an earlier file, so its cycles count twice")
+                log.info("%s: is a copy of %s.", path, twin.files[0].path)
+            for remark in block.remarks:
+                remarks.setdefault(remark, []).append(path)
             stamps += own
-            require_room(cycles := cycles + len(blocks[-1].lines), len(reading.features), path)
+            sizes.append(len(block.lines))
+            words.append(sys.intern(block.line_word))
+            require_room(cycles := cycles + len(block.lines), len(reading.features), path)
+            loose.append(block)
+            if len(loose) == _LOOSE_BLOCKS:
+                packed.append(joined(loose))
+                loose.clear()
             advance(1)
-    remarks: dict[str, list[Path]] = {}
-    for source, block in zip(sources, blocks, strict=True):
-        for remark in block.remarks:
-            remarks.setdefault(remark, []).append(source.files[0].path)
     for remark, paths in remarks.items():
         log.warning("%s: %s%s.", paths[0], remark, _likewise(paths))
-    return blocks, stamps
+    return _Read(joined(packed + loose), np.repeat(np.arange(len(sources)), sizes), words, stamps)
 
 
-def _own_fields(sources: Sequence[Source], blocks: Sequence[Block], block: Block) -> dict[str, Field]:
-    source_of = np.repeat(np.arange(len(sources)), [len(block.lines) for block in blocks])
+def _own_fields(sources: Sequence[Source], read: _Read) -> dict[str, Field]:
+    source_of, words, lines = read.source_of, read.line_words, read.block.lines
 
     def in_name(row: int) -> str:
         return f"{sources[source_of[row]].files[0].path}: in its path"
 
     def in_column(name: str, row: int) -> str:
         index = source_of[row]
-        return (
-            f'{sources[index].files[0].path}: {blocks[index].line_word} {block.lines[row]}, column "{name}"'
-        )
+        return f'{sources[index].files[0].path}: {words[index]} {lines[row]}, column "{name}"'
 
     fields = {
         "file": Field(np.array([source.files[0].name for source in sources])[source_of], in_name),
@@ -136,8 +147,15 @@ def _own_fields(sources: Sequence[Source], blocks: Sequence[Block], block: Block
     for name in sources[0].captures:
         fields[name] = Field(np.array([cells.tidy(s.captures[name]) for s in sources])[source_of], in_name)
     return fields | {
-        name: Field(np.array(texts), partial(in_column, name)) for name, texts in block.fields.items()
+        name: Field(np.array(texts), partial(in_column, name)) for name, texts in read.block.fields.items()
     }
+
+
+def _shortened(name: str) -> list[str]:
+    """The ways to list a file, the fullest first: with fewer of its folders, and without its suffix."""
+    parts, suffix = name.split("/"), PurePosixPath(name).suffix
+    tails = ("/".join(parts[start:]) for start in range(len(parts)))
+    return [spelling for tail in tails for spelling in (tail, tail.removesuffix(suffix))]
 
 
 def _side_rows(side: Table, key: str | None, fields: Mapping[str, Field]) -> Ints:
@@ -155,14 +173,34 @@ def _side_rows(side: Table, key: str | None, fields: Mapping[str, Field]) -> Int
         if rows.setdefault(cells.value_key(text.replace("\\", "/")), row) != row:
             raise InputError(f"{side.place(row, key)}: {cells.shown(text)} stands twice. Keep one row.")
 
+    by_file = fields[key] is fields["file"]
+    files: dict[int, str] = {}
+
     def row_of(text: str) -> int:
-        by_file = fields[key] is fields["file"]
-        spellings = (text, PurePosixPath(text).name, PurePosixPath(text).stem) if by_file else (text,)
-        return next((rows[k] for k in map(cells.value_key, spellings) if k in rows), -1)
+        spellings = _shortened(text) if by_file else [text]
+        row = next((rows[k] for k in map(cells.value_key, spellings) if k in rows), -1)
+        if by_file and row >= 0 and files.setdefault(row, text) != text:
+            raise InputError(
+                f"{side.place(row, key)}: {cells.shown(side.texts(key)[row])} may be {files[row]} or {text}. "
+                "Give each file a row, with its folder."
+            )
+        return row
 
     found: Ints = fields[key].mapped(row_of)
     fields[key].refuse(found < 0, f'is not in column "{key}" of {side.path}. Add a row for it.')
     return found
+
+
+def _warn_of_contradiction(listed: Field, own: Field) -> None:
+    differs = (listed.mapped(cells.value_key) != own.mapped(cells.value_key)) & ~listed.mapped(
+        cells.is_missing
+    )
+    for row in np.flatnonzero(differs)[:1].tolist():
+        log.warning(
+            "%s: %s is not used, as the data itself gives %s (%s). They differ in %s.",
+            *(listed.place(row), cells.shown(listed.texts[row]), cells.shown(own.texts[row])),
+            *(own.place(row), count(int(differs.sum()), "cycle")),
+        )
 
 
 def _side_fields(study: Study, side: Table, reading: Reading, own: Mapping[str, Field]) -> dict[str, Field]:
@@ -170,11 +208,21 @@ def _side_fields(study: Study, side: Table, reading: Reading, own: Mapping[str, 
     rows, fields = _side_rows(side, study.data.side.key, own), {}
     for name, key in fields_used(study).items():
         built_in = name in BUILT_IN_FIELDS and name not in (*reading.names, *reading.measures)
-        if (name not in own or built_in) and name != study.data.side.key and side.find(name):
-            texts = (
-                as_texts(measured(side, name)) if key in ("data.order", "data.context") else side.texts(name)
+        varies = key in ("data.order", "data.context")
+        wanted = name not in own or built_in
+        if name == study.data.side.key or (varies and not wanted) or not side.find(name):
+            continue
+        texts = as_texts(measured(side, name)) if varies else side.texts(name)
+        if len(texts) != len(side):
+            raise InputError(
+                f'{side.path}: "{name}" has {count(len(texts), "value")} for {count(len(side), "row")}. '
+                "Give it one for each."
             )
-            fields[name] = Field(np.array(texts), partial(side.place, column=name)).take(rows)
+        listed = Field(np.array(texts), partial(side.place, column=name)).take(rows)
+        if wanted:
+            fields[name] = listed
+        else:
+            _warn_of_contradiction(listed, own[name])
     return fields
 
 
@@ -204,23 +252,23 @@ def gather(study: Study, path: Path, cache_dir: Path | None = None) -> Gathered:
         inputs = [plan.model_dump(mode="json"), list(fields_used(study)), named, first]
         columns = cache.names(inputs, partial(first_columns, study, sources[0]))
         reading, features = plan_reading(study, path, sources[0], columns, side.columns if side else ())
-        blocks, stamps = _read_blocks(sources, reading, cache)
-    block = joined(blocks)
-    fields = _own_fields(sources, blocks, block)
+        read = _read_sources(sources, reading, cache)
+    block, fields = read.block, _own_fields(sources, read)
     if plan.side and side is not None:
         if plan.side.key:
             fields.setdefault(plan.side.key, fields["file"])
         fields |= _side_fields(study, side, reading, fields)
     rows = _passing(plan, fields, path)
-    origin = [origin_of(s, line, plan) for s, own in zip(sources, blocks, strict=True) for line in own.lines]
+    origin = [origin_of(sources[read.source_of[row]], block.lines[row], plan) for row in rows.tolist()]
+    kept = rows if len(rows) < len(block.lines) else slice(None)  # spares a copy
     return Gathered(
         reading=reading,
         sensor_features=features,
-        values=block.values[rows],
-        idle=block.idle[rows] if plan.idle else None,
-        health=block.health[rows],
-        origin=np.array(origin)[rows],
+        values=block.values[kept],
+        idle=block.idle[kept] if plan.idle else None,
+        health=block.health[kept],
+        origin=np.array(origin),
         fields={name: fields[name].take(rows) for name in fields_used(study)},
-        filtered_out=len(origin) - len(rows),
-        stamps=(*stamps, *further),
+        filtered_out=len(block.lines) - len(rows),
+        stamps=(*read.stamps, *further),
     )

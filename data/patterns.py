@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,12 +36,17 @@ def is_pattern(name: str) -> bool:
     return "*" in name or "?" in name
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Found:
     name: str
     """Relative to the study, with forward slashes."""
-    path: Path
+    location: str
+    """Its path. There may be many thousands of these, and a `Path` takes several times the memory."""
     captures: dict[str, str]
+
+    @property
+    def path(self) -> Path:
+        return Path(self.location)
 
 
 def capture_names(pattern: str) -> list[str]:
@@ -66,7 +72,9 @@ def _match(part: str, name: str) -> dict[str, str] | None:
         if index % 2 == 0 and not token and 0 < index < len(tokens) - 1 and tokens[index - 1][0] == "{":
             expression += "" if tokens[index + 1] == "?" else _DIGITS_START_OR_END
     found = re.fullmatch(expression, name, re.IGNORECASE)
-    return dict(zip(capture_names(part), found.groups(), strict=True)) if found else None
+    if not found:
+        return None
+    return {sys.intern(k): sys.intern(v) for k, v in zip(capture_names(part), found.groups(), strict=True)}
 
 
 def visible_entries(folder: Path) -> list[str]:
@@ -95,14 +103,24 @@ def _walk(
                 yield from _walk(place / name, parts[1:], captures | more)
 
 
-def find_files(folder: Path, pattern: str, where: str) -> list[Found]:
-    """The files that match, in natural order; perhaps none."""
+def _matches(folder: Path, pattern: str) -> Iterator[Found]:
     written = Path(pattern.replace("\\", "/"))
     start, parts = (Path(written.anchor), written.parts[1:]) if written.anchor else (folder, written.parts)
-    found: dict[str, Found] = {}
     for path, captures in _walk(start, parts, {}):
-        name = (path if written.anchor else path.relative_to(folder)).as_posix()
-        found[name] = Found(name, path, captures)
+        yield Found((path if written.anchor else path.relative_to(folder)).as_posix(), str(path), captures)
+
+
+def files_in_reach(folder: Path, pattern: str) -> Iterator[Found]:
+    """Those that would match if each name with a capture were a plain `*`."""
+    parts = pattern.replace("\\", "/").split("/")
+    return _matches(folder, "/".join("*" if capture_names(part) else part for part in parts))
+
+
+def find_files(folder: Path, pattern: str, where: str) -> list[Found]:
+    """The files that match, in natural order; perhaps none."""
+    found: dict[str, Found] = {}
+    for file in _matches(folder, pattern):
+        found[file.name] = file
         if len(found) > limits.FILES:
             raise InputError(f"{where}: more than {limits.FILES:,} files match. Narrow the pattern.")
     return [found[name] for name in sorted(found, key=natural_key)]

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..core.arrays import Ints, Texts
+from .cells import identifier_key
 from .cycles import RunKind
 from .dates import order_key
 from .fields import Field
@@ -25,7 +26,7 @@ class Arrangement:
 def _named(fields: Mapping[str, Field], names: Sequence[str], role: str) -> Texts:
     for name in names:
         fields[name].require_filled(role)
-    columns = [fields[name].unified().tolist() for name in names]
+    columns = [fields[name].unified(identifier_key).tolist() for name in names]
     if len(columns) == 1:
         return np.array(columns[0])
     return np.array(

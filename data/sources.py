@@ -1,6 +1,7 @@
 """Which files a study reads, and what it takes from each."""
 
-from collections.abc import Mapping, Sequence
+import logging
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,7 +10,7 @@ from ..core.errors import InputError, closest
 from ..core.recipe import Calibration, FeatureRecipe, Statistic
 from . import limits
 from .cells import name_key
-from .patterns import Found, capture_names, matching_names, require_files
+from .patterns import Found, capture_names, is_pattern, matching_names, require_files
 from .study import Study
 from .tables import Request, read_chunks
 from .vocabulary import CycleCut, DataPlan, SensorPlan
@@ -18,7 +19,7 @@ Slice = tuple[int, int | None]
 BUILT_IN_FIELDS = ("file", "position")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Source:
     """Files that are read together: one, or for `cycle = "row"` one per channel."""
 
@@ -132,7 +133,7 @@ def columns_of_sensors(
 ) -> dict[str, list[str]]:
     """Each sensor's columns or channels. `reserved` columns, with the keys that use them, are refused."""
     kind, key = ("column", "features") if study.data.cycle is None else ("channel", "channels")
-    owners: dict[str, str] = {}
+    owners: dict[str, tuple[str, str]] = {}
     for name, sensor in study.sensors.items():
         where = f"{path}: sensors.{name}.{key}"
         for pattern in sensor_patterns(name, sensor):
@@ -149,13 +150,22 @@ def columns_of_sensors(
                 # The study's spelling names the feature, so that a file saved in capitals changes nothing.
                 spelt = pattern if name_key(pattern) == name_key(column) and len(found) == 1 else column
                 spelt = column if study.data.cycle == "row" else spelt
-                twin = next((c for c in owners if c in (column, spelt) and owners[c] != name), None)
-                if twin:
-                    raise InputError(
-                        f'{where}: "{column}" also belongs to {owners[twin]}. Give it to one sensor.'
-                    )
-                owners[spelt] = name
-    return {name: [column for column, owner in owners.items() if owner == name] for name in study.sensors}
+                if (owner := owners.setdefault(column, (name, spelt))[0]) != name:
+                    raise InputError(f'{where}: "{column}" also belongs to {owner}. Give it to one sensor.')
+    return {name: [spelt for owner, spelt in owners.values() if owner == name] for name in study.sensors}
+
+
+def _warn_of_near_misses(study: Study, path: Path, columns: Sequence[str], fields: Iterable[str]) -> None:
+    """A pattern that matches as written passes over the columns that are spelt a little differently."""
+    patterns = [pattern for item in study.sensors.items() for pattern in sensor_patterns(*item)]
+    taken = {*fields, *(column for pattern in patterns for column in matching_names(pattern, columns))}
+    spare = {name_key(column): column for column in columns if column not in taken}
+    for pattern in filter(is_pattern, patterns):
+        for key in matching_names(name_key(pattern), list(spare))[:1]:
+            logging.getLogger(__name__).warning(
+                '%s: sensors: "%s" is not read, as it is not spelt like "%s". If it should be, name it too.',
+                *(path, spare[key], pattern),
+            )
 
 
 def _scaled(span: Sequence[int] | None, pace: float) -> Slice | None:
@@ -203,6 +213,7 @@ def plan_reading(
     untrained = fields_used(study, but=("data.keep", "data.drop"))
     reserved = {column: untrained[field] for field, column in own.items() if field in untrained}
     owned = columns_of_sensors(study, path, columns, first.files[0].path, reserved)
+    _warn_of_near_misses(study, path, columns, own.values())
     channels = {
         name: [_channel(column, study.sensors[name], data) for column in owned[name] if data.cycle]
         for name in owned

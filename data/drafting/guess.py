@@ -158,18 +158,50 @@ def _steady(survey: Survey, name: str, cycle: object) -> bool:
     )
 
 
+def _is_just(words: re.Pattern[str], name: str) -> bool:
+    """True of `run` and `Run ID`, but not of `test_temp`."""
+    return bool(re.fullmatch(r"(?i)[\W_]*(id|no|nr|num|number|name)?[\W_]*", words.sub("", name, count=1)))
+
+
+def _can_order(texts: Texts) -> bool:
+    """False of counters such as `stroke3`, which are neither numbers nor dates."""
+    return not any(re.fullmatch(r"\D+\d*", text) for text in np.unique(texts).tolist())
+
+
+def _run_fields(guess: Guess, survey: Survey, run: list[str]) -> list[str]:
+    """Numbering often starts afresh for each unit, and under each label. A run above its labels is one."""
+    places = list(survey.captures)
+    above = places[: places.index(run[-1])] if run[-1] in places else places
+    outer = ((guess.unit, places), (guess.label, above))
+    return [*(name for name, among in outer if name and name in among), *run]
+
+
+def _restarts_with(guess: Guess, survey: Survey, fields: dict[str, Texts]) -> list[str]:
+    """The captures, such as a folder, in each of which the counter that gives the order starts afresh."""
+    if guess.order not in survey.captures:
+        return []
+    known = [
+        survey.captures[n].tolist() for n in (guess.unit, guess.label, guess.order) if n in survey.captures
+    ]
+    if len(set(zip(*known, strict=True))) == len(survey.peeks) or is_stamp(known[-1][0]):
+        return []
+    return [n for n in survey.captures if n in fields and 1 < len(np.unique(fields[n])) < len(survey.peeks)]
+
+
 def _arrangement(guess: Guess, survey: Survey, fields: dict[str, Texts]) -> None:
     """Unit, order and run. The fields that it uses are taken out of `fields`."""
 
     def take(words: re.Pattern[str], discrete: bool) -> str | None:
-        for name, texts in fields.items():
+        for name in sorted(fields, key=lambda name: discrete and not _is_just(words, name)):
+            texts = fields[name]
             fits = _is_discrete(texts) if discrete else len(np.unique(texts)) > 1 and (texts != "").all()
             # A duration repeats; the time of recording hardly does.
             if words is _TIME and guess.cycle is None:
                 fits = fits and (is_stamp(texts[0]) or len(np.unique(texts)) > len(texts) / 2)
             stamped = words is _TIME and is_stamp(texts[0])
             called = _called(words, _word_before(name, survey) or name, texts)
-            if fits and _steady(survey, name, guess.cycle) and (stamped or called):
+            fits = fits and (stamped or called) and (discrete or _can_order(texts))
+            if fits and _steady(survey, name, guess.cycle):
                 del fields[name]
                 return name
         return None
@@ -177,8 +209,10 @@ def _arrangement(guess: Guess, survey: Survey, fields: dict[str, Texts]) -> None
     guess.unit, run = take(_UNIT, discrete=True), take(_RUN, discrete=True)
     guess.order = take(_TIME, discrete=False) or take(_CYCLE, discrete=False)
     several = isinstance(guess.cycle, dict)
-    if run:  # numbering often starts afresh in each folder or file
-        guess.run = [*(name for name in (guess.unit, guess.label) if name in survey.captures), run]
+    if run:
+        guess.run = _run_fields(guess, survey, [run])
+    elif guess.cycle == "file" and (folders := _restarts_with(guess, survey, fields)):
+        guess.run = _run_fields(guess, survey, folders)
     elif several and survey.files >= 10:
         guess.run = "file"
     elif guess.cycle == "row":

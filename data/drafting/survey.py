@@ -122,7 +122,7 @@ def _candidates(path: Path, base: Path) -> list[Found]:
         )
     if not files:
         raise InputError(f"{path}: holds no data files. Known kinds: {', '.join(sorted(known_suffixes()))}.")
-    return [Found(relative_name(file, base), file, {}) for file in files]
+    return [Found(relative_name(file, base), str(file), {}) for file in files]
 
 
 def relative_name(file: Path, base: Path) -> str:
@@ -227,7 +227,10 @@ def _by_columns(files: Sequence[Found], peeks: Sequence[Peek], base: Path) -> Su
     for peek in [peek for peek in others if peek.file.name != survey.side.get("file")][:5]:
         remedy = "so it is left out. If it has a row for each cycle, name it in data.side"
         remedy = "but data.files matches it: move it away" if peek.file.name in matched else remedy
-        log.warning("%s: has other columns than the rest, %s.", peek.file.path, remedy)
+        differs = (
+            "other columns" if shape(peek.file.name)[1] == shape(main[0].file.name)[1] else "another suffix"
+        )
+        log.warning("%s: has %s than the rest, %s.", peek.file.path, differs, remedy)
     return survey
 
 

@@ -54,6 +54,8 @@ def _data(guess: Guess, survey: Survey, names: Mapping[str, str]) -> Iterator[st
     def capture(match: re.Match[str]) -> str:
         if match[1] in names:
             return f"{{{names[match[1]]}}}"
+        if isinstance(guess.run, list) and match[1] in guess.run:
+            return match[0]
         return "*" if guess.label and guess.run else match[0]  # it may yet name the label or the run
 
     yield "[data]"

@@ -198,3 +198,24 @@ def test_a_workbook_is_refused_rather_than_guessed_at(tmp_path):
     assert read_table(path, FileOptions(sheet="June")).numbers("A").tolist() == [2]
     with pytest.raises(InputError, match="row 2, column 2: holds a formula but not its result"):
         read_table(path, FileOptions(sheet="sums"))
+
+
+def test_a_code_for_missing_is_found_among_32_bit_numbers(tmp_path):
+    values = np.float32([1.5, -999.9, 9.9e37])
+    pd.DataFrame({"A": values}).to_parquet(tmp_path / "a.parquet")
+    table = read_table(tmp_path / "a.parquet", FileOptions(missing=[-999.9, 9.9e37, 1e300]))
+    np.testing.assert_equal(table.numbers("A"), [1.5, np.nan, np.nan])
+
+
+def test_binary_fields_read_as_they_were_written(tmp_path):
+    columns = {"run": [2**60 + 1, 2**60 + 2], "load": np.float32([0.1, 20])}
+    pd.DataFrame(columns).to_parquet(tmp_path / "a.parquet")
+    table = read_table(tmp_path / "a.parquet")
+    assert table.texts("run").tolist() == ["1152921504606846977", "1152921504606846978"]
+    assert table.texts("load").tolist() == ["0.1", "20"]
+
+
+def test_a_side_file_with_uneven_columns_is_refused(load, tmp_path):
+    scipy.io.savemat(tmp_path / "log.mat", {"state": np.array(["ok", "leak"], object), "n": [1, 2, 3]})
+    with pytest.raises(InputError, match='"state" has 2 values for 3 rows'):
+        load('files = "a.csv"\nside = "log.mat"', {"a.csv": "A\n1\n2\n3\n"})

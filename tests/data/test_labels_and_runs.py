@@ -138,3 +138,43 @@ def test_context_is_never_trained_on_even_if_it_also_filters(load):
     assert load('files = "a.csv"\ndrop.load = 30', files, sensors).cycles.features == ("A", "load")
     with pytest.raises(InputError, match=r'"load" is also data\.context'):
         load('files = "a.csv"\ndrop.load = 30\ncontext = "load"', files, sensors)
+
+
+def test_a_run_is_one_however_its_number_is_written(load):
+    files = table(batch=["3", "3.0", "03", "3,0", "1.1", "1.10"], rig=["1", "01", "1.0", "1", "1", "1"])
+    cycles = load(TABLE + 'run = "batch"\nunit = "rig"', files).cycles
+    assert (cycles.run.tolist(), set(cycles.unit)) == (["3"] * 4 + ["1.1", "1.10"], {"1"})
+
+
+def test_a_label_that_is_a_code_for_missing_is_never_a_fault(load):
+    label = '[label]\nfield = "state"\nhealthy = 0'
+    with pytest.raises(InputError, match='line 3, column "state": "-999" is listed in missing'):
+        load(TABLE + "missing = -999", table(state=[0, -999, 1]), label)
+
+
+def test_a_date_of_digits_keeps_its_leading_zero(load):
+    files, data = table(when=["020224", "100224", "010224"]), 'order = "when"\ndate_format = "%d%m%y"'
+    assert load(TABLE + data, files).cycles.values.ravel().tolist() == [2, 0, 1]
+
+
+def test_a_short_year_that_may_come_first_needs_a_format(load):
+    files, data = table(when=["24-02-01", "24-01-13", "24-01-20"]), TABLE + 'order = "when"\n'
+    with pytest.raises(InputError, match="may have the year first"):
+        load(data, files)
+    assert load(data + 'date_format = "%y-%m-%d"').cycles.values.ravel().tolist() == [1, 2, 0]
+    files = table(when=["01-02-24", "13-01-24", "20-01-24"])
+    assert load(data, files).cycles.values.ravel().tolist() == [1, 2, 0]
+
+
+def test_a_column_belongs_to_one_sensor_however_it_is_spelt(load):
+    sensors = '[sensors]\npg1.price = 400\nX = { price = 1, features = "P*" }'
+    with pytest.raises(InputError, match='"PG1" also belongs to pg1'):
+        load(TABLE, table(PG1=[1, 2], P2=[1, 2]), sensors)
+
+
+def test_a_column_that_misses_a_pattern_by_its_spelling_is_pointed_out(load, caplog):
+    files, sensors = table(P_mean=[1, 2], p_std=[1, 2]), '[sensors]\nX = { price = 1, features = "P_*" }\n'
+    load(TABLE, files, sensors + 'Y = { price = 1, features = "p_*" }')
+    assert not caplog.text
+    load(TABLE, files, sensors)
+    assert '"p_std" is not read' in caplog.text

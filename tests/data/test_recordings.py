@@ -134,3 +134,45 @@ def test_what_cannot_be_read_as_stated_is_refused(data, files, message, load):
 def test_channel_files_must_have_equally_many_rows(load):
     with pytest.raises(InputError, match=r"B\.txt: ends after row 1"):
         load(BY_ROW, {"A.txt": "1 2\n3 4\n", "B.txt": "1 2\n", "log.txt": "ok\nleak\n"}, TWO_SENSORS)
+
+
+@pytest.mark.parametrize("stray", ["d/rig2/leak-2.csv", "d/spare/leak_2.csv"])
+def test_a_whole_folder_that_misses_the_pattern_is_pointed_out(stray, load, caplog):
+    files = {"d/rig1/ok_1.csv": "A\n1\n", "d/rig1/leak_1.csv": "A\n2\n", stray: "A\n3\n"}
+    load('files = "d/rig{unit}/{state}_{run}.csv"\ncycle = "file"', files)
+    assert f"{stray.rpartition('/')[2]}: is not read, as its name does not fit data.files." in caplog.text
+
+
+def test_files_of_one_name_never_share_a_row_of_the_side_file(load):
+    files = {"d/a/1.csv": "A\n1\n", "d/a/2.csv": "A\n2\n", "d/b/1.csv": "A\n3\n"}
+    data = 'files = "d/*/*.csv"\ncycle = "file"\nside = { file = "d/log.csv", key = "File" }'
+    with pytest.raises(InputError, match=r'line 2, column "File": "1.csv" may be d/a/1.csv or d/b/1.csv'):
+        load(data, files | {"d/log.csv": "File,state\n1.csv,ok\n2.csv,leak\n"})
+    log = {"d/log.csv": "File,state\nb/1.csv,leak\na/1.csv,ok\na\\2,ok\n"}
+    assert load(data, log).cycles.label.tolist() == ["ok", "ok", "leak"]
+
+
+def test_a_side_file_that_contradicts_the_recordings_is_pointed_out(load, caplog):
+    data = BY_FILE + 'side = { file = "log.txt", key = "File" }'
+    files = {"ok.csv": "A\n1\n", "leak.csv": "A\n2\n", "worn.csv": "A\n3\n"}
+    load(data, files | {"log.txt": "File,state\nok,OK\nleak,leak\nworn,\n"})
+    assert not caplog.text
+    load(data, {"log.txt": "File,state\nok,OK\nleak,leak\nworn,ok\n"})
+    assert 'line 4, column "state": "ok" is not used' in caplog.text
+
+
+def test_a_channel_that_stops_before_the_others_has_a_gap(load, caplog):
+    files = {
+        "A.txt": "1,2,3\n4,6,\n7,8,9\n",
+        "B.txt": "1,2,3\n4,6,\n7,NaN,NaN\n",
+        "log.txt": "ok\nok\nleak\n",
+    }
+    np.testing.assert_equal(load(BY_ROW, files, TWO_SENSORS).cycles.values, [[2, 2], [5, 5], [8, np.nan]])
+    assert '"B" has gaps in 1 cycle' in caplog.text
+
+
+def test_a_column_of_cycle_numbers_is_never_a_sample(load):
+    files = {"A.txt": "s1,s2,s3\n1,2,3\n4,5,6\n", "log.txt": "ok\nleak\n"}
+    assert load(BY_ROW, files).cycles.values.tolist() == [[2], [5]]
+    with pytest.raises(InputError, match='column "cycle": is not headed like the samples'):
+        load(BY_ROW, {"A.txt": "cycle,s1,s2,s3\n1,1,2,3\n2,4,5,6\n"})
