@@ -4,6 +4,7 @@ No sensor lowers a total, so every superset of a set that breaks a limit breaks 
 """
 
 from collections.abc import Iterator
+from math import comb
 
 import numpy as np
 
@@ -32,14 +33,29 @@ def allowed_blocks(problem: Problem, size: int, rng: np.random.Generator | None 
 
 def count_allowed(problem: Problem) -> int:
     """Exact if there are few sets, or no limits on totals; otherwise estimated from a sample."""
+    return _count(problem)[0]
+
+
+def count_in_words(problem: Problem) -> str:
+    sets, exact = _count(problem)
+    return f"{sets:,}" if exact else f"an estimated {sets:,}"
+
+
+def _count(problem: Problem) -> tuple[int, bool]:
+    limits, free = problem.limits, _free(problem)
+    masks, stands_for, empty = _required(problem), 1, limits.required == 0
+    if not limits.ceilings:
+        room = len(free) if limits.max_sensors is None else limits.max_sensors - limits.required.bit_count()
+        return len(masks) * sum(
+            comb(len(free), added) for added in range(min(room, len(free)) + 1)
+        ) - empty, True
     rng = np.random.default_rng(0)
-    masks, stands_for = _required(problem), 1
-    for sensor in _free(problem):
+    for sensor in free:
         masks = _with_and_without(problem, masks, sensor)
         if len(masks) > COUNTED_EXACTLY:  # follow one of each pair of neighbours
             pairs = np.arange(0, len(masks) - 1, 2)
             masks, stands_for = masks[pairs + rng.integers(2, size=len(pairs))], 2 * stands_for
-    return len(masks) * stands_for - (problem.limits.required == 0)
+    return len(masks) * stands_for - empty, stands_for == 1
 
 
 def _required(problem: Problem) -> Masks:

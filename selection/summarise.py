@@ -5,7 +5,6 @@ import numpy as np
 from ..core.progress import task
 from ..data.plan import SearchPlan
 from ..data.snapshot import Snapshot
-from .allowed import count_allowed
 from .cost_curves import design_cost_curve
 from .engine import Evaluator
 from .frontier import SearchResult
@@ -13,6 +12,7 @@ from .hull import Point, roc_points
 from .pareto import hulls, pareto_entries
 from .problem import Problem
 from .rocchc import rocchc
+from .sensor_sets import every_set
 from .summary import ParetoDesign, Selection, StoredFrontier
 
 
@@ -38,7 +38,7 @@ def summarise(
             advance(1)
     final = {one.mask for one in selected}
     notes = list(snapshot.notes)
-    if result.history and result.evaluated < count_allowed(problem):
+    if result.history and every_set(problem, result.evaluated) is None:
         notes.append(f"The {plan.method} search did not try every set, so it may have missed better ones.")
     return Selection(
         snapshot_id=snapshot.id,

@@ -11,7 +11,7 @@ import numpy as np
 from ...core.arrays import Masks
 from ...core.errors import InputError
 from ...core.progress import Advance, task
-from ..allowed import allowed_blocks, count_allowed
+from ..allowed import allowed_blocks, count_allowed, count_in_words
 from ..engine.evaluator import Evaluator, block_size, distinct
 from ..frontier import Frontier, SearchResult
 from ..problem import Problem
@@ -43,7 +43,8 @@ def exhaustive(
         opening = cluster_pool(problem, scheduler)
     with Checkpoint(checkpoint, evaluator) as record, opening as pool:
         if record.sets and not record.finished:
-            log.warning(f"Resuming from {checkpoint}: {record.sets:,} of {total:,} sensor sets are done.")
+            done = f"{record.sets:,} of {count_in_words(problem)}"
+            log.warning(f"Resuming from {checkpoint}: {done} sensor sets are done.")
         # Smaller blocks share fewer nodes, so they are made no smaller than keeps every core busy.
         size = min(block_size(len(problem.fault)), 1 << ((total - 1) // pool.blocks_wanted).bit_length())
         if not record.finished:

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from rigwatch.data.catalog import Ledger
-from rigwatch.selection.allowed import allowed_blocks, count_allowed
+from rigwatch.selection.allowed import allowed_blocks, count_allowed, count_in_words
 from rigwatch.selection.problem import Limits
 from support.problems import all_sets, noisy_problem
 
@@ -34,6 +34,13 @@ def test_sixty_sensors_are_counted_without_being_listed():
         return count_allowed(replace(problem, limits=Limits(max_sensors=most)))
 
     assert count(None) == 2**60 - 1
-    assert count(3) == 60 + comb(60, 2) + comb(60, 3)
-    for most in (4, 10):
-        assert count(most) == pytest.approx(sum(comb(60, k + 1) for k in range(most)), rel=0.1)
+    for most in (3, 4, 10):
+        assert count(most) == sum(comb(60, k + 1) for k in range(most))
+
+
+def test_a_count_under_a_budget_says_if_it_is_an_estimate():
+    problem = noisy_problem(sensors=60, width=1)
+    three, four = (replace(problem, limits=Limits(ceilings=((Ledger(own=(1,) * 60), n),))) for n in (3, 4))
+    assert count_in_words(three) == "36,050"
+    assert count_in_words(four).startswith("an estimated 5")
+    assert count_allowed(four) == pytest.approx(523_685, rel=0.1)

@@ -9,6 +9,7 @@ import pytest
 from rigwatch.core import progress
 from rigwatch.core.errors import InputError
 from rigwatch.core.settings import PRESETS
+from rigwatch.selection import allowed
 from rigwatch.selection.engine import Evaluator, evaluate_sets, evaluator
 from rigwatch.selection.exhaustive import checkpoint, estimate, exhaustive, pools
 from rigwatch.selection.problem import Limits
@@ -126,6 +127,17 @@ def test_an_interrupted_search_resumes_even_in_other_blocks(
     assert outcome(exhaustive(problem, checkpoint=path)) == outcome(resumed)
     assert (evaluated.sets, caplog.text) == (511 - 223, "")
     assert outcome(resumed) == outcome(exhaustive(problem))
+
+
+@pytest.mark.parametrize(("budget", "total"), [(False, "of 381 sensor sets"), (True, "of an estimated")])
+def test_a_resumed_search_gives_its_true_total_or_says_that_it_is_estimated(
+    problem, evaluated, tmp_path, monkeypatch, caplog, budget, total
+):
+    monkeypatch.setattr(allowed, "COUNTED_EXACTLY", 16)
+    limited = replace(problem, limits=Limits(max_sensors=5, ceilings=((problem.catalog.cost, 999),) * budget))
+    interrupt(limited, tmp_path / "search.npz", evaluated)
+    assert exhaustive(limited, checkpoint=tmp_path / "search.npz").evaluated == 381
+    assert total in caplog.text
 
 
 def test_a_search_that_is_killed_has_saved_along_the_way(problem, evaluated, tmp_path, monkeypatch):
