@@ -12,6 +12,7 @@ from ..core.bands import Grouping, RateModel, alarm_counts
 from ..core.rates import confidence_bounds
 from ..core.records import Record
 from ..core.verdict import MIN_RUNS
+from .service import true_rate
 
 MAX_RUNS = 10_000
 MAX_CYCLES = 1_000_000
@@ -55,9 +56,12 @@ class Planner:
             return self._need(
                 "detect", min(max(target, 0), 1), None, "there is no room for so large a change"
             )
+        narrowest = true_rate(self.model, 1 - 2 * tail)
         why_not = (
             "the band stays too wide for so small a change, however long the test. Only more runs in the "
             "design can narrow it"
+            if narrowest.low <= target <= narrowest.high
+            else f"the change is too small for {self._most_runs:,} runs"
         )
         return self._need("detect", target, self._fewest(is_enough), why_not)
 
@@ -87,8 +91,8 @@ class Planner:
     def _most_runs(self) -> int:
         return min(MAX_RUNS, MAX_CYCLES // self.cycles_per_run)
 
-    def _chances(self, test: Grouping, true_rate: float) -> Floats:
-        return alarm_counts(test.cycles, true_rate, 1 / self.model.effective_cycles(test))
+    def _chances(self, test: Grouping, rate: float) -> Floats:
+        return alarm_counts(test.cycles, rate, 1 / self.model.effective_cycles(test))
 
     def _fewest(self, is_enough: Callable[[int], bool]) -> int | None:
         def is_steady(runs: int) -> bool:

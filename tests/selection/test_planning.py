@@ -43,3 +43,8 @@ def test_goals_that_no_test_can_reach_say_why():
     planner = Planner("TPR", MODEL, CYCLES, 0.8)
     assert "does not meet it" in planner.to_show(0.95, 0.95).why_not
     assert "more runs in the design" in planner.to_detect(0.01, TAIL).why_not
+
+
+def test_a_drop_that_only_needs_a_longer_test_is_not_blamed_on_the_design():
+    need = Planner("TPR", RateModel(centre=0.9, weight=1e9), 1, 0.8).to_detect(0.005, TAIL)
+    assert (need.runs, need.why_not) == (None, "the change is too small for 10,000 runs")
