@@ -4,8 +4,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-import numpy as np
-
 from ..core.evidence import WEAKEST_FIRST
 from ..core.monitor import Monitor
 from ..core.settings import Requirement
@@ -73,8 +71,7 @@ class Target:
         return list(dict.fromkeys(notes))
 
     def plain_tree(self, monitor: Monitor) -> PlainTree:
-        columns = self.snapshot.cycles.columns(monitor.features).T
-        return PlainTree.of(monitor, self.catalog, [bool(np.isnan(column).any()) for column in columns])
+        return PlainTree.of(monitor, self.catalog, self.snapshot.cycles.columns(monitor.features))
 
     def money(self, cost: float) -> str:
         """In the unit of the search's objective, which is the currency unless the study names another."""

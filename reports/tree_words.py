@@ -3,6 +3,9 @@
 from dataclasses import dataclass
 from math import inf
 
+import numpy as np
+
+from ..core.arrays import Singles
 from ..core.detector import Detector
 from ..core.simplify import alarm_tree, collapse
 from ..core.tree import FLOAT32_MAX, LEAF, Tree
@@ -17,16 +20,23 @@ class Span:
     high: float = inf
     missing: bool = True
 
-    def in_words(self, gaps: bool) -> str:
-        """`gaps`: whether the feature is ever missing in the data. If not, that case would only distract."""
-        low, high = (f"{limit:.6g}" for limit in (self.low, self.high))
+    def in_words(self, recorded: Singles) -> str:
+        """`recorded`: the feature's values. If none is missing, that case would only distract."""
+        low, high = (_rounded(limit, recorded) for limit in (self.low, self.high))
         if self.low >= min(self.high, FLOAT32_MAX):
             return "missing"
         if self.high >= FLOAT32_MAX:
             words = "present" if self.low == -inf else f"above {low}"
         else:
             words = f"at most {high}" if self.low == -inf else f"between {low} and {high}"
-        return f"{words} or missing" if gaps and self.missing else words
+        return f"{words} or missing" if self.missing and np.isnan(recorded).any() else words
+
+
+def _rounded(limit: float, recorded: Singles) -> str:
+    """To six digits, or as many more as leave every recorded value on its side."""
+    exact = recorded.astype(np.float64)
+    texts = (f"{limit:.{digits}g}" for digits in range(6, 18))
+    return next(text for text in texts if np.array_equal(exact <= float(text), exact <= limit))
 
 
 @dataclass(frozen=True)
@@ -38,19 +48,19 @@ class AlarmCase:
     """How many design cycles it takes."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class PlainTree:
     tree: Tree
     """A leaf scores 1 if it alarms, and else 0."""
     labels: list[str]
-    gaps: list[bool]
-    """For each feature, whether any cycle lacks it."""
+    values: Singles
+    """A row per recorded cycle, and a column per feature."""
 
     @classmethod
-    def of(cls, detector: Detector, catalog: Catalog, gaps: list[bool]) -> "PlainTree":
+    def of(cls, detector: Detector, catalog: Catalog, values: Singles) -> "PlainTree":
         owner = {feature: sensor.name for sensor in catalog.sensors for feature in sensor.features}
         labels = [_label(feature, owner[feature]) for feature in detector.features]
-        return cls(collapse(alarm_tree(detector.tree, detector.threshold)), labels, gaps)
+        return cls(collapse(alarm_tree(detector.tree, detector.threshold)), labels, values)
 
     def sides(self, node: int, span: Span) -> list[tuple[int, Span]]:
         """The children of a split, and the part of `span` that goes to each."""
@@ -70,7 +80,7 @@ class PlainTree:
                 sides = self.sides(node, spans.get(feature, Span()))
                 pending += [(child, spans | {feature: span}) for child, span in sides]
             elif tree.score[node]:
-                words = (f"{self.labels[f]} is {span.in_words(self.gaps[f])}" for f, span in spans.items())
+                words = (f"{self.labels[f]} is {s.in_words(self.values[:, f])}" for f, s in spans.items())
                 cases.append(AlarmCase(tuple(words), tree.cycles[node]))
         return sorted(cases, key=lambda case: -case.cycles)
 

@@ -42,7 +42,7 @@ class _Drawing:
         row = (sides[0][0] + sides[1][0]) / 2
         for (end, span), offset, align in zip(sides, (-0.08, 0.1), ("bottom", "top"), strict=True):
             self.lines.append([(depth + 0.1, row), (depth + 0.1, end), (depth + 1, end)])
-            words = span.in_words(self.plain.gaps[feature])
+            words = span.in_words(self.plain.values[:, feature])
             self.axes.text(depth + 0.94, end + offset, words, ha="right", va=align, size=8, color=MUTED)
         self._box(depth, row, label(self.plain.labels[feature], 24), INK, WASH)
         return row

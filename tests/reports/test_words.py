@@ -27,15 +27,16 @@ def holds(condition, values):
     return (not low or value > float(low[1])) and (not high or value <= float(high[1]))
 
 
-@pytest.mark.parametrize("seed", range(6))
-def test_the_rule_in_words_alarms_exactly_when_the_tree_does(seed):
+@pytest.mark.parametrize(("seed", "level"), [*((seed, 0) for seed in range(6)), (0, 101_325), (1, 2**23)])
+def test_the_rule_in_words_alarms_exactly_when_the_tree_does(seed, level):
     random = np.random.default_rng(seed)
     values = random.integers(0, 8, (400, 3)).astype(np.float32)
     fault = (abs(values[:, 0] - 4) < 2) ^ (values[:, 2] > 5) ^ (random.random(400) < 0.1)
     values[random.random((400, 3)) < 0.05 * seed * (1 + fault[:, None])] = np.nan
+    values += level  # pascals, or the counts of a 24-bit converter
     tree = grow(values, fault, TreeSettings(), np.arange(3))
     detector = new_detector(tree, FEATURES, 0.625)
-    cases = PlainTree.of(detector, CATALOG, [seed > 0] * 3).alarm_cases()
+    cases = PlainTree.of(detector, CATALOG, values).alarm_cases()
     matches = np.array(
         [[all(holds(one, row) for one in case.conditions) for case in cases] for row in values]
     )
