@@ -1,22 +1,23 @@
 """What the page's explorer needs to repeat `choose` under error costs, without growing a tree.
 
-`selection.design.settle` takes the point of least expected cost, passes over it if the final tree
-cannot decide at its threshold, and moves on to a smaller set if that tree leaves a sensor unread. Only
-a point on a hull can be the least for any costs, so the trees of those few are grown here, and
-explorer.js walks the same steps over the result.
+`selection.design.settle` takes the point of least expected cost, turns to the usable points in reserve if
+the final tree cannot decide at its threshold, and moves on to a smaller set if that tree leaves a sensor
+unread. Only a point on a hull can be the least for any costs, so the trees of those few are grown here, and
+winner.js walks the same steps over the result.
 """
 
 from typing import Any
 
 import numpy as np
 
-from ..core.arrays import Bools
+from ..core.arrays import Bools, Masks
 from ..core.text import amount
 from ..core.tree import Tree
-from ..selection.engine import evaluate_sets, grow
+from ..selection.engine import evaluate_sets
 from ..selection.frontier import Frontier
 from ..selection.hull import upper_hull
 from ..selection.problem import Problem
+from ..selection.usable import decides, final_tree, sets_in_reserve, usable_frontier
 from .contents import Target
 from .wording import command, percent, printable, set_name
 
@@ -67,35 +68,33 @@ class _Pools:
         self.smaller: dict[str, list[Json]] = {}
         """The contenders of each set that is left when unread sensors are dropped."""
 
-    def contenders(self, frontier: Frontier) -> list[Json]:
-        """The points that can win or be passed over, in the frontier's order."""
-        passed_over = np.zeros(len(frontier), bool)
-        while True:
-            rows = np.flatnonzero(~passed_over)
-            rows = rows[_on_own_hull(frontier.take(rows))]
-            undecided = [row for row in rows.tolist() if not self._decides(frontier, row)]
-            if not undecided:
-                return [self._point(frontier, row) for row in np.union1d(rows, np.flatnonzero(passed_over))]
-            passed_over[undecided] = True
+    def contenders(self, frontier: Frontier, sets: Masks | None = None) -> list[Json]:
+        """The points that can win or be passed over, in the frontier's order; then those in reserve."""
+        points = self._on_hull(frontier, reserve=False)
+        if all(point["decides"] for point in points):
+            return points
+        sets = sets_in_reserve(self._problem, frontier)[0] if sets is None else sets
+        return points + self._on_hull(usable_frontier(self._problem, sets), reserve=True)
+
+    def _on_hull(self, frontier: Frontier, reserve: bool) -> list[Json]:
+        rows = np.flatnonzero(_on_own_hull(frontier)).tolist()
+        return [self._point(frontier, row) | {"reserve": reserve} for row in rows]
 
     def _tree(self, frontier: Frontier, row: int) -> Tree:
-        problem, key = self._problem, (int(frontier.mask[row]), int(frontier.variant[row]))
+        key = int(frontier.mask[row]), int(frontier.variant[row])
         if key not in self._trees:
-            columns = problem.catalog.columns(key[0])
-            self._trees[key] = grow(problem.values, problem.fault, problem.variants[key[1]], columns)
+            self._trees[key] = final_tree(self._problem, *key)
         return self._trees[key]
 
-    def _decides(self, frontier: Frontier, row: int) -> bool:
-        leaves = self._tree(frontier, row).leaf_scores()
-        return bool(leaves.min() < frontier.threshold[row] <= leaves.max())
-
     def _point(self, frontier: Frontier, row: int) -> Json:
-        problem, mask, decides = self._problem, int(frontier.mask[row]), self._decides(frontier, row)
-        owners = problem.catalog.owners()[list(self._tree(frontier, row).features_read())]
+        problem, mask, tree = self._problem, int(frontier.mask[row]), self._tree(frontier, row)
+        usable = bool(decides(tree, frontier.threshold[row]))
+        owners = problem.catalog.owners()[list(tree.features_read())]
         smaller = sum({1 << int(sensor) for sensor in owners}) | mask & problem.limits.required
-        shrinks = decides and smaller != mask
+        shrinks = usable and smaller != mask
         if shrinks and str(smaller) not in self.smaller:
-            self.smaller[str(smaller)] = self.contenders(evaluate_sets(problem, [smaller]))
+            alone = np.array([smaller], np.uint64)
+            self.smaller[str(smaller)] = self.contenders(evaluate_sets(problem, alone), alone)
         self.masks |= {mask, smaller} if shrinks else {mask}
         tp, fp = int(frontier.tp[row]), int(frontier.fp[row])
         return {
@@ -103,10 +102,14 @@ class _Pools:
             "variant": int(frontier.variant[row]),
             "tp": tp,
             "fp": fp,
-            # As text, since JavaScript would round 81.25% the other way from the rest of the page.
-            "rates": {"tpr": percent(tp / frontier.positives), "fpr": percent(fp / frontier.negatives)},
+            # As text, since JavaScript would round 81.25% or 0.90625 the other way from the rest of the page.
+            "shown": {
+                "tpr": percent(tp / frontier.positives),
+                "fpr": percent(fp / frontier.negatives),
+                "threshold": f"{frontier.threshold[row]:.4g}",
+            },
             "threshold": float(frontier.threshold[row]),
-            "decides": decides,
+            "decides": usable,
             "smaller": str(smaller) if shrinks else None,
         }
 

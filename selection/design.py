@@ -1,21 +1,23 @@
 """From a frontier and a requirement to the one tree and threshold that ship."""
 
 from dataclasses import dataclass, replace
+from math import inf
 
 import numpy as np
 
-from ..core.arrays import Floats, Singles
+from ..core.arrays import Floats, Masks, Singles
 from ..core.errors import NoDesignError
 from ..core.monitor import Rule
 from ..core.settings import Requirement
 from ..core.simplify import alarm_tree, collapse
 from ..core.tree import Tree
 from ..data.catalog import Catalog
-from .engine import Evaluator, grow
+from .engine import Evaluator
 from .frontier import Frontier
 from .nearest import budget_in_words, in_budget, no_design
 from .problem import Problem
 from .rules import Criterion, better_without_monitor, cheapest_as_good, criterion_for, rates, run_level_error
+from .usable import decides, final_tree, sets_in_reserve, usable_frontier
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,22 +43,23 @@ class Design:
     """Out of fold, for each design cycle."""
     rule: Rule
     notes: tuple[str, ...] = ()
+    goal: float = -inf
+    """The least merit that the rule counted as good as the best."""
 
 
 def settle(problem: Problem, frontier: Frontier, requirement: Requirement) -> Design:
     """Apply the requirement's rule, grow the final tree, and drop the sensors that it does not read."""
-    evaluator = Evaluator(problem)
     catalog = problem.catalog
-    design = _first_that_can_decide(problem, evaluator, frontier, requirement)
+    design = first_that_can_decide(problem, frontier, requirement)
     while True:
         read = _owners(catalog, design.tree.features_read())
         smaller = read | design.mask & problem.limits.required
         if smaller == design.mask:
             break
         unread = ", ".join(catalog.names(design.mask & ~smaller))
+        alone = np.array([smaller], np.uint64)
         try:
-            own_frontier = evaluator.evaluate_sets(np.array([smaller], np.uint64))
-            lean = _first_that_can_decide(problem, evaluator, own_frontier, requirement)
+            lean = first_that_can_decide(problem, Evaluator(problem).evaluate_sets(alone), requirement, alone)
         except NoDesignError as error:
             return _noting(design, _kept_although_unread(unread, error))
         note = (
@@ -87,7 +90,7 @@ def _owners(catalog: Catalog, columns: tuple[int, ...]) -> int:
     return sum({1 << int(sensor) for sensor in catalog.owners()[list(columns)]})
 
 
-def goal_of(problem: Problem, evaluator: Evaluator, frontier: Frontier, criterion: Criterion) -> float:
+def _goal_of(problem: Problem, evaluator: Evaluator, frontier: Frontier, criterion: Criterion) -> float:
     """The least merit that counts as good as the frontier's best. Some point must have a merit."""
     merit: Floats = criterion.merit(*rates(frontier))
     best = cheapest_as_good(frontier, merit, merit.max())
@@ -98,41 +101,52 @@ def goal_of(problem: Problem, evaluator: Evaluator, frontier: Frontier, criterio
     return float(merit[best] - error)
 
 
-def _first_that_can_decide(
-    problem: Problem, evaluator: Evaluator, frontier: Frontier, requirement: Requirement
+def first_that_can_decide(
+    problem: Problem, frontier: Frontier, requirement: Requirement, sets: Masks | None = None
 ) -> Design:
-    """The rule's winner, passing over those whose final tree would never or always alarm."""
+    """The rule's winner, passing over those whose final tree would never or always alarm.
+
+    `frontier` is that of `sets`, or else of those that the problem allows.
+    """
     catalog = problem.catalog
+    criterion = criterion_for(requirement, frontier.take(in_budget(frontier, catalog, requirement)))
+    design = _winner(problem, frontier, criterion)
+    if decides(design.tree, np.array(design.threshold, np.float32)):
+        return design
+    way = "never" if design.threshold > design.tree.leaf_scores().max() else "always"
+    note = (
+        f"{catalog.name(design.mask)} won at threshold {design.threshold:.4g} but was passed "
+        f"over: grown on all design cycles, its tree would {way} alarm there."
+    )
+    sets, complete = sets_in_reserve(problem, frontier) if sets is None else (sets, True)
+    if not complete:
+        note += " As the search is large, only the sets with an unbeaten point were tried in its place."
+    try:
+        return _noting(_winner(problem, usable_frontier(problem, sets), criterion), note)
+    except NoDesignError as error:
+        raise NoDesignError(f"{note} Of the rest: {error}", error.nearest) from error
+
+
+def _winner(problem: Problem, frontier: Frontier, criterion: Criterion) -> Design:
+    catalog, requirement, evaluator = problem.catalog, criterion.requirement, Evaluator(problem)
     budget = budget_in_words(catalog, requirement)
     points = frontier.take(in_budget(frontier, catalog, requirement))
-    criterion = criterion_for(requirement, points)
-    rule = Rule(name=criterion.rule.name, text=criterion.rule.text.removesuffix(".") + f"{budget}.")
-    notes: tuple[str, ...] = ()
-    while True:
-        merit = criterion.merit(*rates(points))
-        if not np.isfinite(merit).any():
-            why = f"{notes[0]} No other design meets the requirement. Record more runs." if notes else ""
-            raise no_design(frontier, catalog, requirement, why)
-        if way := better_without_monitor(criterion, merit.max()):
-            why = (
-                f"At these error costs and this prevalence, {way} alarming costs no more than any "
-                f"design{budget}, so no monitor is worth building. Check cost_fp, cost_fn and prevalence."
-            )
-            raise no_design(frontier, catalog, requirement, why)
-        row = cheapest_as_good(points, merit, goal_of(problem, evaluator, points, criterion))
-        mask, variant = int(points.mask[row]), int(points.variant[row])
-        tree = grow(problem.values, problem.fault, problem.variants[variant], catalog.columns(mask))
-        leaves = tree.leaf_scores()
-        decides = (leaves.min() < points.threshold) & (points.threshold <= leaves.max())
-        if decides[row]:
-            scores = evaluator.held_out_scores(mask, variant)
-            return Design(mask, variant, float(points.threshold[row]), tree, scores, rule, notes)
-        way = "never" if points.threshold[row] > leaves.max() else "always"
-        notes = notes or (
-            f"{catalog.name(mask)} won at threshold {points.threshold[row]:.4g} but was passed "
-            f"over: grown on all design cycles, its tree would {way} alarm there.",
+    merit = criterion.merit(*rates(points))
+    if not np.isfinite(merit).any():
+        raise no_design(frontier, catalog, requirement)
+    if way := better_without_monitor(criterion, merit.max()):
+        claim = "has no more worst regret" if criterion.rule.name == "worst_regret" else "costs no more"
+        why = (
+            f"At these error costs and this prevalence, {way} alarming {claim} than any "
+            f"design{budget}, so no monitor is worth building. Check cost_fp, cost_fn and prevalence."
         )
-        points = points.take(decides | (points.mask != mask) | (points.variant != variant))
+        raise no_design(frontier, catalog, requirement, why)
+    goal = _goal_of(problem, evaluator, points, criterion)
+    row = cheapest_as_good(points, merit, goal)
+    mask, variant = int(points.mask[row]), int(points.variant[row])
+    rule = Rule(name=criterion.rule.name, text=criterion.rule.text.removesuffix(".") + f"{budget}.")
+    tree, scores = final_tree(problem, mask, variant), evaluator.held_out_scores(mask, variant)
+    return Design(mask, variant, float(points.threshold[row]), tree, scores, rule, goal=goal)
 
 
 def _kept_although_unread(unread: str, error: NoDesignError) -> str:

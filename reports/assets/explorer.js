@@ -17,7 +17,7 @@ function sliderStops(data) {
   const errorCosts = ladder(Math.min(...costs) - 2, Math.max(...costs) + 2);
   const prices = new Set(data.points.map((point) => data.sets[point.set].cost));
   return {
-    budget: [...prices, null],
+    budget: [...[...prices].sort((a, b) => a - b), null],
     prevalence: [...ladder(-4, -1), 0.9],
     cost_fp: errorCosts,
     cost_fn: errorCosts,
@@ -76,8 +76,7 @@ function answerFor(data, settings, result) {
     ...answer,
     name: data.sets[point.set].name,
     price: data.sets[point.set].price,
-    threshold: String(rounded(point.threshold, 4)),
-    ...point.rates,
+    ...point.shown,
     errors: money((1 - tpr) * misses + fpr * falseAlarms),
   };
 }

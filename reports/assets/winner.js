@@ -20,26 +20,26 @@ function least(points, measure, slack = 0) {
   return points.filter((point) => measure(point) <= lowest + slack);
 }
 
-// Gives { point, passedOver }, or { refusal } with "nothing", "never" or "always".
-function firstThatCanDecide(data, pool, settings) {
+// Gives { point }, or { refusal } with "nothing", "never" or "always".
+function leastCostly(data, pool, settings) {
   const { miss, falseAlarm } = weights(settings);
   const expected = (point) =>
     (1 - point.tp / data.positives) * miss + (point.fp / data.negatives) * falseAlarm;
-  let points = affordable(data, pool, settings.budget);
-  let passedOver = null;
-  while (points.length) {
-    let best = least(points, expected, TIE);
-    if (Math.min(miss, falseAlarm) <= expected(least(best, expected)[0]) + TIE) {
-      return { refusal: miss <= falseAlarm ? "never" : "always", passedOver };
-    }
-    best = least(best, (point) => data.sets[point.set].cost);
-    best = least(best, (point) => point.fp * data.positives - point.tp * data.negatives);
-    const [point] = least(best, (point) => data.sets[point.set].size);
-    if (point.decides) return { point, passedOver };
-    passedOver ??= point;
-    points = points.filter((other) => other.decides || other.set !== point.set || other.variant !== point.variant);
+  let best = least(affordable(data, pool, settings.budget), expected, TIE);
+  if (!best.length) return { refusal: "nothing" };
+  if (Math.min(miss, falseAlarm) <= expected(least(best, expected)[0]) + TIE) {
+    return { refusal: miss <= falseAlarm ? "never" : "always" };
   }
-  return { refusal: "nothing", passedOver };
+  best = least(best, (point) => data.sets[point.set].cost);
+  best = least(best, (point) => point.fp * data.positives - point.tp * data.negatives);
+  return { point: least(best, (point) => data.sets[point.set].size)[0] };
+}
+
+// Also gives `passedOver`, if the first winner's final tree cannot decide.
+function firstThatCanDecide(data, pool, settings) {
+  const first = leastCostly(data, pool.filter((point) => !point.reserve), settings);
+  if (first.refusal || first.point.decides) return first;
+  return { ...leastCostly(data, pool.filter((point) => point.reserve), settings), passedOver: first.point };
 }
 
 // Also gives `picked`, the winner before unread sensors were dropped, and `unread` if some had to stay.

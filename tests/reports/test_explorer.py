@@ -71,13 +71,13 @@ def trials(workspace, number):
 
 
 def shown(sensors, price, threshold, tpr, fpr):
-    return " + ".join(sensors), price, pytest.approx(threshold, rel=1e-3), percent(tpr), percent(fpr)
+    return " + ".join(sensors), price, f"{threshold:.4g}", percent(tpr), percent(fpr)
 
 
 def winner_in(answer):
     if not answer["threshold"]:
         return answer["name"]
-    return answer["name"], answer["price"], float(answer["threshold"]), answer["tpr"], answer["fpr"]
+    return answer["name"], answer["price"], answer["threshold"], answer["tpr"], answer["fpr"]
 
 
 def refusal_in(message):
@@ -144,6 +144,18 @@ def test_the_printed_command_fixes_the_design_that_is_shown(report, rigwatch, tm
     for answer in answers:
         assert winner_in(answer) == run_printed_command(rigwatch, answer)
     assert len({answer["name"] for answer in answers}) >= 4
+
+
+def test_the_explorer_rounds_a_threshold_as_the_rest_of_the_page_does(report, tmp_path):
+    """A leaf of 28 faults in 30 cycles scores 0.90625."""
+    rows = [f"{int(n < 56)},{int(n < 56 or n >= 116)}" for n in range(120)]
+    (tmp_path / "cycles.csv").write_text("\n".join(["state,f", *rows]), encoding="utf-8")
+    head = '[data]\nfiles = "cycles.csv"\n[label]\nfield = "state"\nhealthy = [0]\n'
+    tail = '[sensors.S]\nprice = 1\nfeatures = ["f"]\n[validation]\nholdout = 0\nfolds = 2\nseed = 4'
+    workflow.select(write_study(tmp_path, head + tail), tmp_path / "work")
+    assert workflow.choose(tmp_path / "work", cost_fp=1, cost_fn=1, prevalence=0.5).threshold == 0.90625
+    page = report(tmp_path / "work")
+    assert f"at least {page.inner_text('[data-show=threshold]')}." in page.inner_text("#monitor-1 .intro")
 
 
 def test_the_controls_start_at_the_chosen_design_and_move_the_winner(report, tmp_path):

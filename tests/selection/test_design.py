@@ -7,11 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rigwatch.core import NoDesignError
-from rigwatch.core.settings import Requirement
+from rigwatch.core.settings import PRESETS, Requirement
 from rigwatch.core.tree import Tree
 from rigwatch.data.catalog import Catalog, Ledger, Sensor
-from rigwatch.selection.design import Choice, Design, settle, spare_sensors
-from rigwatch.selection.engine import Evaluator
+from rigwatch.selection import shared_bom, usable
+from rigwatch.selection.design import Choice, Design, first_that_can_decide, settle, spare_sensors
+from rigwatch.selection.engine import Evaluator, grow
 from rigwatch.selection.problem import Limits, Problem
 from rigwatch.selection.rules import run_level_error
 from rigwatch.selection.shared_bom import share_bom
@@ -118,11 +119,48 @@ def test_an_unmet_requirement_names_the_nearest_designs():
     assert nearest["best TPR at FPR <= 0.1"]["cost"] <= 50
 
 
+def shallow(seed):
+    """Weak signals and merged leaves, so that final trees differ from the validated ones."""
+    settings = PRESETS["thesis"].model_copy(update={"max_depth": 2})
+    return replace(graded(seed, shifts=(0.4, 0.4, 1.0)), variants=(settings,))
+
+
+def usable_points(problem):
+    """(cost, TPR, FPR) for each set and threshold that its final tree has leaves on both sides of."""
+    for mask in range(1, problem.catalog.everything + 1):
+        scores = Evaluator(problem).held_out_scores(mask)
+        leaves = grow(problem.values, FAULT, problem.variants[0], problem.catalog.columns(mask)).leaf_scores()
+        for threshold in np.unique(scores[(leaves.min() < scores) & (scores <= leaves.max())]):
+            yield problem.catalog.cost.total(mask), *rates_of(scores, threshold)
+
+
 def test_a_design_whose_final_tree_cannot_alarm_never_ships():
-    problem = graded(shifts=(3,), prices=(1,))
-    frontier = frontier_of(problem)
-    with pytest.raises(NoDesignError, match="would never alarm"):
-        settled(problem, replace(frontier, threshold=np.ones(len(frontier), np.float32)))
+    with pytest.raises(NoDesignError, match=r"would never alarm there\. Of the rest: No design reaches"):
+        settled(shallow(93), min_tpr=0.1, max_fpr=0.05, budget=200)
+
+
+@pytest.mark.parametrize(("seed", "min_tpr", "max_fpr"), [(83, 0.9, 0.8), (108, 0.2, 0.1), (122, 0.1, 0.05)])
+def test_a_design_that_is_passed_over_hides_none_that_it_beat(seed, min_tpr, max_fpr):
+    problem = shallow(seed)
+    design = first_that_can_decide(
+        problem, frontier_of(problem), Requirement(min_tpr=min_tpr, max_fpr=max_fpr)
+    )
+    assert "was passed over" in design.notes[0]
+    assert problem.catalog.cost.total(design.mask) == min(
+        cost for cost, tpr, fpr in usable_points(problem) if tpr >= min_tpr and fpr <= max_fpr
+    )
+
+
+def test_a_large_search_says_that_not_all_sets_stood_in_for_one_passed_over(monkeypatch):
+    monkeypatch.setattr(usable, "MOST_SETS", 6)
+    assert "only the sets with an unbeaten point" in settled(shallow(108), min_tpr=0.2, max_fpr=0.1).notes[0]
+
+
+def test_a_refusal_over_ranges_does_not_claim_that_no_design_ever_pays():
+    problem = graded(shifts=(0.5,), prices=(1,))
+    settled(problem, cost_fp=1, cost_fn=1, prevalence=0.5)
+    with pytest.raises(NoDesignError, match="always alarming has no more worst regret"):
+        settled(problem, cost_fp=1, cost_fn=(1, 1e6), prevalence=0.5)
 
 
 def test_an_unread_sensor_is_dropped_unless_it_was_named():
@@ -161,6 +199,54 @@ def test_the_budget_covers_the_whole_shared_bom():
 
 def test_a_large_catalog_shares_among_the_promising_sensors():
     assert two_faults((10, 10, 25, *[1] * 17), min_tpr=0.9, max_fpr=0.1) == [1, 2]
+
+
+def test_a_large_catalog_is_tried_in_full_where_the_budget_leaves_few_boms():
+    assert two_faults((10, 10, 15, *[9] * 17), min_tpr=0.9, max_fpr=0.1, budget=15) == [4, 4]
+
+
+def test_a_refusal_says_if_not_every_bom_was_tried():
+    with pytest.raises(NoDesignError, match=r"No one BOM that was tried .* drawn from A, B\."):
+        two_faults((10, 10, 15, *[0] * 17), min_tpr=0.9, max_fpr=0.1, budget=15)
+
+
+def shared(problem, **requirement):
+    """The choice and the design of either of two faults that are alike."""
+    choice = Choice(problem, frontier_of(problem), Requirement(**requirement))
+    one = share_bom({"first": choice, "second": choice})["first"]
+    return one, settle(one.problem, one.frontier, one.requirement)
+
+
+@pytest.mark.parametrize(("shifts", "mask"), [((2, 5), 0b10), ((5, 2), 0b01)])
+def test_of_shared_boms_at_one_price_the_better_is_taken(shifts, mask, monkeypatch):
+    monkeypatch.setattr(shared_bom, "BATCH", 1)
+    assert shared(graded(shifts=shifts, prices=(10, 10)), min_tpr=0.6, max_fpr=0.3)[1].mask == mask
+
+
+@pytest.mark.parametrize("seed", [93, 100, 122])
+def test_a_shared_bom_does_not_rest_on_a_tree_that_cannot_decide(seed):
+    design = shared(shallow(seed), min_tpr=0.1, max_fpr=0.05)[1]
+    assert design.mask == settled(shallow(seed), min_tpr=0.1, max_fpr=0.05).mask
+
+
+def test_a_shared_bom_is_worth_more_than_no_monitor_to_every_fault():
+    """B is perfect for the second fault, but for the first its false alarms cost what it saves."""
+    second, step = RUN // 2 % 2 == 1, np.arange(CYCLES) % 10
+    choices = {}
+    for name, fault, columns in [
+        ("first", FAULT, [step < 3 * FAULT, step < 1 + 2 * FAULT]),
+        ("second", second, [step < 4 * second, second]),
+    ]:
+        problem = problem_of(columns, (10, 10), fault)
+        requirement = Requirement(budget=10, cost_fp=3, cost_fn=1, prevalence=0.5)
+        choices[name] = Choice(problem, frontier_of(problem), requirement)
+    assert [settle(c.problem, c.frontier, c.requirement).mask for c in share_bom(choices).values()] == [1, 1]
+
+
+def test_the_rule_gives_the_price_of_a_shared_bom_without_its_unread_sensors():
+    choice, design = shared(shallow(67), max_fpr=0.2)
+    name, cost = choice.problem.catalog.name(design.mask), shallow(0).catalog.cost.total(design.mask)
+    assert f"so the BOM is {name} ({cost})." in choice.rule.text
 
 
 @pytest.mark.parametrize(("threshold", "notes"), [(0.5, 1), (0.8, 0)])
