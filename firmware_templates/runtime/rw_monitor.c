@@ -240,6 +240,12 @@ void rw_cycle_end(void)
 void rw_work(void)
 {
 #if RW_HAS_SENSORS
+    if (borrower != 0) { /* the clock wraps after 71 minutes, which must not make a long silence look short */
+        const uint32_t now = rw_board_micros();
+        if (now - rw_link_host.heard_at > LOAN_MICROS) {
+            rw_link_host.heard_at = now - LOAN_MICROS;
+        }
+    }
     rw_sensors_poll();
 #endif
 }

@@ -1,6 +1,7 @@
 """Votes, warm-up, latch, sensor faults and the alarm pin, in the C runtime and in the ONNX gateway."""
 
 import contextlib
+import subprocess
 import sys
 
 import numpy as np
@@ -13,8 +14,10 @@ from rigwatch.core.runtime import Tally
 from rigwatch.deploy.client import connect
 from rigwatch.deploy.replay import replay
 from rigwatch.deploy.sensor_checks import check_features
+from rigwatch.deploy.sources import firmware_sources
 from rigwatch.hil_tests.emulators.session import serve
 from support.devices import (
+    compile_program,
     connected,
     gateway_folder,
     host_program,
@@ -151,3 +154,37 @@ def test_the_pin_that_is_reported_is_the_one_that_is_driven(tmp_path):
         assert emulator.messages().splitlines() == ["alarm pin high"]
         device.acknowledge()
         assert emulator.messages().splitlines() == ["alarm pin high", "alarm pin low"]
+
+
+ABANDONED = """
+#include <stdlib.h>
+#include "rw_board.h"
+#include "rw_link.h"
+#include "rw_monitor.h"
+static uint32_t now;
+void rw_board_init(void) {}
+void rw_board_poll(void) {}
+void rw_board_send(uint8_t byte) { (void)byte; }
+uint32_t rw_board_micros(void) { return now; }
+void rw_board_alarm(bool on) { (void)on; }
+void rw_board_watchdog(void) {}
+void rw_board_reset(void) {}
+void rw_sensors_init(void) {}
+void rw_sensors_poll(void) {}
+int main(int count, char **words)
+{
+    const float features[RW_MAX_FEATURES] = {0};
+    rw_link_host.session = 1;
+    rw_monitor_lend();
+    for (int seconds = atoi(words[count - 1]); seconds > 0; seconds--, now += 1000000) rw_poll();
+    rw_feed(0, features);
+    return (int)rw_tallies[0].cycles;
+}
+"""
+
+
+def test_the_first_cycle_after_a_host_vanished_counts_wherever_the_clock_has_wrapped_to(tmp_path):
+    files = firmware_sources([make_monitor()], "host", sensors=True) | {"rw_main.c": ABANDONED}
+    program = compile_program(tmp_path, files)
+    counted = {9: 0, 11: 1, 4300: 1, 8595: 1}  # by seconds of silence; the clock wraps after 4,295
+    assert {wait: subprocess.run([program, str(wait)]).returncode for wait in counted} == counted
