@@ -70,6 +70,12 @@ def _check_names(stated: RuntimeSettings, recipes: Recipes, training: Cycles) ->
                 f"runtime.limits.{name}: a ready table has no samples to check. Give only low, high, and "
                 "min_samples of 0 or 1."
             )
+        for start, stop in (one.slice for one in recipes.values() if one.channel == name and one.slice):
+            if stop is not None and (limits.min_samples or 0) > stop - start:
+                raise InputError(
+                    f"runtime.limits.{name}.min_samples: the slice holds {stop - start:,} samples, so every "
+                    "cycle would be a sensor fault. Count only the samples within the slice."
+                )
 
 
 def extent_of(name: str, recipes: Recipes, cycles: Cycles) -> Extent:

@@ -84,6 +84,15 @@ def test_limits_that_cannot_be_meant_are_refused(limits, message):
         fit_runtime(RuntimeSettings(limits=limits), ["x"], {}, cycles_of({"x": [1, 2]}))
 
 
+def test_more_samples_than_the_slice_holds_cannot_be_demanded():
+    recipes = {"a_mean": recipe("mean", slice=(30, 150))}
+    training = cycles_of({"a_mean": [1, 2]})
+    whole, too_many = (RuntimeSettings(limits={"a": Limits(min_samples=n)}) for n in (120, 121))
+    assert fit_runtime(whole, ["a_mean"], recipes, training).limits["a"].min_samples == 120
+    with pytest.raises(InputError, match="slice holds 120"):
+        fit_runtime(too_many, ["a_mean"], recipes, training)
+
+
 def test_a_vote_removes_scattered_false_alarms_but_not_bursts():
     cycles = cycles_of({"x": range(16)}, fault=[0] * 12 + [1] * 4, run=[0] * 12 + [1] * 4)
     scattered, burst = (np.isin(np.arange(16), [*at, 12, 13, 15]) for at in ([3, 6, 9], [4, 5, 6]))
