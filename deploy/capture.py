@@ -8,6 +8,7 @@ from typing import Literal, Self
 from ..core.errors import InputError
 from ..core.files import digest
 from ..core.records import Record
+from ..data.cells import folded
 from .protocol import Encoding, text_field, wire_bytes
 
 CAPTURE_PAYLOAD = 120
@@ -52,9 +53,10 @@ def parse_channel(text: str) -> CaptureChannel:
             f'channel "{text}": not NAME:RATE or NAME:RATE:f32, with a rate of 0.01 to 1,000,000 samples a '
             'second. Write it as in "PG1:500".'
         )
-    if len(name.encode()) > LONGEST_NAME or not name.isprintable() or name != name.strip():
+    if len(name.encode()) > LONGEST_NAME or not name.isprintable() or name != name.strip() or "," in name:
         raise InputError(
-            f'channel "{text}": the name cannot head a column. Use up to {LONGEST_NAME} printable characters.'
+            f'channel "{text}": the name cannot head a column. Use up to {LONGEST_NAME} printable '
+            "characters, and no comma."
         )
     return CaptureChannel(name=name, rate=rate, type="f32" if type_name == "f32" else "i16")
 
@@ -75,7 +77,8 @@ def check_link(channels: Sequence[CaptureChannel], baud: int) -> None:
     names = [channel.name for channel in channels]
     if not 1 <= len(names) <= MOST_CHANNELS:
         raise InputError(f"channel: a capture has 1 to {MOST_CHANNELS} channels. Declare each as NAME:RATE.")
-    if twice := [name for name in names if names.count(name) > 1]:
+    alike = [folded(name) for name in names]  # as a study tells its sensors apart
+    if twice := [name for name in names if alike.count(folded(name)) > 1]:
         raise InputError(f'channel "{twice[0]}": declared twice. Give each channel its own name.')
     if (needed := needed_baud(channels)) > baud:
         raise InputError(

@@ -71,3 +71,9 @@ def test_rates_that_the_link_cannot_carry_are_refused():
         capture_sources([parse_channel("a:3000:f32")], "x", baud=115200)
     with pytest.raises(InputError, match="declared twice"):
         capture_sources([parse_channel("a:1")] * 2, "x", baud=115200)
+
+
+@pytest.mark.parametrize("names", [["a,b"], ["PG1", "pg1"]])
+def test_channels_that_no_study_could_read_are_refused_before_recording(names):
+    with pytest.raises(InputError, match="channel"):
+        capture_sources([parse_channel(f"{name}:1") for name in names], "x", baud=115200)
