@@ -158,8 +158,9 @@ def _confirm(record: BuildRecord, port: str, timeout: float) -> None:
     same_settings = not record.config_ids or info.config_ids == record.config_ids
     same_sensors = (Capability.SENSORS in info.capabilities) == record.sensors
     if not (info.ids == record.ids and info.board == record.board and same_settings and same_sensors):
+        sensors = "" if same_sensors else f" {'without' if record.sensors else 'with'} sensor code"
         raise WrongFirmwareError(
-            f"{port}: the device runs {info.describe()}, which is not the image of "
+            f"{port}: the device runs {info.describe()}{sensors}, which is not the image of "
             f"{', '.join(record.ids)} that was just written. Check that the probe and the port belong to "
             "the same board, and flash it again."
         )

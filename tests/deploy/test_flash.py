@@ -113,6 +113,7 @@ def test_avrdude_writes_through_the_unos_bootloader(rigwatch, work, tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("board", ["microbit", "stm32f405", "hifive1"])
 def test_gdb_writes_and_starts_a_blank_chip_and_then_a_running_one(rigwatch, board, work, tmp_path):
+    work = shutil.copytree(work.parent, tmp_path / "copy") / "work"  # it gains a capture image
     words = built_for(board, work)
     with blank_machine(board, tmp_path) as (port, server):
         outcome = rigwatch("flash", *words, "--gdb", server, "--port", port, "--json")
@@ -223,6 +224,16 @@ def test_a_command_that_writes_nothing_is_found_out(rigwatch, work):
         outcome = rigwatch("flash", work, *python("pass"), "--port", old.port, "--timeout", PATIENCE)
     assert outcome.status == 1
     assert f"not the image of {monitor_of(work).id}" in outcome.err
+
+
+def test_an_old_image_that_differs_only_in_reading_no_sensors_is_named_so(rigwatch, work, tmp_path):
+    work, sensors = shutil.copytree(work.parent, tmp_path / "copy") / "work", tmp_path / "sensors.c"
+    sensors.write_text("void rw_sensors_init(void) {}\nvoid rw_sensors_poll(void) {}\n", encoding="utf-8")
+    with emulate("microbit", work / "firmware" / "microbit") as old:
+        workflow.build(work, sources=[sensors])
+        outcome = rigwatch("flash", work, *python("pass"), "--port", old.port, "--timeout", PATIENCE)
+    assert outcome.status == 1
+    assert "without sensor code, which is not the image" in outcome.err
 
 
 def test_a_port_that_never_comes_back_is_an_error(rigwatch, work, tmp_path):
