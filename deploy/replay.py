@@ -42,6 +42,8 @@ class Replay(Record):
     decisions_differing: int
     """The alarm is not the host's, as a feature lay within the tolerance of a threshold. Not a fault."""
     sensor_faults: int
+    blind: tuple[str, ...]
+    """The ids of the monitors for which every cycle was a sensor fault."""
     longest_micros: int
     """From the end of a cycle to its decision, by the device's clock."""
     problems: tuple[str, ...]
@@ -129,7 +131,12 @@ class _Comparison:
 
     def __post_init__(self) -> None:
         self.channels = device_channels(self.monitors)
+        self._sighted: set[str] = set()
         self.start_afresh()
+
+    @property
+    def blind(self) -> tuple[str, ...]:
+        return tuple(one.id for one in self.monitors if self.cycles and one.id not in self._sighted)
 
     def start_afresh(self) -> None:
         self.in_step = 0
@@ -146,6 +153,8 @@ class _Comparison:
             self._compare_decision(monitor, samples, features, status)
             self._compare_state(monitor, samples, tally, status)
             self.sensor_faults += bool(status.sensor_faults)
+            if not status.sensor_faults:
+                self._sighted.add(monitor.id)
             self.longest_micros = max(self.longest_micros, status.micros)
 
     def _compare_features(self, monitor: Monitor, samples: Samples, features: Singles) -> None:

@@ -28,6 +28,10 @@ class NotApplicableError(Exception):
     """The check has nothing to test here."""
 
 
+class UntestedError(Exception):
+    """The check applies, but lacks what it needs."""
+
+
 def check_debouncing(device: Device, number: int, subject: Subject) -> str:
     """Warm-up, the vote, the latch and acknowledgement, against `Tally`."""
     settings = subject.monitor.runtime

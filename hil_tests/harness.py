@@ -1,5 +1,6 @@
 """Puts one device through the checks, and keeps what it measured however the test ends."""
 
+import contextlib
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
@@ -12,16 +13,24 @@ from ..core.layout import Layout
 from ..core.progress import Advance
 from ..core.text import count
 from ..data.cases import iter_samples
+from ..data.cycles import Cycles
 from ..deploy.client import MOST_REBOOTS, Device, Info, connect
 from ..deploy.link import SessionLostError
 from ..deploy.protocol import Capability
-from ..deploy.replay import Samples, replay
+from ..deploy.replay import Replay, Samples, replay
 from ..deploy.streams import device_channels
 from .agreement import Answers
-from .behaviour import DeviationError, NotApplicableError, check_debouncing, check_reset, check_sensor_faults
+from .behaviour import (
+    DeviationError,
+    NotApplicableError,
+    UntestedError,
+    check_debouncing,
+    check_reset,
+    check_sensor_faults,
+)
 from .bench import Target, ensure_image, image_of, is_usb, known_beforehand, powered
 from .result import Check, CheckName
-from .subject import Subject
+from .subject import Subject, is_one_of_several
 
 REPLAYED_CYCLES = 24
 INTERRUPTED = "The test was interrupted."
@@ -87,14 +96,24 @@ class Trial:
         self._learn(board=info.board, ids=info.ids, kind=self._kind(device))
         subjects = [findings.subject for findings in self.findings]
         numbers = _detector_numbers(info, subjects)
+        spare = 0 if is_one_of_several(self._layout, subjects) else info.detectors - len(subjects)
         for findings, number in zip(self.findings, numbers, strict=True):
-            findings.identity = _identity(info, number, findings.subject, self.target)
+            findings.identity = _identity(info, number, findings.subject, self.target, spare)
         for findings, number in zip(self.findings, numbers, strict=True):
             if number < info.detectors and info.features[number] == len(findings.subject.monitor.features):
                 findings.labelled.collect(device, number, step)
                 findings.generated.collect(device, number, step)
+        restarts = device.counters.reboots
         if full and all(one.identity and one.identity.status == "PASS" for one in self.findings):
             self._examine_behaviour(device, numbers, step)
+        # QEMU's clocks run so fast that sensors take a borrowed monitor back, which looks like a restart.
+        if self.record.emulator != "qemu" or Capability.SENSORS not in info.capabilities:
+            restarts = device.counters.reboots
+        if restarts and self.target.is_emulated:
+            raise DeviceError(
+                f"The firmware restarted by itself {count(restarts, 'time')}, and an emulator has no bench "
+                "to blame. A restart forgets any alarm. Look for a hang or a crash in your own code."
+            )
 
     def _kind(self, device: Device) -> str:
         if self.target.is_emulated or device.info.board == "host":
@@ -119,7 +138,7 @@ def _detector_numbers(info: Info, subjects: Sequence[Subject]) -> list[int]:
     return list(range(len(subjects)))
 
 
-def _identity(info: Info, number: int, subject: Subject, target: Target) -> Check:
+def _identity(info: Info, number: int, subject: Subject, target: Target, spare: int) -> Check:
     monitor = subject.monitor
     if Capability.DECIDE not in info.capabilities:
         problem = "The device holds firmware without a monitor, such as a capture image."
@@ -133,6 +152,8 @@ def _identity(info: Info, number: int, subject: Subject, target: Target) -> Chec
         problem = f"The device reads {count(info.features[number], 'feature')}, not {len(monitor.features)}."
     elif info.config_ids[number] != monitor.config_id:
         problem = f"The device has the runtime settings {info.config_ids[number]}, not {monitor.config_id}."
+    elif spare > 0:
+        problem = f"The device holds {count(spare, 'more detector')}, which can raise the alarm pin too."
     else:
         return Check(
             name="identity", status="PASS", detail=f"Monitor {monitor.id}, config {monitor.config_id}."
@@ -166,6 +187,8 @@ def _attempt(name: CheckName, device: Device, check: Callable[[], str]) -> Check
             return Check(name=name, status="PASS", detail=check())
         except NotApplicableError as reason:
             return Check(name=name, status="SKIPPED", detail=str(reason))
+        except UntestedError as reason:
+            return Check(name=name, status="INCONCLUSIVE", detail=str(reason))
         except DeviationError as deviation:
             if device.counters.reboots == reboots:
                 return Check(name=name, status="FAIL", detail=str(deviation))
@@ -183,30 +206,44 @@ def _channels(device: Device, subjects: Sequence[Subject]) -> tuple[str, ...]:
     if Capability.SAMPLES not in device.info.capabilities:
         raise NotApplicableError("The device takes features only.")
     if device.info.detectors != len(subjects):
-        raise NotApplicableError(
-            "The device shares its channels with other faults. Test the whole workspace."
-        )
+        raise UntestedError("The device shares its channels with other faults. Test the whole workspace.")
     return device_channels([subject.monitor for subject in subjects])
 
 
 def _check_replay(device: Device, subjects: Sequence[Subject], step: Advance) -> str:
-    samples = _some_samples(subjects[0], _channels(device, subjects), step)
-    try:
-        found = replay(device, [subject.monitor for subject in subjects], samples)
-    except InputError as error:
-        raise NotApplicableError(f"The recordings cannot be replayed: {error}") from error
+    found = _replay(device, subjects, step)
+    cycles = count(found.cycles, "replayed cycle")
     if not found.agrees:
-        raise DeviationError("\n".join([f"Of {count(found.cycles, 'replayed cycle')}:", *found.problems[:5]]))
+        raise DeviationError("\n".join([f"Of {cycles}:", *found.problems[:5]]))
+    if found.blind:
+        raise DeviationError(
+            f"Each of {cycles} fails a sensor check, so monitor {', '.join(found.blind)} would never vote. "
+            "Correct runtime.limits in the study."
+        )
+    tripped = f" Sensor faults, which do not vote: {found.sensor_faults}." if found.sensor_faults else ""
     return (
         f"On {count(found.cycles, 'cycle')} of raw samples, features use at most {found.worst_error:.1%} of "
-        f"their tolerance. Alarms that differ from the host's: {found.decisions_differing}."
+        f"their tolerance. Alarms that differ from the host's: {found.decisions_differing}.{tripped}"
     )
 
 
-def _some_samples(subject: Subject, channels: Sequence[str], step: Advance) -> Iterator[Samples]:
-    """Cycles spread over the test data. Replay enters no rate, so design cycles serve if none is held out."""
-    cycles = subject.cases if len(subject.cases) else subject.snapshot.design
-    rows = np.unique(np.linspace(0, len(cycles) - 1, REPLAYED_CYCLES).astype(np.int64))
-    for samples in iter_samples(subject.snapshot, cycles.take(rows), channels, subject.data):
-        step(0)
-        yield samples
+def _replay(device: Device, subjects: Sequence[Subject], step: Advance) -> Replay:
+    """Replay enters no rate, so the design's cycles serve where the test data has no samples."""
+    subject, channels = subjects[0], _channels(device, subjects)
+    monitors = [one.monitor for one in subjects]
+
+    def some_samples(cycles: Cycles, data: Path | None) -> Iterator[Samples]:
+        rows = np.unique(np.linspace(0, len(cycles) - 1, REPLAYED_CYCLES).astype(np.int64))
+        for samples in iter_samples(subject.snapshot, cycles.take(rows), channels, data):
+            step(0)
+            yield samples
+
+    if len(subject.cases):
+        with contextlib.suppress(InputError):
+            return replay(device, monitors, some_samples(subject.cases, subject.data))
+    try:
+        return replay(device, monitors, some_samples(subject.snapshot.design, None))
+    except InputError as error:
+        raise UntestedError(
+            f"The device's features are untested, as the study's recordings cannot be replayed: {error}"
+        ) from error

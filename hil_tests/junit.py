@@ -41,13 +41,14 @@ def _suite(device: HilResult, detector: DetectorResult) -> ElementTree.Element:
     }
     for key, value in facts.items():
         ElementTree.SubElement(properties, "property", name=key, value=value)
+    tags = _TAGS | ({"INCONCLUSIVE": "failure"} if device.options.strict else {})
     for check in detector.checks:
         case = ElementTree.SubElement(suite, "testcase", classname=name, name=check.name)
         if check.status == "PASS":
             ElementTree.SubElement(case, "system-out").text = check.detail
         else:
             outcome = ElementTree.SubElement(
-                case, _TAGS[check.status], message=f"{check.status}: {check.detail}"
+                case, tags[check.status], message=f"{check.status}: {check.detail}"
             )
             outcome.text = detector.explanation(check)
     _count(suite)

@@ -169,18 +169,24 @@ def _rw_port(
 
 
 @pytest.fixture
-def rw_device(_rw_port: tuple[str, int], rw_monitors: list["Monitor"], tmp_path: Path) -> Iterator["Device"]:
+def rw_device(
+    _rw_port: tuple[str, int], _rw_subjects: list["Subject"], pytestconfig: pytest.Config, tmp_path: Path
+) -> Iterator["Device"]:
     """The device, known to hold the workspace's monitors, with its state cleared. Logs to `tmp_path`."""
+    from ..core.layout import Layout
     from ..deploy.client import connect
     from ..deploy.protocol import Capability
+    from .subject import is_one_of_several
 
+    wanted = [(subject.monitor.id, subject.monitor.config_id) for subject in _rw_subjects]
+    shares = is_one_of_several(Layout(_workspace(pytestconfig)), _rw_subjects)
     with (
         _without_traceback(),
         (tmp_path / "serial.log").open("w", encoding="utf-8") as log,
         connect(*_rw_port, log) as device,
     ):
-        held = set(zip(device.info.ids, device.info.config_ids, strict=True))
-        if any((monitor.id, monitor.config_id) not in held for monitor in rw_monitors):
+        held = list(zip(device.info.ids, device.info.config_ids, strict=True))
+        if held != wanted and not (shares and wanted[0] in held):
             pytest.fail(
                 f"The device holds {device.info.describe()}, not this workspace's monitor.", pytrace=False
             )

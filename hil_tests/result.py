@@ -1,11 +1,12 @@
 """`hil/result.json`: what one run of the harness found."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from pydantic import Field
 
 from ..core.records import Record, Stored
+from ..core.text import count
 from ..core.verdict import Judgement, Verdict, worst
 
 CheckName = Literal[
@@ -194,19 +195,25 @@ class HilResult(DetectorResult, Stored):
 
     def detector_line(self, detector: DetectorResult) -> str:
         """The verdict on one of this device's detectors, with all that qualifies it."""
-        ungated = (
-            detector.baseline
-            and detector.baseline.firmware_only
-            and detector.check("bands").status == "SKIPPED"
-        )
         parts = [
             Judgement.line(detector),
             f"{detector.mismatches:,} mismatch{'' if detector.mismatches == 1 else 'es'}",
             self.device.describe(),
-            *(["firmware-only change, bands not met"] if ungated else []),
-            *(["holdout reused"] if detector.holdout_reused else []),
+            *self._caveats([detector]),
         ]
         return "; ".join(parts)
+
+    def _caveats(self, detectors: Sequence[DetectorResult]) -> list[str]:
+        ungated = any(
+            one.baseline and one.baseline.firmware_only and one.check("bands").status == "SKIPPED"
+            for one in detectors
+        )
+        restarts = sum(one.device.link.get("reboots", 0) for one in self.device_results())
+        return [
+            *(["firmware-only change, bands not met"] if ungated else []),
+            *(["holdout reused"] if any(one.holdout_reused for one in detectors) else []),
+            *([count(restarts, "unasked restart")] if restarts else []),
+        ]
 
     def line(self) -> str:
         if not (self.devices or self.faults):
@@ -215,4 +222,5 @@ class HilResult(DetectorResult, Stored):
         kinds = ", ".join(dict.fromkeys(device.device.describe() for device in self.device_results()))
         standing = f"requirement {self.requirement.replace('_', ' ')}; evidence {self.evidence}"
         standing += "; simulated data" if self.simulated else ""
-        return f"{self.verdict}: the worst of {parts}; {standing}; {kinds}"
+        caveats = self._caveats([one for device in self.device_results() for one in device.detectors()])
+        return "; ".join([f"{self.verdict}: the worst of {parts}", standing, kinds, *caveats])

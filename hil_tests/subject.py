@@ -1,6 +1,7 @@
 """A monitor with the cases to test it on."""
 
 import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -45,6 +46,11 @@ class Subject:
     @property
     def data_sha256(self) -> str:
         return hashlib.sha256(self.cases_id.encode() + self.values.astype("<f4").tobytes()).hexdigest()
+
+
+def is_one_of_several(workspace: Layout, subjects: Sequence[Subject]) -> bool:
+    """Whether this is the workspace of one fault, under `faults/`, whose device may hold the others too."""
+    return subjects[0].monitor.fault is not None and subjects[0].layout.root == workspace.root
 
 
 def monitor_sha256(monitor: Monitor) -> str:

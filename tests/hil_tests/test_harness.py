@@ -4,6 +4,7 @@ import csv
 import hashlib
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -26,6 +27,7 @@ from rigwatch.hil_tests import bench
 from rigwatch.hil_tests.emulators import emulate
 from rigwatch.hil_tests.history import read_history
 from rigwatch.hil_tests.link_faults import LinkFaults, faulty_link
+from rigwatch.workflow.workspace import Workspace
 from support import devices
 from support.benches import terminal_for
 from support.impostors import (
@@ -37,7 +39,7 @@ from support.impostors import (
     with_column,
 )
 from support.monitors import bands_around, make_monitor, random_tree
-from support.studies import table_study
+from support.studies import raw_study, table_study
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs pseudo-terminals or signals")
 
@@ -162,6 +164,36 @@ class TestItFails:
         assert statuses(outcome.json).items() >= {"agreement": "PASS", "replay": "FAIL"}.items()
 
     @pytest.mark.slow
+    def test_other_features_when_the_cases_are_a_table(self, rigwatch, tmp_path):
+        work = built_workspace("raw", tmp_path)
+        monitor, table = monitor_of(work), tmp_path / "features.csv"
+        assert rigwatch("features", work.parent / "study.toml", "--out", table).status == 0
+        recipe = tuple(step.model_copy(update={"slice": (0, 31)}) for step in monitor.recipe)
+        build_firmware([monitor.model_copy(update={"recipe": recipe})], "host", tmp_path / "other")
+        with emulate("host", tmp_path / "other") as emulator:
+            result = workflow.hil(work, port=emulator.port, data=table, full=True)
+        assert result.check("replay").status == "FAIL"
+
+    @pytest.mark.slow
+    def test_limits_that_no_recorded_cycle_passes(self, tmp_path):
+        study = raw_study(tmp_path, extra="[runtime.limits.C]\nmin_samples = 100\n")
+        study.write_text(study.read_text("utf-8").replace("slice = [0, 30]\nidle = [30]", ""), "utf-8")
+        workflow.select(study, tmp_path / "work")
+        workflow.choose(tmp_path / "work", sensors=["C"])
+        check = workflow.hil(tmp_path / "work", board="host", full=True).check("replay")
+        assert check.status == "FAIL"
+        assert "would never vote" in check.detail
+
+    @pytest.mark.parametrize("kind", ["table", "several"])
+    def test_a_detector_that_the_workspace_lacks(self, tmp_path, kind):
+        work = built_workspace(kind, tmp_path)
+        monitors = Workspace.open(work).monitors()
+        build_firmware([*monitors, make_monitor()], "host", tmp_path / "other")
+        with emulate("host", tmp_path / "other") as emulator:
+            result = workflow.hil(work, port=emulator.port)
+        assert (result.verdict, result.check("identity").status) == ("FAIL", "FAIL")
+
+    @pytest.mark.slow
     def test_a_missed_latency_budget(self, rigwatch, work):
         met = rigwatch("hil", work, "--board", "microbit", "--max-latency", 1e9)
         assert (met.status, "no guide to a board" in met.out) == (0, True)
@@ -186,6 +218,36 @@ def test_a_device_that_cannot_restart_skips_that_check_and_is_left_without_an_al
         result = workflow.hil(work, port=emulator.port, full=True)
         (left,) = workflow.watch(emulator.port, seconds=0).detectors
     assert (result.verdict, result.check("reset").status, left.pin) == ("PASS", "SKIPPED", False)
+
+
+def test_a_full_test_without_the_recordings_is_inconclusive(rigwatch, tmp_path):
+    work = built_workspace("raw", tmp_path)
+    shutil.rmtree(work.parent / "recordings")
+    outcome = rigwatch("hil", work, "--board", "host", "--full", "--json")
+    assert (outcome.status, statuses(outcome.json)["replay"]) == (4, "INCONCLUSIVE")
+
+
+@pytest.mark.slow
+def test_a_full_test_of_one_fault_among_others_that_share_its_samples_is_inconclusive(tmp_path):
+    study = raw_study(tmp_path, extra='[faults.jam]\nfield = "state"\nhealthy = ["ok", "leak"]\n')
+    study.write_text(study.read_text("utf-8").replace("[label]", "[faults.any]"), "utf-8")
+    work = tmp_path / "work"
+    workflow.select(study, work)
+    workflow.choose(work)
+    workflow.build(work, board="host")
+    with running(work) as emulator:
+        part, whole = (
+            workflow.hil(one, port=emulator.port, full=True) for one in (work / "faults/any", work)
+        )
+    assert [part.check(name).status for name in ("identity", "replay")] == ["PASS", "INCONCLUSIVE"]
+    assert whole.faults["any"].check("replay").status == "PASS"
+
+
+def test_a_strict_test_fails_in_junit_where_it_is_inconclusive(rigwatch, tmp_path):
+    work = built_workspace("no holdout", tmp_path)
+    for strict, failures in (([], "0"), (["--strict"], "1")):
+        assert rigwatch("hil", work, "--board", "host", *strict).status == 4
+        assert junit(work).get("failures") == failures
 
 
 def test_a_rate_on_the_good_side_is_named_and_one_sided_accepts_it(rigwatch, work):
@@ -287,6 +349,36 @@ def test_a_restart_midway_changes_no_count(work):
     with running(work) as emulator, after_cases(30, emulator.reset):
         result = workflow.hil(work, port=emulator.port)
     assert (result.verdict, result.cases, result.device.link["reboots"]) == ("PASS", 96, 1)
+    assert "1 unasked restart" in result.line()
+
+
+CRASHES_ONCE = """
+#include <stdio.h>
+#include "rw_link.h"
+#include "rw_board.h"
+#include "rw_monitor.h"
+uint32_t requests, heard_at;
+void rw_sensors_init(void) {}
+void rw_sensors_poll(void)
+{
+    static bool crashed;
+    if (!crashed && (WHEN)) {
+        crashed = fopen("crashed", "r") != NULL;
+        if (!crashed && fopen("crashed", "w")) rw_board_reset();
+    }
+    requests += heard_at != rw_link_host.heard_at;
+    heard_at = rw_link_host.heard_at;
+}
+"""
+
+
+@pytest.mark.parametrize("when", ["requests > 40", "rw_tallies[0].cycles > 1"])
+def test_an_emulated_firmware_that_restarts_by_itself_does_not_pass(work, when):
+    (work / "crash.c").write_text(CRASHES_ONCE.replace("WHEN", when), encoding="utf-8")
+    workflow.build(work, board="host", sources=[work / "crash.c"])
+    result = workflow.hil(work, board="host", full=True)
+    assert (result.verdict, result.cases, result.check("reset").status) == ("ERROR", 96, "PASS")
+    assert "restarted by itself" in result.reasons[0]
 
 
 def test_ctrl_c_keeps_what_was_measured_and_stops_the_emulator(work):

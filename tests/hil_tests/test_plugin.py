@@ -3,6 +3,9 @@ import sys
 
 import pytest
 
+from rigwatch.deploy.build import build_firmware
+from rigwatch.hil_tests.emulators import emulate
+from rigwatch.workflow.workspace import Workspace
 from support.impostors import build_instead, built_workspace, monitor_of, root_moved_one_ulp
 
 SUITE = ["--pyargs", "rigwatch.hil_tests"]
@@ -71,6 +74,19 @@ def test_a_users_test_runs_on_each_device_of_a_rig(tmp_path):
     assert status == 0, output
     assert "test_own[a]" in output
     assert "test_own[b]" in output
+
+
+@pytest.mark.slow
+def test_a_users_test_is_not_given_a_device_with_the_faults_in_another_order(tmp_path):
+    work = built_workspace("several", tmp_path)
+    build_firmware(Workspace.open(work).monitors()[::-1], "host", tmp_path / "other")
+    (tmp_path / "test_own.py").write_text("def test(rw_device): pass", encoding="utf-8")
+    with emulate("host", tmp_path / "other") as emulator:
+        status, output = run_pytest(
+            tmp_path, "test_own.py", "--rw-workspace", work, "--rw-port", emulator.port
+        )
+    assert status == 1
+    assert "not this workspace's monitor" in output
 
 
 @pytest.mark.slow

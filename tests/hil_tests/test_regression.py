@@ -99,6 +99,14 @@ def test_each_of_several_faults_is_compared_with_its_own_answers(tmp_path):
     assert [part.baseline.changed for part in result.faults.values()] == [0, 0]
 
 
+def test_the_last_line_of_a_rig_keeps_what_qualifies_a_pass(work):
+    monitor_of(work).model_copy(update={"bands": bands_around(0.999, 0.001)}).save(work / "monitor.json")
+    (work / "rig.toml").write_text('devices.a.board = "host"', encoding="utf-8")
+    line = workflow.hil(work, rig=work / "rig.toml", baseline=save_baseline(work)).line()
+    assert line.startswith("PASS")
+    assert "bands not met" in line
+
+
 def test_refusals(rigwatch, work):
     assert "holds no run" in rigwatch("baseline", work).err
     file = save_baseline(work)
