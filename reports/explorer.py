@@ -6,6 +6,7 @@ unread. Only a point on a hull can be the least for any costs, so the trees of t
 winner.js walks the same steps over the result.
 """
 
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,7 @@ EXAMPLE = {"cost_fp": 100.0, "cost_fn": 1000.0, "prevalence": 0.05}
 
 def explorer_data(target: Target) -> Json:
     catalog, monitor, required = target.catalog, target.monitor, target.requirement
-    stated = {name: sum(span) / 2 for name in EXAMPLE if (span := getattr(required, name))}
+    stated = {name: _middle(span) for name in EXAMPLE if (span := getattr(required, name))}
     budget = monitor.cost if monitor and required.budget is None and not required.cost_fp else required.budget
     pools = _Pools(target.problem)
     contenders = pools.contenders(target.frontier)
@@ -56,6 +57,11 @@ def explorer_data(target: Target) -> Json:
             "threshold": monitor.threshold,
         },
     }
+
+
+def _middle(span: tuple[float, float]) -> float:
+    """Without the noise of binary fractions, which would show in the command."""
+    return float(sum(Decimal(str(end)) for end in span) / 2)
 
 
 class _Pools:

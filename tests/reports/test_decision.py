@@ -156,9 +156,11 @@ def test_a_sensor_that_never_changes_the_alarm_is_pointed_out(tmp_path):
     assert not any("No alarm depends" in note for note in _target(stored).caveats)
 
 
-def test_a_dearer_set_is_not_called_better_if_a_cheaper_one_does_as_well(tmp_path):
+def test_a_dearer_set_is_not_called_better_if_a_cheaper_one_does_as_well(report, tmp_path):
     study = table_study(tmp_path)
     study.write_text(study.read_text().replace("price = 200", "price = 1"))
     workflow.select(study, tmp_path / "work", max_sensors=1)
     workflow.choose(tmp_path / "work", sensors=["A"])
     assert options_of(tmp_path / "work") == [("cheaper", "C"), ("chosen", "A")]
+    # B is dearer and better than A, so the page must not deny that such a set exists.
+    assert "nothing dearer that beats the best of these" in report(tmp_path / "work").inner_text(".decision")

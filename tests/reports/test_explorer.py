@@ -158,6 +158,12 @@ def test_the_explorer_rounds_a_threshold_as_the_rest_of_the_page_does(report, tm
     assert f"at least {page.inner_text('[data-show=threshold]')}." in page.inner_text("#monitor-1 .intro")
 
 
+def test_the_controls_start_at_the_plain_middle_of_a_range(report, tmp_path):
+    workspace = chosen_workspace("table", tmp_path)
+    workflow.choose(workspace, cost_fp=30, cost_fn=900, prevalence=(0.01, 0.05))
+    assert report(workspace).inner_text("[data-show=command]").endswith("--prevalence 0.03")
+
+
 def test_the_controls_start_at_the_chosen_design_and_move_the_winner(report, tmp_path):
     workspace = chosen_workspace("table", tmp_path)
     workflow.choose(workspace, budget=45, cost_fp=30, cost_fn=900, prevalence=0.02)
