@@ -83,7 +83,7 @@ def relative_path(path: Path, start: Path) -> str:
 def current_build(firmware_dir: Path, board: Board, monitors: Sequence[Monitor] | None) -> BuildRecord:
     """The record of an image of these monitors (of a capture image for None), or else a `StaleError`."""
     path = firmware_dir / RECORD_FILE
-    build = ["rigwatch", "build", str(firmware_dir.parent.parent), "--board", board.argument]
+    build = _build_words(firmware_dir, board)
     if not path.exists():
         capture = [] if monitors else ["--capture", "--channel", "NAME:RATE"]
         raise InputError(
@@ -91,9 +91,24 @@ def current_build(firmware_dir: Path, board: Board, monitors: Sequence[Monitor] 
         )
     record = BuildRecord.load(path)
     if reason := _stale_reason(record, firmware_dir, board, monitors):
-        again = command_line(*build, *_options(record, firmware_dir, board))
-        raise StaleError(f"{path}: stale: {reason}. Run: {again}")
+        raise StaleError(f"{path}: stale: {reason}. Run: {rebuild_command(record, firmware_dir, board)}")
     return record
+
+
+def last_build(firmware_dir: Path) -> BuildRecord | None:
+    """The record in this folder, stale or not, if there is one that can be read."""
+    try:
+        return BuildRecord.load(firmware_dir / RECORD_FILE)
+    except InputError:
+        return None
+
+
+def rebuild_command(record: BuildRecord, firmware_dir: Path, board: Board) -> str:
+    return command_line(*_build_words(firmware_dir, board), *_options(record, firmware_dir, board))
+
+
+def _build_words(firmware_dir: Path, board: Board) -> list[str]:
+    return ["rigwatch", "build", str(firmware_dir.parent.parent), "--board", board.argument]
 
 
 def _options(record: BuildRecord, folder: Path, board: Board) -> Iterator[str]:

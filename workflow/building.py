@@ -1,5 +1,6 @@
 """`build`: a workspace's monitor, or a capture firmware, for one board."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,7 +9,7 @@ from ..core.files import AnyPath
 from ..core.layout import Layout
 from ..deploy.boards import DEFAULT_BOARD, Board, find_board
 from ..deploy.build import build_capture, build_firmware
-from ..deploy.build_record import BuildRecord, current_build, folder_name
+from ..deploy.build_record import BuildRecord, current_build, folder_name, last_build, rebuild_command
 from ..deploy.capture import parse_channel
 from .workspace import Workspace
 
@@ -31,15 +32,26 @@ def build(
     """
     found = find_board(board)
     folder = firmware_dir(workspace, found, capture)
-    if capture:
-        declared = [parse_channel(text) for text in channels]
-        return build_capture(declared, found, folder, toolchain=toolchain, sources=sources)
-    if channels:
+    if channels and not capture:
         raise InputError(
             "--channel: a monitor's channels come from its study. Add --capture, or leave it out."
         )
-    monitors = Workspace.open(workspace).monitors()
-    return build_firmware(monitors, found, folder, toolchain=toolchain, optimize=optimize, sources=sources)
+    earlier = last_build(folder)
+    if capture:
+        declared = [parse_channel(text) for text in channels]
+        record = build_capture(declared, found, folder, toolchain=toolchain, sources=sources)
+    else:
+        monitors = Workspace.open(workspace).monitors()
+        record = build_firmware(
+            monitors, found, folder, toolchain=toolchain, optimize=optimize, sources=sources
+        )
+    if earlier and earlier.sensors and not record.sensors:
+        logging.getLogger(__name__).warning(
+            "%s: the new image reads no sensors, unlike the one it replaces. Before you flash it, run: %s",
+            folder,
+            rebuild_command(earlier, folder, found),
+        )
+    return record
 
 
 def firmware_dir(workspace: AnyPath, board: Board, capture: bool) -> Path:

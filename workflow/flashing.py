@@ -1,5 +1,7 @@
 """`flash`: a built image onto a board."""
 
+import logging
+
 from ..core.errors import InputError
 from ..core.files import AnyPath
 from ..deploy.boards import DEFAULT_BOARD, find_board
@@ -31,6 +33,10 @@ def flash(
             f"{found.name}: it is a program, with no flash to write. Run it with `rigwatch emulate`."
         )
     folder, record = built_image(workspace, found, capture)
+    if not record.sensors:
+        logging.getLogger(__name__).warning(
+            "This image reads no sensors, so it is for tests and will not watch a rig. Build with --source."
+        )
     return flash_firmware(
         record, found, folder, tool=tool, gdb=gdb, command=command, port=port, probe=probe, dry_run=dry_run,
         timeout=timeout,

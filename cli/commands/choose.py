@@ -1,3 +1,4 @@
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -60,8 +61,19 @@ def command(
     )
     output.show(result, as_json, describe)
     if not as_json:
-        built = Layout(workspace).firmware_dir(DEFAULT_BOARD).exists()  # hil builds only a first image
-        output.next_command("build" if built else "hil", workspace, "--board", DEFAULT_BOARD)
+        _suggest_next(workspace)
+
+
+def _suggest_next(workspace: Path) -> None:
+    """`hil` builds only a first image. A later one must keep the options of the last."""
+    from ...deploy.boards import find_board
+    from ...deploy.build_record import last_build, rebuild_command
+
+    folder = Layout(workspace).firmware_dir(DEFAULT_BOARD)
+    if record := last_build(folder):
+        output.say(f"Next: {rebuild_command(record, folder, find_board(DEFAULT_BOARD))}")
+    else:
+        output.next_command("hil", workspace, "--board", DEFAULT_BOARD)
 
 
 def _range(option: str, text: str | None) -> tuple[float, float] | None:

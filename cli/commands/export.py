@@ -39,10 +39,13 @@ def command(
         workspace, format=format, prefix=prefix, optimize=optimize, alarm_only=alarm_only
     )
     output.show(result, as_json, describe)
-    if not as_json:
-        output.next_command(
-            "hil", workspace, "--board", {"onnx": "onnx", "arduino": "uno"}.get(format, "microbit")
-        )
+    if as_json:
+        return
+    if format in ("arduino", "cmake"):
+        output.say("Build the library into your own firmware and flash that; then test it on its port.")
+        output.next_command("hil", workspace, "--port", "PORT")
+    else:
+        output.next_command("hil", workspace, "--board", "onnx" if format == "onnx" else "microbit")
 
 
 def describe(result: "Export") -> None:

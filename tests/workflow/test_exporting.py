@@ -18,6 +18,14 @@ def test_the_files_give_the_hosts_answers(rigwatch, tmp_path):
         np.testing.assert_array_equal(alarms, monitor.alarms(values))
 
 
+@pytest.mark.parametrize("library", ["arduino", "cmake"])
+def test_a_library_is_tested_on_its_own_port_and_not_on_rigwatchs_image(rigwatch, tmp_path, library):
+    suggested = rigwatch("export", chosen_workspace("table", tmp_path), "--format", library).out.splitlines()[
+        -1
+    ]
+    assert suggested.endswith("--port PORT")
+
+
 def test_each_fault_gets_its_own_names(rigwatch, tmp_path):
     work = chosen_workspace("several", tmp_path)
     assert rigwatch("export", work, "--prefix", "pump", "--optimize", "size", "--alarm-only").status == 0
