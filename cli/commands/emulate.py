@@ -8,6 +8,7 @@ from ... import workflow
 from .. import output
 from ..boards import DEFAULT_BOARD, BoardOption, CaptureOption
 from ..options import JsonOption, WorkspaceArgument
+from ..signals import termination_as_interrupt
 
 
 def command(
@@ -26,7 +27,10 @@ def command(
       rigwatch emulate work
       rigwatch emulate work --board microbit --emulator qemu
     """
-    with workflow.emulate(workspace, board=board, emulator=emulator, capture=capture) as device:
+    with (
+        termination_as_interrupt(),
+        workflow.emulate(workspace, board=board, emulator=emulator, capture=capture) as device,
+    ):
         output.say(json.dumps({"port": device.port, "emulator": device.name}) if as_json else device.port)
         output.complain(
             f"Emulated by {device.name}. Give this port to --port in another terminal; Ctrl-C stops it."

@@ -1,7 +1,3 @@
-import contextlib
-import signal
-import threading
-from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -11,6 +7,7 @@ from ... import workflow
 from ...core.text import count
 from .. import judgement, output
 from ..options import DataOption, JsonOption, OneSidedOption, StrictOption, WorkspaceArgument
+from ..signals import termination_as_interrupt
 
 if TYPE_CHECKING:
     from ...hil_tests.result import Comparison, DetectorResult, HilResult
@@ -63,7 +60,7 @@ def command(
     from ...hil_tests.campaign import Interrupted
 
     try:
-        with _termination_as_interrupt():
+        with termination_as_interrupt():
             result = workflow.hil(
                 workspace, board=board, port=port, rig=rig, baud=baud, emulator=emulator, data=data,
                 baseline=baseline, full=full, max_latency=max_latency, one_sided=one_sided, strict=strict,
@@ -75,16 +72,6 @@ def command(
         if (link := device.check("link")).status == "ERROR":
             output.complain(f"error: {link.detail}")
     return result.exit_status
-
-
-@contextlib.contextmanager
-def _termination_as_interrupt() -> Iterator[None]:
-    """A CI service cancels a job with SIGTERM, which should keep what was measured as Ctrl-C does."""
-    with contextlib.ExitStack() as leaving:
-        if threading.current_thread() is threading.main_thread():
-            earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
-            leaving.callback(signal.signal, signal.SIGTERM, earlier or signal.SIG_DFL)
-        yield
 
 
 def describe(result: "HilResult") -> None:

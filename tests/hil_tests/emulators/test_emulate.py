@@ -35,7 +35,9 @@ def is_listening(port):
     return True
 
 
-@pytest.mark.parametrize(("ending", "status"), [(signal.SIGINT, 0), (signal.SIGKILL, -signal.SIGKILL)])
+@pytest.mark.parametrize(
+    ("ending", "status"), [(signal.SIGINT, 0), (signal.SIGTERM, 0), (signal.SIGKILL, -signal.SIGKILL)]
+)
 def test_the_first_line_is_a_port_that_lasts_as_long_as_the_command(ending, status, tmp_path):
     work = chosen_workspace("table", tmp_path)
     workflow.build(work)
