@@ -80,7 +80,7 @@ class Image:
         return [
             Symbol(
                 symbol.name,
-                symbol["st_value"] & ~(symbol["st_info"]["type"] == "STT_FUNC"),
+                symbol["st_value"] & ~int(symbol["st_info"]["type"] == "STT_FUNC"),
                 symbol["st_size"],
             )
             for table in self._file.iter_sections()
