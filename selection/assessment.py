@@ -29,6 +29,7 @@ def assess(
     design: Design,
     *,
     fixed_sensors: bool,
+    shared_bom: bool = False,
     detectors: int = 1,
     cache_dir: Path | None = None,
 ) -> tuple[BandModel, Evidence]:
@@ -60,6 +61,7 @@ def assess(
         bands=bands,
         breakdown=breakdown,
         fixed_sensors=fixed_sensors,
+        shared_bom=shared_bom,
     )
     return bands, Evidence.weigh(run_checks(subject), breakdown, in_service(bands, requirement))
 

@@ -102,7 +102,7 @@ def _store(top: Workspace, choices: Sequence[Choice], *, named: bool) -> Monitor
     names = [str(detector.snapshot().fault) for detector in detectors]
     shared = share_bom(dict(zip(names, choices, strict=True)))
     monitors = [
-        _monitor(one, shared[name], untried, fixed_sensors=False)
+        _monitor(one, shared[name], untried, fixed_sensors=named, shared=True)
         for one, name in zip(detectors, names, strict=True)
     ]
     write_files(
@@ -160,7 +160,9 @@ def _choice(workspace: Workspace, requirement: Requirement, sensors: Sequence[st
     return Choice(problem, evaluate_sets(problem, named), requirement)
 
 
-def _monitor(workspace: Workspace, choice: Choice, untried: Sequence[str], *, fixed_sensors: bool) -> Monitor:
+def _monitor(
+    workspace: Workspace, choice: Choice, untried: Sequence[str], *, fixed_sensors: bool, shared: bool = False
+) -> Monitor:
     snapshot, problem = workspace.snapshot(), choice.problem
     catalog, stated = snapshot.catalog, snapshot.study.runtime
     design = settle(problem, choice.frontier, choice.requirement)
@@ -170,6 +172,7 @@ def _monitor(workspace: Workspace, choice: Choice, untried: Sequence[str], *, fi
         choice.requirement,
         design,
         fixed_sensors=fixed_sensors,
+        shared_bom=shared,
         detectors=max(1, len(snapshot.study.faults)),
         cache_dir=workspace.cache_dir,
     )

@@ -44,6 +44,8 @@ def stability(subject: Subject) -> Check:
     """Never lowers the verdict: equally good sensors take turns, and the bands allow for that."""
     if subject.fixed_sensors:
         return STABILITY.outcome("not_checked", "The sensors were given, so no other BOM could win here.")
+    if subject.shared_bom:
+        return STABILITY.outcome("not_checked", "The faults share one BOM, and its choice is not repeated.")
     catalog = subject.problem.catalog
     wins = Counter(
         "no design" if trial.mask is None else "+".join(catalog.names(trial.mask))

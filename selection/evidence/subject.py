@@ -27,6 +27,8 @@ class Subject:
     bands: BandModel
     breakdown: Breakdown
     fixed_sensors: bool
+    shared_bom: bool
+    """The BOM was settled for several faults together, and the nested choices stay within it."""
 
     @property
     def sensors(self) -> str:

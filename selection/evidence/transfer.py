@@ -56,12 +56,14 @@ def units(subject: Subject) -> Check:
 
 
 def conditions(subject: Subject) -> Check:
-    changes = []
+    changes, skipped = [], []
     for field, column in subject.cycles.context.items():
         level = np.char.add(f"{field} ", _levels(column, subject.problem.run))
         codes = np.unique(level, return_inverse=True)[1].astype(np.int64)
         if (alarm := subject.refits.alarms_leaving_out(codes)) is not None:
             changes += _changes(subject, alarm, level, f"all values of {field}")
+        else:
+            skipped.append(field)
     if not subject.cycles.context:
         return CONDITIONS.not_checked(
             "No operating condition can be held out, as the study logs none.",
@@ -73,7 +75,9 @@ def conditions(subject: Subject) -> Check:
             "Record both classes under several conditions.",
         )
     remedy = "Record both classes over the whole range of conditions that the monitor will meet."
-    return _weigh(CONDITIONS, changes, "condition", remedy)
+    check = _weigh(CONDITIONS, changes, "condition", remedy)
+    untested = f" Not held out, as a whole class has one value: {listed(skipped)}." if skipped else ""
+    return check.model_copy(update={"finding": check.finding + untested})
 
 
 def _levels(column: Floats | Texts, run: Ints) -> Texts:

@@ -108,6 +108,11 @@ def test_a_condition_that_moves_the_signals_is_found_by_holding_it_out(weigh):
     assert "ambient = 2" in finding(evidence, "unseen_conditions")
 
 
+def test_a_condition_that_never_varied_is_not_said_to_be_held_out(weigh):
+    evidence = weigh(lambda table: table.assign(load=40), [('["ambient"]', '["ambient", "load"]')])
+    assert finding(evidence, "unseen_conditions").endswith("as a whole class has one value: load.")
+
+
 @pytest.mark.parametrize(("copied", "verdict"), [(80, "pilot_only"), (768, "not_established")])
 def test_runs_saved_twice_are_found(weigh, copied, verdict):
     evidence = weigh(lambda t: pd.concat([t, t.head(copied).assign(run_id=t.run_id + " copy")]))

@@ -243,6 +243,16 @@ def test_several_faults_get_one_bom_and_a_workspace_each(rigwatch, tmp_path):
     assert "for its fault alone" in rigwatch("choose", work / "faults" / "leak").err
 
 
+@pytest.mark.parametrize(("options", "why"), [([], "share one BOM"), (["--sensors", "A,C"], "were given")])
+def test_a_shared_bom_is_not_said_to_have_won_again(rigwatch, tmp_path, options, why):
+    rigwatch("select", table_study(tmp_path, several=True), "--out", tmp_path / "w")
+    faults = rigwatch("choose", tmp_path / "w", *options, "--json").json["faults"]
+    assert len(faults) == 2
+    for monitor in faults.values():
+        (check,) = (check for check in monitor["evidence"]["checks"] if check["name"] == "stability")
+        assert (check["status"], why in check["finding"]) == ("not_checked", True)
+
+
 def test_named_sensors_above_the_budget_are_said_to_be_that(rigwatch, work):
     done = rigwatch("choose", work, "--sensors", "C", "--budget", 20)
     assert (done.status, done.out) == (1, "FAIL: C costs 200, above the budget of 20. Raise it.\n")
