@@ -14,6 +14,7 @@ import numpy as np
 from ..core.arrays import Bools, Masks
 from ..core.text import amount
 from ..core.tree import Tree
+from ..selection.design import sensors_read
 from ..selection.engine import evaluate_sets
 from ..selection.frontier import Frontier
 from ..selection.hull import upper_hull
@@ -95,8 +96,7 @@ class _Pools:
     def _point(self, frontier: Frontier, row: int) -> Json:
         problem, mask, tree = self._problem, int(frontier.mask[row]), self._tree(frontier, row)
         usable = bool(decides(tree, frontier.threshold[row]))
-        owners = problem.catalog.owners()[list(tree.features_read())]
-        smaller = sum({1 << int(sensor) for sensor in owners}) | mask & problem.limits.required
+        smaller = sensors_read(problem.catalog, tree) | mask & problem.limits.required
         shrinks = usable and smaller != mask
         if shrinks and str(smaller) not in self.smaller:
             alone = np.array([smaller], np.uint64)

@@ -52,7 +52,7 @@ def settle(problem: Problem, frontier: Frontier, requirement: Requirement) -> De
     catalog = problem.catalog
     design = first_that_can_decide(problem, frontier, requirement)
     while True:
-        read = _owners(catalog, design.tree.features_read())
+        read = sensors_read(catalog, design.tree)
         smaller = read | design.mask & problem.limits.required
         if smaller == design.mask:
             break
@@ -77,8 +77,8 @@ def settle(problem: Problem, frontier: Frontier, requirement: Requirement) -> De
 
 def spare_sensors(catalog: Catalog, design: Design) -> tuple[str, ...]:
     """A note on the sensors that the tree reads only in splits whose two sides decide alike."""
-    deciding = _owners(catalog, collapse(alarm_tree(design.tree, design.threshold)).features_read())
-    if not (spare := _owners(catalog, design.tree.features_read()) & ~deciding):
+    deciding = sensors_read(catalog, collapse(alarm_tree(design.tree, design.threshold)))
+    if not (spare := sensors_read(catalog, design.tree) & ~deciding):
         return ()
     return (
         f"No alarm depends on {', '.join(catalog.names(spare))}, which the final tree reads only to grade "
@@ -86,8 +86,9 @@ def spare_sensors(catalog: Catalog, design: Design) -> tuple[str, ...]:
     )
 
 
-def _owners(catalog: Catalog, columns: tuple[int, ...]) -> int:
-    return sum({1 << int(sensor) for sensor in catalog.owners()[list(columns)]})
+def sensors_read(catalog: Catalog, tree: Tree) -> int:
+    """As a mask. The tree's features index the catalog's."""
+    return sum({1 << int(sensor) for sensor in catalog.owners()[list(tree.features_read())]})
 
 
 def _goal_of(problem: Problem, evaluator: Evaluator, frontier: Frontier, criterion: Criterion) -> float:

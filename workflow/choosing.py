@@ -80,19 +80,21 @@ def choose_in(
         stated = detector.snapshot().requirement
         start = Requirement(cycles_per_day=stated.cycles_per_day) if ignore_requirement else stated
         choices.append(_choice(detector, overridden(start, **options), sensors))
+    named = sensors is not None
+    untried = () if named else _untried(detectors)
     try:
-        return _store(top, choices, named=sensors is not None)
+        return _store(top, choices, untried, named=named)
     except NoDesignError as error:
-        untried = () if sensors is not None else _untried(detectors)
         if not untried:
             raise
         remedy = "A set that was not tried may do, so first run `rigwatch select` more widely."
         raise NoDesignError(" ".join((str(error), *untried, remedy)), error.nearest) from error
 
 
-def _store(top: Workspace, choices: Sequence[Choice], *, named: bool) -> Monitor | SharedBom:
+def _store(
+    top: Workspace, choices: Sequence[Choice], untried: Sequence[str], *, named: bool
+) -> Monitor | SharedBom:
     detectors = top.detectors()
-    untried = () if named else _untried(detectors)
     if detectors == [top]:
         alone = (_CHOSEN_ALONE,) if top.snapshot().fault else ()
         monitor = _monitor(top, replace(choices[0], notes=alone), untried, fixed_sensors=named)

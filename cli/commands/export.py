@@ -4,6 +4,7 @@ import typer
 
 from ... import workflow
 from .. import output
+from ..boards import DEFAULT_BOARD
 from ..options import JsonOption, WorkspaceArgument
 
 if TYPE_CHECKING:
@@ -45,7 +46,7 @@ def command(
         output.say("Build the library into your own firmware and flash that; then test it on its port.")
         output.next_command("hil", workspace, "--port", "PORT")
     else:
-        output.next_command("hil", workspace, "--board", "onnx" if format == "onnx" else "microbit")
+        output.next_command("hil", workspace, "--board", "onnx" if format == "onnx" else DEFAULT_BOARD)
 
 
 def describe(result: "Export") -> None:
