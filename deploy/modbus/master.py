@@ -2,10 +2,8 @@
 
 import time
 
-from pymodbus.client.mixin import ModbusClientMixin
-from pymodbus.exceptions import ModbusException
-from pymodbus.framer import FramerRTU
-from pymodbus.pdu import DecodePDU, ModbusPDU
+from pymodbus import FramerType, ModbusException, ModbusPdu
+from pymodbus.client import ModbusFrameGenerator
 
 from ..link.port import Port
 from .settings import ModbusSettings
@@ -17,8 +15,8 @@ class NoAnswerError(Exception):
     """No intact reply came, however often the request was sent."""
 
 
-class Master(ModbusClientMixin[ModbusPDU]):
-    """pymodbus's requests over a port that another protocol may share.
+class Master:
+    """Requests over a port that another protocol may share. Each gives the reply, which may be an exception.
 
     Args:
         port: The open port.
@@ -28,16 +26,30 @@ class Master(ModbusClientMixin[ModbusPDU]):
 
     def __init__(self, port: Port, settings: ModbusSettings, timeout: float) -> None:
         self._port, self._settings, self._timeout = port, settings, timeout
-        self._framer = FramerRTU(DecodePDU(is_server=False))
+        self._frames = ModbusFrameGenerator(FramerType.RTU)
 
-    def execute(self, no_response_expected: bool, request: ModbusPDU) -> ModbusPDU:
-        """The reply to `request`, which may be an exception reply. A reply is always expected."""
-        request.dev_id = self._settings.address
+    def read_input_registers(self, first: int, count: int) -> ModbusPdu:
+        request, _ = self._frames.read_input_registers(first, count=count, device_id=self._settings.address)
+        return self._ask(request)
+
+    def read_discrete_inputs(self, first: int, count: int) -> ModbusPdu:
+        request, _ = self._frames.read_discrete_inputs(first, count=count, device_id=self._settings.address)
+        return self._ask(request)
+
+    def write_register(self, address: int, value: int) -> ModbusPdu:
+        request, _ = self._frames.write_register(address, value, device_id=self._settings.address)
+        return self._ask(request)
+
+    def write_coil(self, address: int, value: bool) -> ModbusPdu:
+        request, _ = self._frames.write_coil(address, value, device_id=self._settings.address)
+        return self._ask(request)
+
+    def _ask(self, request: bytes) -> ModbusPdu:
         deadline = time.monotonic() + self._timeout
         while True:
             self._await_silence(deadline)
-            self._port.write(self._framer.buildFrame(request))
-            if (reply := self._reply(request)) is not None:
+            self._port.write(request)
+            if (reply := self._reply(self._frames.parse_request(request))) is not None:
                 self._await_silence(deadline)
                 return reply
             if time.monotonic() >= deadline:
@@ -49,16 +61,18 @@ class Master(ModbusClientMixin[ModbusPDU]):
             if self._port.read() and time.monotonic() < deadline:
                 heard = time.monotonic()
 
-    def _reply(self, request: ModbusPDU) -> ModbusPDU | None:
+    def _reply(self, request: ModbusPdu) -> ModbusPdu | None:
         # The longest reply is 256 characters of 11 bits.
         seconds = _ATTEMPT_SECONDS + 1e-6 * self._settings.silence + 256 * 11 / self._settings.baud
         received, until = b"", time.monotonic() + seconds
         while time.monotonic() < until:
             received += self._port.read()
             try:
-                _, reply = self._framer.handleFrame(received, request.dev_id, 0)
+                reply = self._frames.parse_response(received)
+            except ValueError:  # no whole frame yet
+                continue
             except ModbusException:
                 return None
-            if reply is not None and reply.function_code & 0x7F == request.function_code:
+            if (reply.dev_id, reply.function_code & 0x7F) == (request.dev_id, request.function_code):
                 return reply
         return None

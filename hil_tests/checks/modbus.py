@@ -17,13 +17,12 @@ from ...deploy.link.port import Line, Port
 from ...deploy.link.protocol import Kind, Status
 from ...deploy.link.requests import Request
 from ...deploy.modbus.registers import ACKNOWLEDGE, INPUTS, DeviceReading, Traffic, places, register_count
-from ...deploy.modbus.server import Refusal
 from ...deploy.modbus.settings import ModbusSettings, unpack_clock
 from .behaviour import DeviationError, UntestedError, sound_rows
 from .subject import Subject
 
 if TYPE_CHECKING:
-    from pymodbus.pdu import ModbusPDU
+    from pymodbus import ModbusPdu
 
     from ...deploy.modbus.master import Master
 
@@ -118,6 +117,9 @@ def _clock_speed(device: Device) -> float:
 
 def _deeds(device: Device, number: int, subject: Subject, master: "Master") -> Iterator[str]:
     """Acts on the device, and says after each deed what it was."""
+    from pymodbus import ExcCodes
+    from pymodbus.pdu import PDUexception
+
     monitor, rows = subject.monitor, sound_rows(subject)
     device.clear()
     yield "After clearing"
@@ -130,7 +132,8 @@ def _deeds(device: Device, number: int, subject: Subject, master: "Master") -> I
             device.feed(rows[alarm], number)
         yield f"After {'faulty' if alarm else 'healthy'} cycles"
     before = device.status(number)
-    if master.write_register(0, 0).exception_code != Refusal.ILLEGAL_FUNCTION:
+    refusal = master.write_register(0, 0)
+    if not isinstance(refusal, PDUexception) or refusal.exception_code != ExcCodes.ILLEGAL_FUNCTION:
         raise DeviationError("A write to a register is not refused as an illegal function.")
     _accepted(master.write_coil(ACKNOWLEDGE.offset + number, False))
     if device.status(number).latched != before.latched:
@@ -176,7 +179,9 @@ def _compare(master: "Master", reading: DeviceReading, when: str) -> None:
                 )
 
 
-def _accepted(reply: "ModbusPDU") -> "ModbusPDU":
-    if reply.isError():
+def _accepted(reply: "ModbusPdu") -> "ModbusPdu":
+    from pymodbus.pdu import PDUexception
+
+    if isinstance(reply, PDUexception):
         raise DeviationError(f"Function {reply.function_code & 0x7F} gets exception {reply.exception_code}.")
     return reply
