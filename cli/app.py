@@ -77,7 +77,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = sys.argv[1:] if argv is None else [os.fspath(word) for word in argv]
     try:
         with terminal():
-            typer.main.get_command(build_app()).main(arguments, prog_name="rigwatch")
+            build_app()(arguments, prog_name="rigwatch")
     except SystemExit as stop:
         return int(stop.code or 0)
     except KeyboardInterrupt:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ....core.arrays import Floats
-from ..binary import as_cell, as_column, check_size, library, library_errors, named_table
+from ..binary import as_cell, as_column, check_size, library_errors, named_table
 from ..table import Column, ReadRequest, Table
 
 SUFFIXES = (".parquet", ".pq")
@@ -44,7 +44,8 @@ def batch_table(path: Path, request: ReadRequest, batch: Any) -> Table:
 
 
 def read(path: Path, request: ReadRequest) -> Iterator[Table]:
-    parquet = library("pyarrow.parquet", "parquet", path)
+    from pyarrow import parquet
+
     with library_errors(path, "Parquet"), parquet.ParquetFile(path) as file:
         names, done = file.schema_arrow.names, 0
         if request.whole:

@@ -61,7 +61,7 @@ def write_mdf(path):
 
 FORMATS = {
     "xlsx": (".xlsx", write_xlsx, "openpyxl"),
-    "parquet": (".parquet", lambda path: pd.DataFrame(SIGNALS).to_parquet(path), "pyarrow.parquet"),
+    "parquet": (".parquet", lambda path: pd.DataFrame(SIGNALS).to_parquet(path), None),
     "tdms": (".tdms", write_tdms, "nptdms"),
     "lvm": (".lvm", write_lvm, "lvm_read"),
     "mat": (".mat", write_mat73, "h5py"),
