@@ -14,12 +14,12 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 
 from ..core.errors import DeviceError, InputError, RigwatchError
 from .gateway.device import Gateway
 from .gateway.files import load_gateway
-from .gateway.modbus_tcp import serving_modbus
 from .link.client import CONNECT_SECONDS, DEFAULT_BAUD
 from .link.port import Port
 from .link.protocol import Frame, Splitter
@@ -71,6 +71,10 @@ def _serve_stdio(gateway: Gateway) -> None:
 @contextlib.contextmanager
 def _modbus(gateway: Gateway, where: str) -> Iterator[None]:
     """Its address goes to standard error, as standard output may be the serial line."""
+    if find_spec("pymodbus") is None:
+        raise InputError('--modbus: pymodbus is missing. Run: pip install "rigwatch[modbus]"')
+    from .gateway.modbus_tcp import serving_modbus
+
     host, _, port = where.rpartition(":")
     host = host.strip("[]") or _LOOPBACK
     with contextlib.ExitStack() as leaving:

@@ -6,12 +6,14 @@ import socket
 import struct
 import subprocess
 import sys
+import threading
 from types import SimpleNamespace
 
 import pytest
 from pymodbus.client import ModbusTcpClient
 
-from rigwatch.deploy.gateway.modbus_tcp import MOST_MASTERS
+from rigwatch.deploy.gateway import modbus_tcp
+from rigwatch.deploy.gateway.files import load_gateway
 from rigwatch.deploy.link.client import connect
 from rigwatch.deploy.onnx_monitor import main
 from support.devices import PATIENCE, PATIENT, gateway_folder, rows_that
@@ -68,24 +70,54 @@ def test_masters_find_the_monitor_where_the_csv_says(gateway):
         assert master.read_input_registers(at["detector1_state"]).registers == [1]
 
 
-@pytest.mark.parametrize("header", [(1, 1, 6, 1), (1, 0, 1, 1), (1, 0, 255, 1)])
-def test_a_broken_header_ends_only_its_own_connection(gateway, header):
+def ask(master, request):
+    master.sendall(struct.pack(">HHHB", 7, 0, 1 + len(request), 255) + request)
+    return master.recv(300)[7:]
+
+
+def damaged_frames(master):
+    return int.from_bytes(ask(master, struct.pack(">BHH", 4, 7, 1))[2:])
+
+
+@pytest.mark.parametrize("header", [(1, 1, 6, 1), (1, 0, 1, 1), (1, 0, 300, 1)])
+def test_a_broken_header_is_counted_and_not_answered_and_disturbs_no_other_master(gateway, header):
     with dial(gateway) as broken, dial(gateway) as sound:
-        broken.sendall(struct.pack(">HHHB", *header))
+        before = damaged_frames(sound)
+        broken.sendall(struct.pack(">HHHB", *header) + READ_VERSION[7:])
+        broken.shutdown(socket.SHUT_WR)
         assert broken.recv(99) == b""
+        assert damaged_frames(sound) == before + 1
         for byte in 2 * READ_VERSION:
             sound.sendall(bytes([byte]))
         assert sound.makefile("rb").read(22) == 2 * struct.pack(">HHHBBBH", 7, 0, 5, 255, 4, 2, 1)
 
 
-def test_forgotten_connections_give_way_to_a_new_master(gateway):
+def test_any_other_function_is_refused_whatever_follows_it(gateway):
+    with dial(gateway) as master:
+        for function in set(range(128)) - {1, 2, 3, 4, 5, 15}:
+            for data in (bytes(12), b"\0\1" * 6, b"\x0e\1\0\1\2\0\0\1", b"\7\6\0\1\0\0\0\1", b"\xff" * 12):
+                for length in range(len(data) + 1):
+                    assert ask(master, bytes([function]) + data[:length]) == bytes([function | 0x80, 1])
+
+
+def test_forgotten_connections_are_closed_to_make_room_for_a_new_master(gateway, monkeypatch):
+    monkeypatch.setattr(modbus_tcp, "IDLE_SECONDS", 1.0)
     with contextlib.ExitStack() as leaving:
+        served = modbus_tcp.serving_modbus(load_gateway(gateway.folder), threading.Lock(), "127.0.0.1", 0)
+        own = SimpleNamespace(port=leaving.enter_context(served))
         masters = []
-        for _ in range(MOST_MASTERS + 1):
-            masters.append(leaving.enter_context(dial(gateway)))
-            masters[-1].sendall(READ_VERSION)
-            assert masters[-1].recv(99)
-        assert masters[0].recv(99) == b""
+        for _ in range(modbus_tcp.MOST_MASTERS):
+            masters.append(leaving.enter_context(dial(own)))
+            assert damaged_frames(masters[-1]) == 0
+        assert [master.recv(99) for master in masters] == [b""] * len(masters)
+        assert ask(leaving.enter_context(dial(own)), READ_VERSION[7:]) == b"\4\2\0\1"
+
+
+def test_without_pymodbus_the_install_command_is_named(gateway, capsys, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pymodbus", None)
+    with pytest.raises(SystemExit) as stop:
+        main([str(gateway.folder), "--listen", "0", "--modbus", "0"])
+    assert (stop.value.code, 'pip install "rigwatch[modbus]"' in capsys.readouterr().err) == (2, True)
 
 
 def test_a_busy_port_or_a_misspelt_one_is_named(gateway, capsys):

@@ -5,8 +5,10 @@ RIGWATCH_FUZZ_RUNS lengthens the fuzzing.
 
 import os
 import random
+import socket
 import struct
 import subprocess
+import threading
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,10 +19,9 @@ from rigwatch.core.runtime import VoteCounter
 from rigwatch.deploy.firmware.boards import find_board
 from rigwatch.deploy.firmware.modbus import modbus_settings, modbus_sources
 from rigwatch.deploy.firmware.sources import firmware_sources
+from rigwatch.deploy.gateway.modbus_tcp import serving_modbus
 from rigwatch.deploy.link.protocol import Frame, Kind, Status
-from rigwatch.deploy.modbus.registers import DeviceReading, Traffic
-from rigwatch.deploy.modbus.server import answer
-from support.devices import WARNINGS, compile_program, rows_that, with_runtime
+from support.devices import PATIENCE, WARNINGS, compile_program, rows_that, with_runtime
 from support.modbus import rtu
 from support.monitors import make_monitor, random_tree
 
@@ -174,6 +175,10 @@ def test_a_master_cannot_hide_requests_of_the_link_in_a_frame(programs):
 
 
 class Reference:
+    """As much of a gateway as its Modbus server uses."""
+
+    monitors = MONITORS
+
     def __init__(self):
         self.tallies = [VoteCounter(monitor.runtime) for monitor in MONITORS]
         self.last = [Status.unpack(bytes(64))] * len(MONITORS)
@@ -187,18 +192,15 @@ class Reference:
     def acknowledge(self, number):
         self.tallies[number].acknowledge()
 
-    def reading(self):
+    def statuses(self):
         pin = any(tally.pin for tally in self.tallies)
-        statuses = [
+        return [
             replace(last, state=tally.state, latched=tally.latched, votes=tally.votes, pin=pin)
             for last, tally in zip(self.last, self.tallies, strict=True)
         ]
-        return DeviceReading(
-            statuses,
-            [tally.alarms for tally in self.tallies],
-            [one.id for one in MONITORS],
-            [one.config_id for one in MONITORS],
-        )
+
+    def alarms(self):
+        return [tally.alarms for tally in self.tallies]
 
 
 def random_request(rng):
@@ -213,16 +215,22 @@ def random_request(rng):
 
 
 def test_it_answers_as_the_gateway_does(program):
-    rng, reference, traffic, script, expected = random.Random(1), Reference(), Traffic(), [], []
-    for _ in range(1500):
-        number, row = rng.randrange(len(MONITORS)), np.float32([rng.gauss() for _ in range(4)])
-        reference.feed(number, row)
-        request = random_request(rng)
-        traffic.frames += 1
-        script += [cycle(row, number), piece(rtu(ADDRESS, request))]
-        expected.append(rtu(ADDRESS, answer(request, reference, traffic)))
-    assert replies(program, *script) == expected
-    assert 300 < traffic.exceptions < 1000
+    rng, reference, script, answers = random.Random(1), Reference(), [], []
+    with (
+        serving_modbus(reference, threading.Lock(), "127.0.0.1", 0) as port,
+        socket.create_connection(("127.0.0.1", port), PATIENCE) as master,
+        master.makefile("rb") as heard,
+    ):
+        for _ in range(1500):
+            number, row = rng.randrange(len(MONITORS)), np.float32([rng.gauss() for _ in range(4)])
+            reference.feed(number, row)
+            request = random_request(rng)
+            script += [cycle(row, number), piece(rtu(ADDRESS, request))]
+            master.sendall(struct.pack(">HHHB", 7, 0, 1 + len(request), ADDRESS) + request)
+            _, _, length, _ = struct.unpack(">HHHB", heard.read(7))
+            answers.append(heard.read(length - 1))
+    assert replies(program, *script) == [rtu(ADDRESS, answer) for answer in answers]
+    assert 300 < sum(answer[0] >= 0x80 for answer in answers) < 1000
 
 
 def test_a_host_can_stretch_the_timing_only_for_its_session(programs):
