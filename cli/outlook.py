@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from ..core.text import amount
+from ..core.text import amount, chance_in_words
 from .output import paragraph, say, table
 
 if TYPE_CHECKING:
@@ -10,9 +10,6 @@ if TYPE_CHECKING:
 
 
 def describe(monitor: "Monitor") -> None:
-    from ..core.wording import alarms
-    from ..core.wording.phrases import chance_in_words
-
     predicted, compared, chance = monitor.predicted, monitor.assurance, monitor.chance_of_meeting
     where = "new units" if predicted.on_new_units else "new runs"
     say(f"Predicted on {where}: TPR {predicted.tpr:.3f}, FPR {predicted.fpr:.3f}.")
@@ -37,5 +34,5 @@ def describe(monitor: "Monitor") -> None:
         ]
         table(["Design", "Sensors", "Cost", "Chance"], rows, right=(2, 3))
     if events := monitor.alarm_events:
-        paragraph(f"{alarms.events(events, monitor.requirement)} {alarms.delay(events, monitor.requirement)}")
+        paragraph(f"{events.in_words(monitor.requirement)} {events.delay.in_words(monitor.requirement)}")
     say()

@@ -7,12 +7,13 @@ from typing import TYPE_CHECKING
 
 from ..core.errors import InputError
 from ..core.spelling import step
-from ..core.text import amount, count, percent, rough
+from ..core.text import amount, chance_in_words, count, percent, rough, stated_percent
 from . import output
 from .boards import DEFAULT_BOARD
 
 if TYPE_CHECKING:
     from ..core.monitor import Monitor
+    from ..core.validation.evidence import Estimate
     from ..hil_tests.result import DetectorResult, HilResult
     from ..workflow.choosing import SharedBom
 
@@ -51,8 +52,6 @@ def describe_design(design: "Monitor | SharedBom", test: "HilResult | None" = No
     if design is not monitors[0]:
         output.say()
         if design.chance_of_meeting is not None:
-            from ..core.wording.phrases import chance_in_words
-
             row(
                 "All faults",
                 f"The chance that all their limits hold is {chance_in_words(design.chance_of_meeting)}.",
@@ -76,37 +75,44 @@ def _advice(design: "Monitor | SharedBom", test: "HilResult | None") -> tuple[st
 
 
 def _describe_monitor(monitor: "Monitor") -> None:
-    from ..core.wording import alarms, buyer
+    from ..core.validation.assurance import how_sure
+    from ..core.validation.evidence import VERDICT_WORDS
 
     predicted, required, evidence = monitor.predicted, monitor.requirement, monitor.evidence
     service, events = evidence.service, monitor.alarm_events
     row(
         "It catches",
-        buyer.rate(predicted.tpr, "faulty", service.tpr if service else None, required.min_tpr, "ask for"),
-        buyer.hardest_fault(evidence.breakdown.fault_types, predicted.tpr),
+        _rate(predicted.tpr, "faulty", service.tpr if service else None, required.min_tpr, "ask for"),
+        evidence.breakdown.hardest_fault(predicted.tpr),
     )
     monthly = service.false_alarms_per_month if service else None
     row(
         "False alarms",
-        buyer.rate(predicted.fpr, "healthy", service.fpr if service else None, required.max_fpr, "allow"),
-        alarms.events(events, required)
+        _rate(predicted.fpr, "healthy", service.fpr if service else None, required.max_fpr, "allow"),
+        events.in_words(required)
         if events
         else (f"That is about {rough(monthly.value)} a month." if monthly else None),
     )
     if events and (events.window > 1 or required.max_delay):
-        row("Delay", alarms.delay(events, required))
+        row("Delay", events.delay.in_words(required))
     if monitor.chance_of_meeting is not None:
-        offers = monitor.assurance and buyer.other_offers(
-            monitor.assurance, monitor.sensors, monitor.threshold, monitor.cost_unit
+        offers = monitor.assurance and monitor.assurance.other_offers(
+            monitor.sensors, monitor.threshold, monitor.cost_unit
         )
         row(
             "How sure",
-            buyer.chance(monitor.chance_of_meeting, predicted.on_new_units),
+            how_sure(monitor.chance_of_meeting, predicted.on_new_units),
             None if evidence.verdict == "supported" else "That takes the recordings at face value.",
             *offers or (),
         )
-    name, meaning = buyer.EVIDENCE[evidence.verdict]
+    name, meaning = VERDICT_WORDS[evidence.verdict]
     row("Evidence", f"{name}.", meaning, *evidence.reasons[: evidence.verdict != "supported"])
+
+
+def _rate(value: float, cycles: str, spread: "Estimate | None", limit: float | None, verb: str) -> str:
+    likely = f" (likely {percent(spread.low)} to {percent(spread.high)})" if spread else ""
+    asked = "" if limit is None else f"; you {verb} {stated_percent(limit)}"
+    return f"{percent(value)} of {cycles} cycles{likely}{asked}."
 
 
 def describe_test(result: "HilResult") -> None:

@@ -4,6 +4,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from .text import amount
 from .workspace.records import Record
 
 Rate = Annotated[float, Field(ge=0, le=1, strict=True)]
@@ -50,6 +51,15 @@ class Requirement(Record):
     def asks_assurance(self) -> bool:
         """Whether it states an assurance, and a rate limit to be assured of."""
         return self.assurance is not None and self.limits_rates
+
+    def limits_in_words(self) -> str:
+        """`TPR >= 0.9 and FPR <= 0.05`, or as much of that as it states."""
+        stated = [("TPR >=", self.min_tpr), ("FPR <=", self.max_fpr)]
+        return " and ".join(f"{name} {limit:g}" for name, limit in stated if limit is not None)
+
+    def budget_clause(self, unit: str) -> str:
+        """A clause on its budget, in this `unit`, with a space before it; empty if it has none."""
+        return "" if self.budget is None else f" within a budget of {amount(self.budget, unit)}"
 
     @model_validator(mode="after")
     def _is_coherent(self) -> Self:

@@ -1,4 +1,4 @@
-"""Users' text in CSV files and shell commands, and numbers as people read them."""
+"""Users' text in CSV files and shell commands, and numbers and lists as people read them."""
 
 import csv
 import io
@@ -62,3 +62,17 @@ def stated_percent(share: float) -> str:
 def rough(value: float) -> str:
     """An estimate, without digits that mean nothing."""
     return f"{value:,.0f}" if value >= 10 else f"{value:.2g}"
+
+
+def chance_in_words(chance: float) -> str:
+    """A `chance` as a percentage that never claims certainty, nor rounds up to a level that it misses."""
+    if not 0.01 <= chance <= 0.99:
+        return "below 1%" if chance < 0.01 else "above 99%"
+    return f"{int(chance * 100 + 1e-9)}%"
+
+
+def listed(items: Iterable[str], most: int = 4) -> str:
+    """`a, b and c`, cut short where there are more than `most` of the `items`."""
+    parts = list(items)
+    shown = parts if len(parts) <= most else [*parts[: most - 1], f"{len(parts) - most + 1} more"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), shown[-1]]))

@@ -1,6 +1,6 @@
 """The verdict on one test of one monitor, with or without a device."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Literal
 
 import numpy as np
@@ -8,20 +8,20 @@ from numpy.typing import ArrayLike
 from pydantic import Field
 
 from .arrays import Bools
-from .findings import Finding, found
 from .monitor import Monitor
 from .requirement import Requirement
+from .spelling import option, step
+from .text import count, listed
 from .validation.bands import BandModel, Bands, Grouping, Names
 from .validation.evidence import EvidenceVerdict
 from .validation.measuring import Answered, Rate, RateResult
 from .validation.rates import Breakdown, break_down
-from .wording import sentence, sentences
 from .workspace.records import Record
 
 Verdict = Literal["PASS", "FAIL", "ERROR", "INCONCLUSIVE"]
 RequirementStatus = Literal["shown", "not_shown", "violated"]
-Reason = tuple[Verdict, Finding]
-"""A finding, and the best verdict that it leaves."""
+Reason = tuple[Verdict, str]
+"""The best verdict that a finding leaves, and the finding in words."""
 Limit = tuple[Rate, RateResult, float]
 """A rate, what the test found of it, and what the requirement asks."""
 
@@ -59,21 +59,18 @@ class Judgement(Record):
     @property
     def standing(self) -> str:
         """How far the requirement is proven, in words."""
-        stated = self.required.min_tpr is not None or self.required.max_fpr is not None
-        own_units = self.requirement == "shown" and bool(self.proof)
         if self.requirement == "shown" and not (self.tpr.counted or self.fpr.counted):
-            return sentence(found("verdict.shown_by_cycles"))
-        return sentence(
-            found("verdict.standing", status=self.requirement, stated=stated, own_units=own_units)
-        )
+            return "shown by an earlier, laxer rule (test again)"
+        word = {"shown": "proven", "not_shown": "not yet proven", "violated": "violated"}[self.requirement]
+        if self.requirement == "shown" and self.proof:
+            word += " for these units"
+        return word if self.required.limits_rates else f"{word} (no rate limit stated)"
 
     def line(self) -> str:
-        return sentence(
-            found(
-                "verdict.line", verdict=self.verdict, cases=self.cases, standing=self.standing,
-                evidence=self.evidence, simulated=self.simulated,
-            )
-        )  # fmt: skip
+        parts = [count(self.cases, "case"), f"requirement {self.standing}", f"evidence {self.evidence}"]
+        if self.simulated:
+            parts.append("simulated data")
+        return f"{self.verdict}: {'; '.join(parts)}"
 
 
 def worst(verdicts: Iterable[Verdict]) -> Verdict:
@@ -88,7 +85,7 @@ def judge(
     unit: ArrayLike | None = None,
     *,
     label: ArrayLike | None = None,
-    dependence: Finding | None = None,
+    dependence: str | None = None,
     worn: bool = False,
     mismatches: int = 0,
     wrong_id: bool = False,
@@ -111,22 +108,14 @@ def judge(
 
     findings = _device_findings(mismatches, wrong_id, finished, len(faults))
     notes = _scope(model, faults, runs, units)
-    doubts = [found("verdict.dependent", why=dependence)] if dependence else []
-    doubts += [found("verdict.worn")] if worn else []
+    doubts = _doubts(dependence, worn)
     notes += doubts
-    usual = {one.name: one.runs for one in monitor.evidence.breakdown.fault_types}
-    obstacles = {
-        "fresh": bool(doubts),
-        "name_units": units is None and len({*model.tpr.units, *model.fpr.units}) > 1,
-        "evidence": monitor.evidence.verdict == "not_established",
-        "scarce": test.scarce_types(labels, usual) if required.min_tpr and finished else [],
-        "vote": monitor.misses_alarm_limits,
-    }
-    if requirement == "shown" and any(obstacles.values()):
+    obstacles = _obstacles(monitor, test, labels, bool(doubts)) if finished else []
+    if requirement == "shown" and obstacles:
         requirement = "not_shown"
-    if requirement == "shown" and (required.max_alarms_per_month or required.max_delay):
-        notes.append(found("verdict.proof_omits_vote", requirement=required))
-    proof = _proof(test, requirement, _limits(required, tpr, fpr), obstacles) if finished else None
+    of_vote = {"max_alarms_per_month": required.max_alarms_per_month, "max_delay": required.max_delay}
+    if requirement == "shown" and (omitted := [key for key, limit in of_vote.items() if limit]):
+        notes.append(f"The proof is of the rates of single cycles, not of {' or '.join(omitted)}.")
     if finished:
         rates = {"TPR": tpr, "FPR": fpr} | {f'TPR of "{name}"': result for name, result in types.items()}
         findings += _band_findings(rates, one_sided, notes)
@@ -142,27 +131,60 @@ def judge(
         fpr=fpr,
         requirement=requirement,
         evidence=monitor.evidence.verdict,
-        reasons=sentences(reason for _, reason in findings),
-        notes=(*filter(None, [model.scope]), *sentences(notes)),
+        reasons=tuple(reason for _, reason in findings),
+        notes=(*filter(None, [model.scope]), *notes),
         level=model.level,
         required=monitor.requirement,
         breakdown=break_down(faults, alarms, runs, units, labels),
         simulated=monitor.simulated,
         fault_types=types,
-        proof=sentence(proof) if proof else "",
-        sensitivity=sentence(_sensitivity(tpr, fpr, types)) if finished and len(faults) else "",
+        proof=_proof(test, requirement, _limits(required, tpr, fpr), obstacles) if finished else "",
+        sensitivity=_sensitivity(tpr, fpr, types) if finished and len(faults) else "",
     )
 
 
-def _scope(model: BandModel, fault: Bools, run: Names, unit: Names | None) -> list[Finding]:
+def _scope(model: BandModel, fault: Bools, run: Names, unit: Names | None) -> list[str]:
     notes = []
     if unit is not None and model.new_units is not None:
         for name, seen, rows in (("faulty", model.tpr, fault), ("healthy", model.fpr, ~fault)):
             if new := seen.unseen(Grouping.of(run[rows], unit[rows])):
-                notes.append(found("verdict.new_units", state=name, units=len(new)))
+                notes.append(
+                    f"The design never saw {count(len(new), 'unit')} of the test {name}, so the band allows "
+                    "for new units."
+                )
     elif unit is None and model.tpr.units and len(fault):
-        notes.append(found("verdict.units_unnamed"))
+        notes.append("The test names no units, so it is taken to have the design's units, in the same mix.")
     return notes
+
+
+def _doubts(dependence: str | None, worn: bool) -> list[str]:
+    doubts = []
+    if dependence:
+        doubts.append(f"{dependence}, so this is no independent test, and it cannot prove the requirement.")
+    if worn:
+        doubts.append(
+            "These held-out runs have tested another monitor before, so they are no longer a blind test, and "
+            f"cannot prove the requirement. Confirm on new runs with {option('data')}."
+        )
+    return doubts
+
+
+def _obstacles(monitor: Monitor, test: Answered, label: Names | None, doubted: bool) -> list[str]:
+    """What must be done before any rates, however good, prove the requirement."""
+    steps = []
+    if monitor.evidence.verdict == "not_established":
+        steps.append("first mend what the evidence found, as the test may share that flaw")
+    if monitor.misses_alarm_limits:
+        steps.append("choose a design that keeps to the limits on false alarm events and delay")
+    if doubted:
+        steps.append(f"test on new, separately recorded runs with {option('data')}")
+    if test.unit is None and len({*monitor.bands.tpr.units, *monitor.bands.fpr.units}) > 1:
+        steps.append("name each cycle's unit in the test data")
+    usual = {one.name: one.runs for one in monitor.evidence.breakdown.fault_types}
+    if monitor.requirement.min_tpr and (scarce := test.scarce_types(label, usual)):
+        lacking = listed(f'"{name}"' for name in scarce)
+        steps.append(f"test more runs of {lacking}, in the design's mix of fault types")
+    return steps
 
 
 def _requirement_status(required: Requirement, tpr: RateResult, fpr: RateResult) -> RequirementStatus:
@@ -184,78 +206,103 @@ def _limits(required: Requirement, tpr: RateResult, fpr: RateResult) -> list[Lim
     return [(name, result, limit) for name, result, limit in stated if limit is not None]
 
 
-def _violations(required: Requirement, tpr: RateResult, fpr: RateResult) -> list[Finding]:
-    return [
-        found("verdict.violated", rate=name.upper(), value=result.value, bound=bound, limit=limit)
-        for name, result, limit in _limits(required, tpr, fpr)
-        if (bound := result.disproves(name, limit)) is not None
-    ]
+def _violations(required: Requirement, tpr: RateResult, fpr: RateResult) -> list[str]:
+    reasons = []
+    for name, result, limit in _limits(required, tpr, fpr):
+        if (bound := result.disproves(name, limit)) is not None:
+            rate, side, sign = ("TPR", "most", ">=") if name == "tpr" else ("FPR", "least", "<=")
+            reasons.append(
+                f"The test proves that the monitor misses {rate} {sign} {limit:g}: it measured "
+                f"{result.value:.3f}, and the true {rate} is at {side} {bound:.3f}. Choose again with more "
+                "margin or other sensors."
+            )
+    return reasons
 
 
-def _proof(
-    test: Answered, status: RequirementStatus, limits: list[Limit], obstacles: Mapping[str, object]
-) -> Finding | None:
-    """What would prove the requirement, or how far its proof reaches."""
+def _proof(test: Answered, status: RequirementStatus, limits: list[Limit], obstacles: Sequence[str]) -> str:
+    """What would prove the requirement, or how far its proof reaches; empty if there is nothing to say."""
     if status == "not_shown" and limits:
         needs = [test.need(name, limit) for name, result, limit in limits if not result.proves(name, limit)]
-        return found("verdict.proof", needs=needs, **obstacles)
+        return f"To prove the requirement: {'; '.join([*obstacles, *(need.in_words() for need in needs)])}."
     known = any(one.counted == "runs" and test.of_usual_units(name) for name, one, _ in limits)
     if status == "shown" and test.unit is not None and known:
-        return found("verdict.proven_for_these_units", units=len(np.unique(test.unit)))
-    return None
+        return (
+            f"The proof holds for new runs of the {count(len(np.unique(test.unit)), 'unit')} tested, which "
+            f"the design knew. For others, test on new units with {option('data')}; each then counts once."
+        )
+    return ""
 
 
-def _band_findings(
-    rates: Mapping[str, RateResult], one_sided: bool, notes: list[Finding]
-) -> Iterator[Reason]:
+def _band_findings(rates: Mapping[str, RateResult], one_sided: bool, notes: list[str]) -> Iterator[Reason]:
     """What a one-sided test accepts goes into `notes`."""
     for name, result in rates.items():
-        if result.position == "better" and one_sided:
-            notes.append(_outside(name, result, accepted=True))
-        elif result.position in ("better", "worse"):
-            yield "FAIL", _outside(name, result, accepted=False)
+        if result.position not in ("better", "worse"):
+            continue
+        text = (
+            f"{name} {result.value:.3f} is outside its band, {result.low:.3f} to {result.high:.3f}: "
+            f"{result.position} than predicted."
+        )
+        if result.position == "worse":
+            yield "FAIL", text
+        elif one_sided:
+            notes.append(f"{text} A one-sided test accepts that.")
+        else:
+            advice = f"Check that the test is as hard as the design data; {option('one_sided')} accepts it."
+            yield "FAIL", f"{text} {advice}"
 
 
-def _sensitivity(tpr: RateResult, fpr: RateResult, types: Mapping[str, RateResult]) -> Finding:
-    return found(
-        "verdict.sensitivity",
-        tpr=(tpr.predicted, tpr.noticeable),
-        fpr=(fpr.predicted, fpr.noticeable),
-        types={name: result.noticeable for name, result in types.items()},
-    )
+def _sensitivity(tpr: RateResult, fpr: RateResult, types: Mapping[str, RateResult]) -> str:
+    changes, unseen = [], []
+    if tpr.noticeable is None:
+        unseen.append("a fall of TPR")
+    elif tpr.predicted is not None:
+        changes.append(f"TPR falling from {tpr.predicted:.2f} to {tpr.predicted - tpr.noticeable:.2f}")
+    if fpr.noticeable is None:
+        unseen.append("a rise of FPR")
+    elif fpr.predicted is not None:
+        changes.append(f"FPR rising from {fpr.predicted:.2f} to {fpr.predicted + fpr.noticeable:.2f}")
+    if drops := [result.noticeable for result in types.values() if result.noticeable is not None]:
+        least, most = f"{min(drops):.2f}", f"{max(drops):.2f}"
+        changes.append(f"one fault type's TPR falling by {least if least == most else f'{least} to {most}'}")
+    if blind := [f'"{name}"' for name, result in types.items() if result.noticeable is None]:
+        unseen.append(f"the loss of one fault type: {listed(blind)}")
+    parts = [
+        *([f"would notice, 4 times in 5, {', or '.join(changes)}"] if changes else []),
+        *([f"has no band that would show {', or '.join(unseen)}"] if unseen else []),
+    ]
+    return f"This test {'. It '.join(parts)}."
 
 
 def _device_findings(mismatches: int, wrong_id: bool, finished: bool, cases: int) -> list[Reason]:
     findings: list[Reason] = []
     if wrong_id:
-        findings.append(("FAIL", found("verdict.wrong_monitor")))
+        findings.append(("FAIL", "The device holds another monitor. Build and flash this one."))
     if mismatches:
-        findings.append(("FAIL", found("verdict.mismatches", cases=mismatches)))
+        findings.append(("FAIL", f"The device disagrees with the host on {count(mismatches, 'case')}."))
     if not finished:
-        findings.append(("ERROR", found("verdict.unfinished", cases=cases)))
+        findings.append(("ERROR", f"The test stopped after {count(cases, 'case')}."))
     return findings
 
 
-def _outside(name: str, result: RateResult, accepted: bool) -> Finding:
-    return found(
-        "verdict.outside_band", rate=name, value=result.value, low=result.low, high=result.high,
-        position=result.position, accepted=accepted,
-    )  # fmt: skip
-
-
-def _too_weak(bands: Bands) -> list[Finding]:
+def _too_weak(bands: Bands) -> list[str]:
     """Why rates inside these bands would say nothing."""
     if bands.faulty_cycles + bands.healthy_cycles == 0:
-        return [found("verdict.no_data")]
+        return [f"There is no test data. Set validation.holdout above 0, or give {option('data')}."]
     reasons = []
     classes = (("faulty", bands.faulty_runs, bands.tpr), ("healthy", bands.healthy_runs, bands.fpr))
     for name, runs, band in classes:
         if runs < MIN_RUNS:
-            reasons.append(found("verdict.few_runs", state=name, runs=runs, needed=MIN_RUNS))
+            reasons.append(f"The test has {count(runs, f'{name} run')}; a verdict needs {MIN_RUNS}.")
         if runs and band is None:
-            reasons.append(found("verdict.no_band_for_new_units", state=name))
+            reasons.append(
+                f"The {name} cycles include new units, and the design had too few units to predict for "
+                "another. Add these recordings to the study."
+            )
     if bands.tpr and bands.fpr and bands.tpr.low <= bands.fpr.high:
-        reasons.append(found("verdict.guessing_could_pass", tpr_low=bands.tpr.low, fpr_high=bands.fpr.high))
+        reasons.append(
+            f"TPR's low limit, {bands.tpr.low:.3f}, is not above FPR's high one, {bands.fpr.high:.3f}, so "
+            f"guessing could pass. `{step('plan')}` says how many runs a test needs."
+        )
     return reasons
 
 
@@ -263,8 +310,8 @@ def _strict_findings(requirement: RequirementStatus, evidence: EvidenceVerdict) 
     """What speaks against the monitor fails a strict test; what is only unproven leaves it open."""
     findings: list[Reason] = []
     if requirement == "not_shown":
-        findings.append(("INCONCLUSIVE", found("verdict.strict_requirement")))
+        findings.append(("INCONCLUSIVE", f"{option('strict')} needs the requirement proven; it is not yet."))
     if evidence != "supported":
-        reason = found("verdict.strict_evidence", evidence=evidence)
+        reason = f"{option('strict')} needs supported evidence; it is {evidence}."
         findings.append(("FAIL" if evidence == "not_established" else "INCONCLUSIVE", reason))
     return findings

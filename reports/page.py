@@ -12,7 +12,8 @@ from markupsafe import Markup
 
 from ..core.spelling import option
 from ..core.text import amount, count, percent, rough, stated_percent
-from ..core.wording import alarms, buyer
+from ..core.validation.assurance import how_sure
+from ..core.validation.evidence import VERDICT_WORDS
 from . import wording
 from .contents import Contents
 from .device import DeviceResults
@@ -67,7 +68,7 @@ def _environment() -> Environment:
         rough,
         wording.set_name,
     )
-    functions = (option, sensor_shares, bom_csv, explorer_data, gauges, pareto_csv, wording.slopes)
+    functions = (option, sensor_shares, bom_csv, explorer_data, gauges, how_sure, pareto_csv, wording.slopes)
     environment.filters |= {function.__name__: function for function in filters}
     environment.filters |= {
         "inline_svg": lambda svg, prefix: Markup(inline_svg(svg, prefix)),
@@ -75,9 +76,7 @@ def _environment() -> Environment:
     }
     environment.globals |= {function.__name__: function for function in functions}
     environment.globals |= {
-        "EVIDENCE": buyer.EVIDENCE,
-        "buyer": buyer,
-        "alarm_words": alarms,
+        "EVIDENCE": VERDICT_WORDS,
         "REQUIREMENT": wording.REQUIREMENT,
         "command_line": wording.command,
     }

@@ -10,12 +10,10 @@ from pydantic import Field
 
 from ..core.errors import InputError, NoDesignError
 from ..core.features.grade import Grade
-from ..core.findings import Finding, found
 from ..core.monitor import Monitor
 from ..core.requirement import Requirement
 from ..core.spelling import option, step
 from ..core.text import amount
-from ..core.wording import sentence, sentences
 from ..core.workspace.files import AnyPath, write_files
 from ..core.workspace.records import Record
 from ..data.study.catalog import Catalog
@@ -33,6 +31,10 @@ from .workspace import Workspace
 
 log = logging.getLogger(__name__)
 NumberOrRange = float | tuple[float, float]
+_CHOSEN_ALONE = (
+    "This detector was chosen for its fault alone, so the parts of all faults together may not be the "
+    "cheapest BOM, nor within its budget. Choose on the whole workspace to share them again."
+)
 
 
 class SharedBom(Record):
@@ -119,27 +121,36 @@ def choose_in(
         start = Requirement(cycles_per_day=stated.cycles_per_day) if ignore_requirement else stated
         requirement = overridden(start, **options)
         if requirement.choose_vote and not detector.snapshot().cycles.ordered:
-            raise InputError(sentence(found("alarms.cannot_choose")))
+            raise InputError(
+                "choose_vote: the vote can only be chosen from cycles in their order. Name the time of each "
+                "cycle in data.order."
+            )
         if requirement.max_alarms_per_month and not requirement.cycles_per_day:
-            raise InputError(sentence(found("alarms.needs_pace")))
+            raise InputError(
+                f"max_alarms_per_month: needs cycles_per_day. State it, or give {option('cycles_per_day')}."
+            )
         choices.append(_choice(detector, requirement, sensors))
     if options.get("assurance") and not any(choice.requirement.limits_rates for choice in choices):
-        raise InputError(sentence(found("assurance.no_limits")))
+        raise InputError(
+            f"{option('assurance')}: is the chance of meeting rate limits, and none is stated. Give "
+            f"{option('min_tpr')}, {option('max_fpr')} or both."
+        )
     named = sensors is not None
     untried = () if named else _untried(detectors[0], choices[0])
     try:
         return _store(top, choices, untried, threshold, named=named)
     except NoDesignError as error:
-        remedies = [*untried, found("search.widen")] if untried else []
+        widen = f"A set that was not tried may do, so first run `{step('select')}` more widely."
+        remedies = [*untried, widen] if untried else []
         if len(choices) == 1 and threshold is None:
             remedies += forest_offer(choices[0].problem, choices[0].frontier, choices[0].requirement, None)
-        raise NoDesignError(" ".join((str(error), *sentences(remedies))), error.nearest) from error
+        raise NoDesignError(" ".join((str(error), *remedies)), error.nearest) from error
 
 
 def _store(
     top: Workspace,
     choices: Sequence[Choice],
-    untried: Sequence[Finding],
+    untried: Sequence[str],
     threshold: float | None,
     *,
     named: bool,
@@ -148,7 +159,7 @@ def _store(
     shared, faults = detectors != [top], {}
     for detector, choice in zip(detectors, choices, strict=True):
         snapshot = detector.snapshot()
-        notes = (found("sharing.chosen_alone"),) if snapshot.fault and not shared else ()
+        notes = (_CHOSEN_ALONE,) if snapshot.fault and not shared else ()
         forecasts = Forecasts(choice.problem, snapshot.design)
         faults[snapshot.fault or ""] = Detection(
             replace(choice, notes=notes), forecasts, snapshot.study.validation.holdout
@@ -189,7 +200,7 @@ def _require_same_parts(workspace: Workspace, monitor: Monitor) -> None:
                 )
 
 
-def _untried(workspace: Workspace, choice: Choice) -> tuple[Finding, ...]:
+def _untried(workspace: Workspace, choice: Choice) -> tuple[str, ...]:
     selection = workspace.selection()
     return excluded_sets(selection.search) + missed_sets(
         choice.problem, selection.search, selection.evaluated

@@ -2,18 +2,12 @@
 
 import logging
 from collections.abc import Sequence
-from contextlib import suppress
-from functools import partial
 
-from ..core.errors import InputError
-from ..core.findings import Finding, found
-from ..core.models.detector import Detector, new_detector
+from ..core.models.detector import new_detector
 from ..core.monitor import Monitor, Rule
 from ..core.runtime import Limits, RuntimeSettings
 from ..core.validation.alarm_events import AlarmEvents
 from ..core.validation.evidence import Evidence
-from ..core.wording import sentence, sentences
-from ..core.wording.evidence import worded
 from ..core.workspace.identity import config_id
 from ..data.cycles.snapshot import Snapshot
 from ..deploy.runtime.effects import measure_runtime
@@ -21,6 +15,7 @@ from ..deploy.runtime.sensor_limits import fit_runtime
 from ..selection.assessment import assess
 from ..selection.choice.design import spare_sensors
 from ..selection.choice.forest_offer import forest_offer
+from ..selection.choice.rules import rule_in_words
 from ..selection.prediction.alarm_events import alarm_events
 from ..selection.prediction.caveats import alarm_caveats, rate_caveats, reconciled, require_assured
 from ..selection.prediction.rates_in_service import in_service
@@ -33,7 +28,7 @@ log = logging.getLogger(__name__)
 
 
 def make_monitor(
-    workspace: Workspace, picked: Picked, untried: Sequence[Finding], *, named: bool, shared: bool
+    workspace: Workspace, picked: Picked, untried: Sequence[str], *, named: bool, shared: bool
 ) -> Monitor:
     """The monitor of the design `picked` in this `workspace`, with notes on the sets left `untried`.
 
@@ -51,10 +46,7 @@ def make_monitor(
         detectors=max(1, len(snapshot.study.faults)),
         cache_dir=workspace.cache_dir,
     )
-    bands = assessment.bands.model_copy(
-        update={"validation": sentence(assessment.validation), "scope": sentence(assessment.scope)}
-    )
-    checks = [worded(outcome) for outcome in assessment.checks]
+    bands = assessment.bands
     picked = reconciled(picked, bands)
     require_assured(picked, bands, snapshot)
 
@@ -64,23 +56,24 @@ def make_monitor(
         stated = stated.model_copy(update={"votes": events.votes, "window": events.window})
     features = [catalog.features[column] for column in design.model.features_read()]
     detector = new_detector(design.model.compact(), features, design.threshold)
-    runtime, kept = _runtime(workspace, detector, stated)
+    runtime = fit_runtime(
+        stated, detector.features, snapshot.recipes, snapshot.design, snapshot.sample_counts
+    )
     effect = measure_runtime(
         stated, features, snapshot.recipes, snapshot.design, snapshot.design_fold, refits.run_alarms
     )
 
-    findings = [
+    notes = [
+        *snapshot.notes,
         *untried,
         *choice.notes,
         *design.notes,
-        *kept,
         *spare_sensors(catalog, design, problem.limits.trigger),
+        *rate_caveats(picked, bands, snapshot),
+        *alarm_caveats(events, requirement, bands, snapshot.study.runtime),
     ]
-    findings += rate_caveats(picked, bands, snapshot)
-    findings += alarm_caveats(events, requirement, bands, snapshot.study.runtime)
     if not (named or shared or design.threshold_given):
-        findings += forest_offer(problem, choice.frontier, design.aim or requirement, design.mask)
-    notes = (*snapshot.notes, *sentences(findings))
+        notes += forest_offer(problem, choice.frontier, design.aim or requirement, design.mask)
     for note in notes:
         log.warning(note)
     return Monitor(
@@ -102,11 +95,11 @@ def make_monitor(
         rule=_rule(picked, named),
         cross_validated=design.cross_validated,
         bands=bands,
-        evidence=Evidence.weigh(checks, assessment.breakdown, in_service(bands, requirement)),
+        evidence=Evidence.weigh(assessment.checks, assessment.breakdown, in_service(bands, requirement)),
         chance_of_meeting=picked.chance,
         assurance=picked.assurance,
         alarm_events=events,
-        notes=notes,
+        notes=tuple(notes),
         simulated=snapshot.study.simulated,
         snapshot_id=snapshot.id,
         selection_id=workspace.selection().id,
@@ -125,20 +118,6 @@ def _stated_runtime(snapshot: Snapshot) -> RuntimeSettings:
     return stated.model_copy(update={"limits": inherited | stated.limits})
 
 
-def _runtime(
-    workspace: Workspace, detector: Detector, stated: RuntimeSettings
-) -> tuple[RuntimeSettings, tuple[Finding, ...]]:
-    """A monitor of release 1 that is chosen again learns no cycle lengths, so that its devices stay valid."""
-    snapshot = workspace.snapshot()
-    fit = partial(fit_runtime, stated, detector.features, snapshot.recipes, snapshot.design)
-    runtime = fit(snapshot.sample_counts)
-    with suppress(InputError):
-        earlier = Monitor.load(workspace.monitor_file)
-        if earlier.id == detector.id and earlier.runtime != runtime and earlier.runtime == fit():
-            return earlier.runtime, (found("choice.lengths_not_learned"),)
-    return runtime, ()
-
-
 def _events(snapshot: Snapshot, picked: Picked, refits: Refits) -> AlarmEvents | None:
     if not snapshot.design.ordered:
         return None
@@ -149,14 +128,13 @@ def _events(snapshot: Snapshot, picked: Picked, refits: Refits) -> AlarmEvents |
 
 def _rule(picked: Picked, named: bool) -> Rule:
     choice, design = picked.choice, picked.design
-    unit = choice.problem.catalog.cost.unit
-    reason = choice.reason or found(
-        "choice.rule", name=design.rule, requirement=choice.requirement, unit=unit
-    )
-    if design.threshold_given:
-        return Rule(
-            name="threshold", text=sentence(found("choice.threshold_given", rule=None if named else reason))
-        )
-    return Rule(
-        name=design.rule, text=sentence(found("choice.sensors_named", rule=reason) if named else reason)
-    )
+    reason = choice.reason or rule_in_words(design.rule, choice.requirement, choice.problem.catalog.cost.unit)
+    if design.threshold_given and named:
+        text = "The sensors and the threshold were given, so no rule was applied."
+    elif design.threshold_given:
+        text = f"The threshold was given, so only the sensors were left to the rule: {reason}"
+    elif named:
+        text = f"The sensors were named, so only the threshold was left to the rule: {reason}"
+    else:
+        text = reason
+    return Rule(name="threshold" if design.threshold_given else design.rule, text=text)

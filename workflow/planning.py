@@ -7,11 +7,9 @@ import numpy as np
 from pydantic import Field, ValidationError
 
 from ..core.errors import InputError
-from ..core.findings import Finding, found
 from ..core.requirement import Requirement
 from ..core.spelling import option
 from ..core.validation.bands import BandModel, RateModel
-from ..core.wording import sentence
 from ..core.workspace.files import AnyPath
 from ..core.workspace.records import Record
 from ..selection.prediction.alarm_events import clean_days
@@ -149,16 +147,16 @@ def _from_monitor(workspace: Workspace, question: _Question) -> Plan:
         notes.append("Time blocks can catch a change, but only separate runs can prove a requirement.")
     planned = _plan(question, monitor.bands, monitor.requirement, (faulty, healthy), notes)
     if monitor.evidence.verdict == "not_established":
-        planned = _without_proofs(planned, found("planning.not_established"))
+        planned = _without_proofs(planned, "the evidence is not established, and a test may share its flaw")
         return planned.model_copy(update={"first": monitor.evidence.next_experiment})
     if monitor.misses_alarm_limits:
-        return _without_proofs(planned, found("planning.misses_alarm_limits"))
+        return _without_proofs(planned, "the design alarms more often or later than the requirement allows")
     return planned
 
 
-def _without_proofs(planned: Plan, why: Finding) -> Plan:
+def _without_proofs(planned: Plan, why: str) -> Plan:
     """The verdict proves no limit of such a design, however long the test."""
-    never = {"runs": None, "runs_if_flawless": None, "why_not": sentence(why)}
+    never = {"runs": None, "runs_if_flawless": None, "why_not": why}
     needs = tuple(need.model_copy(update=never) if need.goal == "show" else need for need in planned.needs)
     totals = {"faulty_runs": _enough(needs, "TPR"), "healthy_runs": _enough(needs, "FPR")}
     return planned.model_copy(update={"needs": needs, **totals})

@@ -1,5 +1,8 @@
 """Alarms as a plant counts them: how often the vote calls someone out, and how soon after a fault."""
 
+from ..requirement import Requirement
+from ..spelling import option
+from ..text import count, rough
 from ..workspace.records import Record
 from .evidence import Estimate
 
@@ -17,6 +20,14 @@ class Delay(Record):
     median_at_most: int | None
     """An upper confidence bound on the median."""
     nine_in_ten: int | None
+
+    def in_words(self, requirement: Requirement) -> str:
+        most = requirement.max_delay
+        within = f"within {count(most, 'cycle')}" if most else "before they ended"
+        text = f"Of {count(self.faults, 'recorded fault')}, {self.caught.value:.0%} raised the alarm {within}"
+        shares = (("half", self.median), ("nine in ten", self.nine_in_ten))
+        times = [f"{share} within {count(cycles, 'cycle')}" for share, cycles in shares if cycles]
+        return f"{text}{': ' if times else ''}{', '.join(times)}."
 
 
 class AlarmEvents(Record):
@@ -44,3 +55,26 @@ class AlarmEvents(Record):
     def too_many(self, limit: float | None) -> bool:
         """Whether the events a month are above this `limit` beyond chance."""
         return bool(limit and self.per_month and self.per_month.low > limit)
+
+    def in_words(self, requirement: Requirement) -> str:
+        """The false alarm events, held against the `requirement`'s limit on them."""
+        vote = f"the {self.votes}-of-{self.window} vote" if self.window > 1 else "no vote"
+        seen = count(self.events, "event")
+        if not (self.per_month and self.days):
+            return (
+                f"With {vote}, {count(self.healthy_cycles, 'healthy cycle')} gave {seen} of false alarm. "
+                f"{option('cycles_per_day')} turns that into events a month."
+            )
+        text = (
+            f"With {vote}, expect about {rough(self.per_month.value)} false alarm events a month, and at "
+            f"most {rough(self.per_month.high)}: {rough(self.days)} healthy days gave {seen}."
+        )
+        limit = requirement.max_alarms_per_month
+        if limit is None:
+            return text
+        if self.limit_shown:
+            return f"{text} That shows the limit of {limit:g}."
+        if self.too_many(limit):
+            return f"{text} That breaks the limit of {limit:g}."
+        days = count(self.clean_days_needed or 0, "day")
+        return f"{text} Showing the limit of {limit:g} takes {days} without one."

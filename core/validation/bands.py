@@ -138,7 +138,7 @@ class RateModels(Record):
     tpr: RateModel = RateModel()
     fpr: RateModel = RateModel()
     fault_types: dict[str, RateModel] = Field(default_factory=dict)
-    """The TPR of each fault type, where there are several. Monitors of release 1 have none."""
+    """The TPR of each fault type, where there are several. A type that is not here has no band."""
 
 
 class Bands(Record):

@@ -1,10 +1,8 @@
 """How far the data behind a monitor supports it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Literal, Self
 
-from ..findings import Finding
 from ..workspace.records import Record
 from .bands import Band
 from .rates import Breakdown
@@ -13,6 +11,15 @@ EvidenceVerdict = Literal["supported", "pilot_only", "not_established"]
 Status = Literal["passed", "caution", "failed", "not_checked"]
 
 WEAKEST_FIRST: tuple[EvidenceVerdict, ...] = ("not_established", "pilot_only", "supported")
+VERDICT_WORDS: dict[EvidenceVerdict, tuple[str, str]] = {
+    "supported": ("Supported", "The design passed every check that these recordings allow."),
+    "pilot_only": ("Pilot only", "Try it on a few machines. Do not buy for a fleet or skip a repair on it."),
+    "not_established": (
+        "Not established: do not buy yet",
+        "These recordings do not show that it detects the fault, however good the rates look.",
+    ),
+}
+"""Each verdict's name, and what to make of it."""
 
 
 class CheckTable(Record):
@@ -20,17 +27,6 @@ class CheckTable(Record):
 
     header: tuple[str, ...]
     rows: tuple[tuple[str | int | float | None, ...], ...]
-
-
-@dataclass(frozen=True)
-class CheckOutcome:
-    """What an evidence check found, before it is put into words as an `EvidenceCheck`."""
-
-    name: str
-    status: Status
-    finding: Finding
-    allows: EvidenceVerdict = "supported"
-    table: CheckTable | None = None
 
 
 class EvidenceCheck(Record):

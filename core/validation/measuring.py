@@ -58,6 +58,20 @@ class ProofNeed:
     flawless: int | None
     as_measured: int | None
 
+    def in_words(self) -> str:
+        sign, state = ("TPR >=", "faulty") if self.rate == "tpr" else ("FPR <=", "healthy")
+        goal, groups, has = f"{sign} {self.limit:g}", f"{state} {self.counted}", f"this test has {self.has:,}"
+        if self.flawless is None:
+            return f"no test can prove {goal}, so allow some errors"
+        if self.as_measured is None and self.has:
+            return (
+                f"{goal} needs a better rate than was measured, and {self.flawless:,} {groups} even without "
+                f"an error ({has})"
+            )
+        if self.as_measured is None or self.as_measured <= self.flawless:
+            return f"{goal} takes {self.flawless:,} {groups} without an error ({has})"
+        return f"{goal} takes about {self.as_measured:,} {groups} like these ({has})"
+
 
 @dataclass(frozen=True, eq=False)
 class Answered:

@@ -4,8 +4,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Bools
+from ..text import percent
 from ..workspace.records import Record
 from .bands import Band, Names
+
+_MUCH_HARDER = 0.02
 
 
 class GroupRate(Record):
@@ -57,6 +60,13 @@ class Breakdown(Record):
     fault_types: tuple[GroupRate, ...] = ()
     worst_unit_tpr: GroupRate | None = None
     worst_unit_fpr: GroupRate | None = None
+
+    def hardest_fault(self, tpr: float) -> str:
+        """A sentence if one fault type is caught clearly less often than the `tpr` of all; else empty."""
+        worst = min(self.fault_types, key=lambda one: one.rate, default=None)
+        if worst is None or len(self.fault_types) < 2 or worst.rate >= tpr - _MUCH_HARDER:
+            return ""
+        return f'The hardest fault type, "{worst.name}", is caught in only {percent(worst.rate)} of cycles.'
 
 
 def break_down(fault: Bools, alarm: Bools, run: Names, unit: Names | None, label: Names | None) -> Breakdown:

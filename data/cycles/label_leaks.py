@@ -1,14 +1,13 @@
 """Finds values that give the label away: a detector that reads them learns the test plan, not the fault."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...core.arrays import Bools, Ints, Texts
-from ...core.findings import found
-from ...core.wording import sentence
+from ...core.text import listed
 from .cycles import Cycles
 
 _FEWEST = 5
@@ -24,6 +23,10 @@ _MOST_FAULTS = 0.5
 _SOME_FAULTS = 0.2
 """Enough for columns of two values. A steady, coarse reading can mark as many in good faith."""
 _WHOLE_TYPE = 0.9
+DROP_FLAGS = (
+    "Take such columns out of the sensors' features and select again. If one is a real switch on the "
+    "machine, set switch = true for its sensor."
+)
 
 
 def leaks_label(values: NDArray[Any], fault: Bools) -> bool:
@@ -108,4 +111,9 @@ def flags_among(cycles: Cycles, features: Iterable[str]) -> list[str]:
 def flag_notes(cycles: Cycles, exempt: Collection[str] = ()) -> tuple[str, ...]:
     """A warning if features of these `cycles` restate the label. Those of real switches are `exempt`."""
     flags = flags_among(cycles, (name for name in cycles.features if name not in exempt))
-    return (sentence(found("recording.flags_note", features=flags)),) if flags else ()
+    return (f"{flags_in_words(flags)} {DROP_FLAGS}",) if flags else ()
+
+
+def flags_in_words(flags: Sequence[str]) -> str:
+    who = f"{flags[0]} gives" if len(flags) == 1 else f"Together, {listed(flags)} give"
+    return f"{who} the label away, with a few fixed values as a logger's flag or a set-point has."

@@ -8,7 +8,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...core.arrays import Bools, Ints, Singles, Texts
-from ...core.findings import Finding, found
 from .cycles import Cycles
 from .snapshot import Snapshot
 from .splits import HELD_OUT, in_order_of_appearance
@@ -27,8 +26,8 @@ LONG_SPELL = 10
 """So many single cycles on end with one label, in both classes, were recorded together."""
 
 
-def why_not_independent(snapshot: Snapshot, features: Sequence[str], cases: Cycles | None) -> Finding | None:
-    """Why a test is no independent one, if it is not.
+def why_not_independent(snapshot: Snapshot, features: Sequence[str], cases: Cycles | None) -> str | None:
+    """Why a test is no independent one, if it is not, as the start of a sentence.
 
     Args:
         snapshot: The study's cycles.
@@ -39,15 +38,19 @@ def why_not_independent(snapshot: Snapshot, features: Sequence[str], cases: Cycl
     if not len(test):
         return None
     designed, repeated = _copies(snapshot.design, test)
+    roughly = "give or take rounding or jitter"
     if designed.mean() > max(BEYOND_CHANCE, repeated.mean() / 2):
-        return found("verdict.designed_on", share=designed.mean())
+        return f"The monitor was designed on {designed.mean():.0%} of the test's cases, {roughly}"
     if repeated.mean() > 2 * BEYOND_CHANCE:
-        return found("verdict.repeated", share=repeated.mean())
+        return f"Of the test's cases, {repeated.mean():.0%} repeat an earlier one, {roughly}"
     recorded = snapshot.cycles if cases is None else cases
     if likeness := likeness_of_successive_runs(recorded, features):
-        return found("verdict.runs_alike", correlation=likeness)
+        return f"Each run resembles the next (correlation {likeness:.2f}), as pieces of one recording do"
     if spell := _spell_of_single_cycles(recorded):
-        return found("verdict.runs_are_rows", spell=spell)
+        return (
+            f"Each run is one cycle, but the label stays for about {spell:,} cycles on end, as in one "
+            "recording"
+        )
     return None
 
 

@@ -6,7 +6,6 @@ from functools import cached_property
 from pathlib import Path
 
 from ...core.arrays import Singles, Texts
-from ...core.findings import Finding
 from ...core.monitor import Monitor
 from ...core.workspace import identity
 from ...core.workspace.layout import Layout
@@ -33,7 +32,7 @@ class Subject:
         return self.cases.columns(self.monitor.features)
 
     @cached_property
-    def dependence(self) -> Finding | None:
+    def dependence(self) -> str | None:
         return why_not_independent(self.snapshot, self.monitor.features, self.cases if self.data else None)
 
     @cached_property

@@ -3,11 +3,10 @@
 from dataclasses import dataclass, replace
 
 from ...core.errors import InputError, NoDesignError
-from ...core.findings import Finding, found
 from ...core.models.tree import singles
 from ...core.monitor import Rates
 from ...core.requirement import Requirement
-from ...core.wording import sentence
+from ...core.validation.assurance import none_assured
 from ..engine import held_out_scores
 from ..rocchc.frontier import Frontier
 from ..sets.problem import Problem
@@ -25,9 +24,9 @@ class Choice:
     requirement: Requirement
     vetter: Vetter | None = None
     """Needed if the requirement asks for assurance."""
-    reason: Finding | None = None
+    reason: str | None = None
     """Set where an earlier step has narrowed the choice, and so has the better account of it."""
-    notes: tuple[Finding, ...] = ()
+    notes: tuple[str, ...] = ()
 
     def asking(self, **keys: object) -> "Choice":
         """The same choice with these `keys` of its requirement changed."""
@@ -42,8 +41,7 @@ def decide(choice: Choice) -> Design:
     assert choice.vetter is not None
     if design := assured_design(problem, choice.frontier, requirement, choice.vetter):
         return design
-    unit = problem.catalog.cost.unit
-    raise NoDesignError(sentence(found("assurance.none_assured", requirement=requirement, unit=unit)))
+    raise NoDesignError(none_assured(requirement, problem.catalog.cost.unit))
 
 
 def at_threshold(choice: Choice, threshold: float) -> Design:
@@ -57,10 +55,10 @@ def at_threshold(choice: Choice, threshold: float) -> Design:
         design = settle(problem, choice.frontier, Requirement())  # the sensors are named: nothing to choose
     if not decides(design.model, singles(threshold)):
         name, (low, high) = problem.catalog.name(design.mask), design.model.score_range()
-        why = found(
-            "choice.threshold_cannot_decide", name=name, threshold=threshold, lowest=low, highest=high
+        raise InputError(
+            f"At a threshold of {threshold:g}, {name} would {'never' if threshold > high else 'always'} "
+            f"alarm. Give one above {low:.6g} and up to {high:.6g}, between which its scores lie."
         )
-        raise InputError(sentence(why))
     alarm = held_out_scores(problem, design.mask, design.variant) >= singles(threshold)
     scored = Rates(tpr=alarm[problem.fault].mean(), fpr=alarm[~problem.fault].mean())
     return replace(design, threshold=float(singles(threshold)), cross_validated=scored, threshold_given=True)

@@ -8,11 +8,10 @@ import numpy as np
 
 from ...core.arrays import Floats, Masks
 from ...core.errors import NoDesignError
-from ...core.findings import Finding, found
 from ...core.models.model import Model
 from ...core.monitor import Rates
 from ...core.requirement import Requirement
-from ...core.wording import sentence
+from ...core.spelling import step
 from ...data.study.catalog import Catalog
 from ..engine import evaluate_sets, held_out_scores
 from ..rocchc.frontier import Frontier
@@ -22,6 +21,7 @@ from .growing import grown
 from .nearest import in_budget, no_design
 from .rules import (
     Criterion,
+    RuleName,
     better_without_monitor,
     cheapest_as_good,
     criterion_for,
@@ -38,9 +38,9 @@ class Design:
     model: Model
     """Grown on all design cycles. Its features index the problem's columns."""
     cross_validated: Rates
-    rule: str
+    rule: RuleName
     """The name of the rule that chose it."""
-    notes: tuple[Finding, ...] = ()
+    notes: tuple[str, ...] = ()
     goal: float = -inf
     """The least merit that the rule counted as good as the best."""
     threshold_given: bool = False
@@ -57,24 +57,38 @@ def settle(problem: Problem, frontier: Frontier, requirement: Requirement) -> De
         smaller = read | design.mask & problem.limits.required
         if smaller == design.mask:
             break
-        unread = catalog.names(design.mask & ~smaller)
+        unread = ", ".join(catalog.names(design.mask & ~smaller))
         alone = np.array([smaller], np.uint64)
         try:
             lean = first_that_can_decide(problem, evaluate_sets(problem, alone), requirement, alone)
         except NoDesignError as error:
-            return _noting(design, found("choice.unread_kept", unread=unread, nearest=error.nearest))
-        note = found("choice.unread_dropped", picked=catalog.name(design.mask), unread=unread)
+            best = "".join(
+                f" (at best TPR {one['tpr']:.3f}, FPR {one['fpr']:.3f})" for one in error.nearest[:1]
+            )
+            return _noting(
+                design,
+                f"The final tree does not read {unread}, but the set without it fails the requirement in "
+                f"cross-validation{best}, so it stays in the BOM. The device decides as that smaller set "
+                "would, so the margin to the requirement is doubtful.",
+            )
+        note = (
+            f"The rule picked {catalog.name(design.mask)}, but the final tree does not read {unread}. The "
+            "smaller set was validated, meets the requirement, and is taken."
+        )
         design = replace(lean, notes=(*design.notes, note, *lean.notes))
     return replace(design, notes=(*design.notes, *unread_sensors(problem, design.mask, design.model)))
 
 
-def unread_sensors(problem: Problem, mask: int, model: Model) -> tuple[Finding, ...]:
+def unread_sensors(problem: Problem, mask: int, model: Model) -> tuple[str, ...]:
     """A note on the sensors of `mask` that the `model` does not read, but for the `problem`'s trigger."""
     unread = mask & ~sensors_of(problem.catalog, model.features_read()) & ~problem.limits.trigger
-    return (found("choice.unread_named", unread=problem.catalog.names(unread)),) if unread else ()
+    names = ", ".join(problem.catalog.names(unread))
+    return (
+        (f"The final tree does not read {names}, which stays only because you named it.",) if unread else ()
+    )
 
 
-def spare_sensors(catalog: Catalog, design: Design, trigger: int = 0) -> tuple[Finding, ...]:
+def spare_sensors(catalog: Catalog, design: Design, trigger: int = 0) -> tuple[str, ...]:
     """A note on the sensors that the tree reads only in splits whose two sides decide alike.
 
     The `trigger`'s sensor is never spare.
@@ -82,7 +96,11 @@ def spare_sensors(catalog: Catalog, design: Design, trigger: int = 0) -> tuple[F
     deciding = sensors_of(catalog, design.model.features_deciding(design.threshold))
     if not (spare := sensors_of(catalog, design.model.features_read()) & ~deciding & ~trigger):
         return ()
-    return (found("choice.spare_sensors", spare=catalog.names(spare), deciding=catalog.name(deciding)),)
+    return (
+        f"No alarm depends on {', '.join(catalog.names(spare))}, which the final tree reads only to grade "
+        f"its score. Before buying, try `{step('choose', sensors=True)}` with {catalog.name(deciding)} "
+        "alone.",
+    )
 
 
 def sensors_of(catalog: Catalog, features: Sequence[int]) -> int:
@@ -114,18 +132,17 @@ def first_that_can_decide(
     if decides(design.model, np.array(design.threshold, np.float32)):
         return design
     sets, complete = sets_in_reserve(problem, frontier) if sets is None else (sets, True)
-    note = found(
-        "choice.passed_over",
-        name=catalog.name(design.mask),
-        threshold=design.threshold,
-        never=design.threshold > design.model.score_range()[1],
-        all_tried=complete,
+    way = "never" if design.threshold > design.model.score_range()[1] else "always"
+    note = (
+        f"{catalog.name(design.mask)} won at threshold {design.threshold:.4g} but was passed over: grown on "
+        f"all design cycles, its tree would {way} alarm there."
     )
+    if not complete:
+        note += " As the search is large, only the sets with an unbeaten point were tried in its place."
     try:
         return _noting(_winner(problem, deciding_frontier(problem, sets), criterion), note)
     except NoDesignError as error:
-        why = found("choice.none_in_reserve", passed=note, reason=str(error))
-        raise NoDesignError(sentence(why), error.nearest) from error
+        raise NoDesignError(f"{note} Of the rest: {error}", error.nearest) from error
 
 
 def _winner(problem: Problem, frontier: Frontier, criterion: Criterion) -> Design:
@@ -135,8 +152,12 @@ def _winner(problem: Problem, frontier: Frontier, criterion: Criterion) -> Desig
     if not np.isfinite(merit).any():
         raise no_design(frontier, catalog, requirement)
     if way := better_without_monitor(criterion, merit.max()):
-        regret, unit = criterion.name == "worst_regret", catalog.cost.unit
-        why = found("choice.not_worth_building", way=way, regret=regret, requirement=requirement, unit=unit)
+        as_well = "has no more worst regret" if criterion.name == "worst_regret" else "costs no more"
+        why = (
+            f"At these error costs and this prevalence, {way} alarming {as_well} than any "
+            f"design{requirement.budget_clause(catalog.cost.unit)}, so no monitor is worth building. Check "
+            "cost_fp, cost_fn and prevalence."
+        )
         raise no_design(frontier, catalog, requirement, why)
     goal = goal_of(problem, points, criterion)
     row = cheapest_as_good(points, merit, goal)
@@ -146,5 +167,5 @@ def _winner(problem: Problem, frontier: Frontier, criterion: Criterion) -> Desig
     return Design(mask, variant, threshold, model, Rates(tpr=tpr, fpr=fpr), criterion.name, goal=goal)
 
 
-def _noting(design: Design, note: Finding) -> Design:
+def _noting(design: Design, note: str) -> Design:
     return replace(design, notes=(*design.notes, note))

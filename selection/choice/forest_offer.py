@@ -6,8 +6,9 @@ import numpy as np
 
 from ...core.arrays import Masks
 from ...core.errors import NoDesignError
-from ...core.findings import Finding, found
 from ...core.requirement import Requirement
+from ...core.spelling import step
+from ...core.text import amount
 from ..engine import evaluate_sets
 from ..rocchc.frontier import Frontier
 from ..sets.problem import Problem
@@ -26,7 +27,7 @@ MOST_CYCLES = 20_000
 
 def forest_offer(
     problem: Problem, frontier: Frontier, requirement: Requirement, chosen: int | None
-) -> tuple[Finding, ...]:
+) -> tuple[str, ...]:
     """A note if a forest meets both rate limits on a set that is cheaper than the `chosen` one.
 
     `chosen` is None if no tree met the `requirement`. `frontier` is that of the `problem`'s trees. Only a few
@@ -54,17 +55,15 @@ def forest_offer(
         design = settle(forests, evaluate_sets(forests, sets), requirement)
     except NoDesignError:
         return ()
-    note = found(
-        "models.forest_would_do",
-        trees=TREES,
-        name=catalog.name(design.mask),
-        cost=catalog.cost_of(design.mask),
-        chosen_cost=None if chosen is None else catalog.cost_of(chosen),
-        unit=catalog.cost.unit,
-        tpr=design.cross_validated.tpr,
-        fpr=design.cross_validated.fpr,
+    unit, scored = catalog.cost.unit, design.cross_validated
+    saving = "" if chosen is None else f" in place of {amount(catalog.cost_of(chosen), unit)}"
+    return (
+        f"A forest may meet the requirement with {catalog.name(design.mask)}, for "
+        f"{amount(catalog.cost_of(design.mask), unit)}{saving} (TPR {scored.tpr:.3f} and FPR "
+        f"{scored.fpr:.3f} in cross-validation, which flatters a winner and assures nothing). It is harder "
+        f"to read than a tree. To try it, set trees = {TREES} under [model] and run `{step('select')}` "
+        "again.",
     )
-    return (note,)
 
 
 def _promising(problem: Problem, points: Frontier, requirement: Requirement) -> Masks:

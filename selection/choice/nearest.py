@@ -6,9 +6,7 @@ import numpy as np
 
 from ...core.arrays import Bools, Floats
 from ...core.errors import NoDesignError
-from ...core.findings import Finding, found
 from ...core.requirement import Requirement
-from ...core.wording import sentence
 from ...data.study.catalog import Catalog
 from ..rocchc.frontier import Frontier
 from .rules import cheapest_as_good, rates, within_limits
@@ -21,29 +19,29 @@ def in_budget(frontier: Frontier, catalog: Catalog, requirement: Requirement) ->
 
 
 def no_design(
-    frontier: Frontier, catalog: Catalog, requirement: Requirement, why: Finding | None = None
+    frontier: Frontier, catalog: Catalog, requirement: Requirement, why: str | None = None
 ) -> NoDesignError:
     tpr, fpr = rates(frontier)
     affordable = in_budget(frontier, catalog, requirement)
     min_tpr, max_fpr = requirement.min_tpr, requirement.max_fpr
     views: list[tuple[str, Bools, Floats]] = [
         (
-            "budget",
+            "cheapest above the budget",
             within_limits(requirement, tpr, fpr) & ~affordable,
             -frontier.cost.astype(np.float64),
         )
     ]
     if max_fpr is not None:
-        views.append(("max_fpr", affordable & (fpr <= max_fpr), tpr))
+        views.append((f"best TPR at FPR <= {max_fpr:g}", affordable & (fpr <= max_fpr), tpr))
     if min_tpr is not None:
-        views.append(("min_tpr", affordable & (tpr >= min_tpr), -fpr))
+        views.append((f"lowest FPR at TPR >= {min_tpr:g}", affordable & (tpr >= min_tpr), -fpr))
     if (min_tpr, max_fpr) != (None, None):
         missed = np.maximum((min_tpr or 0) - tpr, 0) + np.maximum(
             fpr - (1 if max_fpr is None else max_fpr), 0
         )
-        views.append(("miss", affordable & (missed > 0), -missed))
+        views.append(("misses by least", affordable & (missed > 0), -missed))
     else:
-        views.append(("lead", affordable, tpr - fpr))
+        views.append(("best TPR - FPR", affordable, tpr - fpr))
 
     nearest: dict[int, dict[str, object]] = {}
     for view, rows, value in views:
@@ -57,8 +55,13 @@ def no_design(
                 "cost_unit": catalog.cost.unit,
                 "tpr": float(tpr[row]),
                 "fpr": float(fpr[row]),
-                "why": sentence(found("choice.near", view=view, requirement=requirement)),
+                "why": view,
             }
             nearest.setdefault(row, design)
-    why = why or found("choice.no_design", requirement=requirement, unit=catalog.cost.unit)
-    return NoDesignError(sentence(why), list(nearest.values()))
+    limits = requirement.limits_in_words()
+    why = why or (
+        f"No design {f'reaches {limits}' if limits else 'does better than chance'}"
+        f"{requirement.budget_clause(catalog.cost.unit)} in cross-validation. Loosen the requirement, or add "
+        "sensors or data."
+    )
+    return NoDesignError(why, list(nearest.values()))

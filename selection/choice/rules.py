@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
 from math import inf, sqrt
+from typing import Literal
 
 import numpy as np
 
@@ -15,13 +16,15 @@ from ...core.arrays import Bools, Floats, Ints
 from ...core.requirement import Requirement
 from ..rocchc.frontier import Frontier
 
+RuleName = Literal["both_limits", "max_fpr", "min_tpr", "tpr_minus_fpr", "expected_cost", "worst_regret"]
+
 _TIE = 1e-12
 """Merits closer than this are equal; it is far below one cycle's share of any rate."""
 
 
 @dataclass(frozen=True)
 class Criterion:
-    name: str
+    name: RuleName
     requirement: Requirement
     value: Callable[[Floats, Floats], Floats]
     """Of TPR and FPR; higher is better."""
@@ -50,6 +53,7 @@ def criterion_for(requirement: Requirement, frontier: Frontier) -> Criterion:
         return Criterion(
             "both_limits", requirement, _margin(requirement.min_tpr, requirement.max_fpr, frontier), inf
         )
+    name: RuleName
     if requirement.max_fpr is not None:
         name, weights = "max_fpr", (1, 0)
     elif requirement.min_tpr is not None:
@@ -57,6 +61,24 @@ def criterion_for(requirement: Requirement, frontier: Frontier) -> Criterion:
     else:
         name, weights = "tpr_minus_fpr", (1, -1)
     return Criterion(name, requirement, lambda tpr, fpr: weights[0] * tpr + weights[1] * fpr, weights)
+
+
+def rule_in_words(name: RuleName, requirement: Requirement, unit: str) -> str:
+    limits = requirement.limits_in_words()
+    among = f" among designs with {limits}" if limits else ""
+    near = "The cheapest set within one run-level standard error of"
+    text = {
+        "both_limits": f"The cheapest set that reaches {limits}",
+        "max_fpr": f"{near} the best TPR at {limits}",
+        "min_tpr": f"{near} the lowest FPR at {limits}",
+        "tpr_minus_fpr": f"{near} the best TPR - FPR",
+        "expected_cost": f"The least expected cost of errors{among}",
+        "worst_regret": f"The least worst regret over the ranges of error costs and prevalence{among}",
+    }[name]
+    text += requirement.budget_clause(unit)
+    if requirement.asks_assurance:
+        return f"{text}, of those with a chance of {requirement.assurance:g} or more of meeting the limits."
+    return f"{text}."
 
 
 def _margin(min_tpr: float, max_fpr: float, frontier: Frontier) -> Callable[[Floats, Floats], Floats]:
@@ -83,7 +105,7 @@ def _by_error_costs(requirement: Requirement, frontier: Frontier) -> Criterion:
 
     tpr, fpr = (np.append(rate, [0.0, 1.0]) for rate in rates(frontier))
     least = expected(tpr, fpr)[within_limits(requirement, tpr, fpr)].min(axis=0, initial=1.0)
-    name = "expected_cost" if len(corners) == 1 else "worst_regret"
+    name: RuleName = "expected_cost" if len(corners) == 1 else "worst_regret"
     return Criterion(name, requirement, lambda tpr, fpr: (least - expected(tpr, fpr)).min(axis=1), 0.0)
 
 

@@ -15,9 +15,8 @@ import numpy as np
 
 from ...core.arrays import Floats, Masks
 from ...core.errors import NoDesignError
-from ...core.findings import Finding, found
 from ...core.progress import task
-from ...core.wording import sentence
+from ...core.text import amount
 from ...data.study.catalog import Catalog, Ledger
 from ..engine import Curve, curves, evaluate_sets
 from ..sets.neighbours import every_set
@@ -28,7 +27,7 @@ from .decision import Choice, decide
 from .design import first_that_can_decide
 from .growing import grown
 from .nearest import in_budget
-from .rules import Criterion, as_good, better_without_monitor, criterion_for, rates
+from .rules import Criterion, as_good, better_without_monitor, criterion_for, rates, rule_in_words
 
 MOST_FREE_SENSORS = 16
 BATCH = 1024
@@ -115,14 +114,21 @@ def share_bom(choices: Mapping[str, Choice]) -> dict[str, Choice]:
             read = [decide(one).mask for one in within.values()]
         except NoDesignError:  # regret is now measured within the BOM, where it may favour no monitor
             continue
-        standing = "only" if len(boms) == 1 else "closest" if shortfall > 0 else "cheapest"
-        notes += (found("sharing.bands_omit_bom"),)
+        if len(boms) == 1:
+            standing = "the only BOM that was allowed"
+        elif shortfall > 0:
+            standing = "the BOM that came closest, for its worst fault, to what each could have alone"
+        else:
+            standing = "the cheapest BOM that gave each what its own rule asks"
+        notes += (
+            "The bands allow for the choice of detector within the BOM, but not for the choice of the BOM.",
+        )
         bought = reduce(or_, read)
         return {
             name: replace(within[name], reason=_reason(fault, standing, bom, bought), notes=notes)
             for name, fault in faults.items()
         }
-    raise _no_bom(problem, faults, notes)
+    raise _no_bom(catalog, faults, notes)
 
 
 def _best_first(boms: Masks, cost: Ledger, faults: list[_Fault]) -> Iterator[tuple[int, float]]:
@@ -164,7 +170,7 @@ def _alone(name: str, choice: Choice, budget: float | None) -> _Fault:
     return _Fault(choice, criterion_for(requirement, points), winner.goal, winner.mask)
 
 
-def _boms_by_cost(problem: Problem, faults: list[_Fault]) -> tuple[Masks, tuple[Finding, ...]]:
+def _boms_by_cost(problem: Problem, faults: list[_Fault]) -> tuple[Masks, tuple[str, ...]]:
     """Every allowed set, subsets first; if those are too many, every set of the most promising sensors."""
     catalog = problem.catalog
     boms = every_set(problem, 2**MOST_FREE_SENSORS)
@@ -179,7 +185,8 @@ def _boms_by_cost(problem: Problem, faults: list[_Fault]) -> tuple[Masks, tuple[
         pool = catalog.mask(list(ranked)[:MOST_FREE_SENSORS]) | problem.limits.required
         limits = replace(problem.limits, forbidden=catalog.everything & ~pool)
         boms, _ = _boms_by_cost(replace(problem, limits=limits), faults)
-        return boms, (found("sharing.drawn_from", pool=catalog.names(pool)),)
+        names = ", ".join(catalog.names(pool))
+        return boms, (f"There are too many BOMs to try all; they were drawn from {names}.",)
     return boms[np.lexsort((boms, np.bitwise_count(boms), catalog.cost.totals(boms)))], ()
 
 
@@ -197,25 +204,27 @@ def _within(fault: _Fault, bom: int) -> Choice:
     return replace(fault.choice, problem=problem, frontier=frontier)
 
 
-def _reason(fault: _Fault, standing: str, bom: int, bought: int) -> Finding:
-    catalog, requirement = (
-        fault.choice.problem.catalog,
-        fault.choice.requirement.model_copy(update={"budget": None}),
+def _reason(fault: _Fault, standing: str, bom: int, bought: int) -> str:
+    """It names no BOM, as choosing one fault again may change that."""
+    catalog = fault.choice.problem.catalog
+    requirement = fault.choice.requirement.model_copy(update={"budget": None})
+    unread = ", ".join(catalog.names(bom & ~bought))
+    lean = f" No final tree read {unread}, so that was left out." if unread else ""
+    return (
+        f"The faults were chosen together, on {standing}.{lean} Within it, this fault took its best "
+        f"detector. Its own rule: {rule_in_words(fault.criterion.name, requirement, catalog.cost.unit)}"
     )
-    return found(
-        "sharing.rule",
-        standing=standing,
-        unread=catalog.names(bom & ~bought),
-        own=found("choice.rule", name=fault.criterion.name, requirement=requirement, unit=catalog.cost.unit),
+
+
+def _no_bom(catalog: Catalog, faults: Mapping[str, _Fault], untried: tuple[str, ...]) -> NoDesignError:
+    unit = catalog.cost.unit
+    each = "; ".join(
+        f"{name} with {catalog.name(fault.winner)} ({amount(catalog.cost_of(fault.winner), unit)})"
+        for name, fault in faults.items()
     )
-
-
-def _no_bom(problem: Problem, faults: Mapping[str, _Fault], notes: tuple[Finding, ...]) -> NoDesignError:
-    alone = {name: _priced(problem.catalog, fault.winner) for name, fault in faults.items()}
-    return NoDesignError(sentence(found("sharing.no_bom", alone=alone, untried=notes)))
-
-
-def _priced(catalog: Catalog, mask: int) -> Finding:
-    return found(
-        "sharing.priced", name=catalog.name(mask), cost=catalog.cost_of(mask), unit=catalog.cost.unit
+    message = (
+        f"No one BOM {'that was tried' if untried else 'within the budget and limits'} meets every fault's "
+        f"requirement. Each can be met alone: {each}. Raise the budget or the limits, or loosen a "
+        "requirement."
     )
+    return NoDesignError(" ".join([message, *untried]))

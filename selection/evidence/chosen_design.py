@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass
 
-from ...core.findings import Finding
 from ...core.requirement import Requirement
 from ...core.validation.bands import BandModel
-from ...core.validation.evidence import CheckOutcome, CheckTable
+from ...core.validation.evidence import CheckTable, EvidenceCheck, EvidenceVerdict, Status
 from ...core.validation.rates import Breakdown
 from ...data.cycles.cycles import Cycles
 from ...data.study.study import Study
@@ -14,6 +13,9 @@ from ..prediction.nested import Nested
 from ..prediction.refits import Refits
 from ..sets.problem import Problem
 from ..sets.tolerances import Statistics
+
+NAME_UNITS = "Name the field that tells the units apart in data.unit."
+LOG_CONTEXT = "Log the conditions of each run and name them in data.context."
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,29 +46,48 @@ class ChosenDesign:
 
 @dataclass(frozen=True)
 class Topic:
-    """Makes the outcomes of the check with this `name`."""
+    """Makes the outcomes of one check. Each that lowers the verdict names the `remedy` that settles it."""
 
     name: str
+    title: str
 
-    def passed(self, finding: Finding, table: CheckTable | None = None) -> CheckOutcome:
-        return CheckOutcome(self.name, "passed", finding, table=table)
+    def passed(self, finding: str, table: CheckTable | None = None) -> EvidenceCheck:
+        return self._outcome("passed", "supported", finding, None, table)
 
-    def caution(self, finding: Finding, table: CheckTable | None = None) -> CheckOutcome:
+    def caution(self, finding: str, table: CheckTable | None = None) -> EvidenceCheck:
         """Worth knowing, but no reason to doubt the design."""
-        return CheckOutcome(self.name, "caution", finding, table=table)
+        return self._outcome("caution", "supported", finding, None, table)
 
-    def failed(self, finding: Finding, table: CheckTable | None = None) -> CheckOutcome:
+    def failed(self, finding: str, remedy: str, table: CheckTable | None = None) -> EvidenceCheck:
         """The design may be right, but this data does not show it."""
-        return CheckOutcome(self.name, "failed", finding, "pilot_only", table)
+        return self._outcome("failed", "pilot_only", finding, remedy, table)
 
-    def refuted(self, finding: Finding, table: CheckTable | None = None) -> CheckOutcome:
+    def refuted(self, finding: str, remedy: str, table: CheckTable | None = None) -> EvidenceCheck:
         """This data would look the same if the design detected nothing."""
-        return CheckOutcome(self.name, "failed", finding, "not_established", table)
+        return self._outcome("failed", "not_established", finding, remedy, table)
 
-    def not_checked(self, finding: Finding) -> CheckOutcome:
+    def not_checked(self, finding: str, remedy: str) -> EvidenceCheck:
         """The study lacks an input that it could have."""
-        return CheckOutcome(self.name, "not_checked", finding, "pilot_only")
+        return self._outcome("not_checked", "pilot_only", finding, remedy, None)
 
-    def not_applicable(self, finding: Finding) -> CheckOutcome:
+    def not_applicable(self, finding: str) -> EvidenceCheck:
         """There is nothing to check in a study of this kind."""
-        return CheckOutcome(self.name, "not_checked", finding)
+        return self._outcome("not_checked", "supported", finding, None, None)
+
+    def _outcome(
+        self,
+        status: Status,
+        allows: EvidenceVerdict,
+        finding: str,
+        remedy: str | None,
+        table: CheckTable | None,
+    ) -> EvidenceCheck:
+        return EvidenceCheck(
+            name=self.name,
+            title=self.title,
+            status=status,
+            finding=finding,
+            allows=allows,
+            remedy=remedy,
+            table=table,
+        )

@@ -13,16 +13,16 @@ from numpy.typing import NDArray
 from scipy.special import ndtri
 
 from ...core.arrays import Bools, Floats, Ints, Singles, Texts
-from ...core.findings import found
 from ...core.models.settings import TreeSettings
 from ...core.models.tree import singles
-from ...core.validation.evidence import CheckOutcome, CheckTable
+from ...core.text import listed
+from ...core.validation.evidence import CheckTable, EvidenceCheck
 from ..engine import grow
-from .chosen_design import ChosenDesign, Topic
+from .chosen_design import LOG_CONTEXT, ChosenDesign, Topic
 
-CONTEXT = Topic("context")
-IDLE = Topic("idle")
-GAPS = Topic("gaps")
+CONTEXT = Topic("context", "Context alone")
+IDLE = Topic("idle", "Idle samples alone")
+GAPS = Topic("gaps", "Missing values alone")
 
 TELLING_AUC = 0.7
 FALSE_ACCUSATIONS = 0.01
@@ -40,36 +40,47 @@ class _Clue:
     auc: float
     sigmas: float
 
-    @property
-    def figures(self) -> tuple[str, str | None, float]:
-        return self.source, self.fault_type, self.auc
+    def in_words(self) -> str:
+        return f"{self.source} (AUC {self.auc:.2f}{f' for {self.fault_type}' if self.fault_type else ''})"
 
 
-def context(subject: ChosenDesign) -> CheckOutcome:
+def context(subject: ChosenDesign) -> EvidenceCheck:
     fields = {name: _encoded(column) for name, column in subject.cycles.context.items()}
     if not (fields := {name: table for name, table in fields.items() if not np.isnan(table).all()}):
-        return CONTEXT.not_checked(found("recording.no_context"))
+        return CONTEXT.not_checked(
+            "The study logs no context, so nothing shows whether faulty and healthy runs differ in day, "
+            "temperature or load.",
+            LOG_CONTEXT,
+        )
     if len(fields) > 1:
         fields["all fields together"] = np.hstack(list(fields.values()))
-    return _weigh(CONTEXT, subject, fields)
+    remedy = "Record healthy and faulty runs interleaved, in random order and under the same conditions."
+    return _weigh(CONTEXT, subject, fields, "the circumstances of the recording", remedy)
 
 
-def idle(subject: ChosenDesign) -> CheckOutcome:
+def idle(subject: ChosenDesign) -> EvidenceCheck:
     resting = subject.cycles.idle
     if resting is None and subject.statistics.guessed:
-        return IDLE.not_applicable(found("recording.table_has_no_idle"))
+        return IDLE.not_applicable("A ready table has no idle samples; that takes raw recordings.")
     if resting is None:
-        return IDLE.not_checked(found("recording.no_idle"))
+        return IDLE.not_checked(
+            "The study marks no idle samples, so nothing shows whether a sensor's resting level gives the "
+            "label away.",
+            "Record some samples at rest with each cycle, and mark them in data.idle.",
+        )
     sources = {f"{name} at rest": table for name, table in _by_sensor(subject, resting).items()}
-    return _weigh(IDLE, subject, sources)
+    remedy = "Remount or swap the sensors between runs, and zero them at rest."
+    return _weigh(IDLE, subject, sources, "a resting offset or a mounting", remedy)
 
 
-def gaps(subject: ChosenDesign) -> CheckOutcome:
+def gaps(subject: ChosenDesign) -> EvidenceCheck:
     missing = _by_sensor(subject, singles(np.isnan(subject.cycles.values)))
     sources = {f"gaps in {name}": table for name, table in missing.items() if table.any()}
     if not sources:
-        return GAPS.passed(found("recording.no_gaps"))
-    return _weigh(GAPS, subject, sources)
+        return GAPS.passed("The chosen sensors have no missing values.")
+    return _weigh(
+        GAPS, subject, sources, "when a channel was not logged", "Record every sensor in every state."
+    )
 
 
 def _by_sensor(subject: ChosenDesign, values: Singles) -> dict[str, Singles]:
@@ -79,7 +90,10 @@ def _by_sensor(subject: ChosenDesign, values: Singles) -> dict[str, Singles]:
     return {name: values[:, catalog.columns(catalog.mask([name]))] for name in chosen}
 
 
-def _weigh(topic: Topic, subject: ChosenDesign, sources: Mapping[str, Singles]) -> CheckOutcome:
+def _weigh(
+    topic: Topic, subject: ChosenDesign, sources: Mapping[str, Singles], meaning: str, remedy: str
+) -> EvidenceCheck:
+    """`meaning` is what a design has learned if it goes by these `sources`."""
     clues = [clue for name, table in sources.items() for clue in _clues(subject, name, table)]
     table = CheckTable(
         header=("Tree grown on", "Tells healthy from", "AUC"),
@@ -88,19 +102,22 @@ def _weigh(topic: Topic, subject: ChosenDesign, sources: Mapping[str, Singles]) 
     beyond_chance = float(ndtri(1 - FALSE_ACCUSATIONS / len(clues)))
     telling = [clue for clue in clues if clue.auc >= TELLING_AUC]
     if proven := [clue for clue in telling if clue.sigmas >= beyond_chance]:
-        return topic.refuted(found("recording.label_told", check=topic.name, clues=_named(proven)), table)
-    if suspect := [clue for clue in telling if clue.fault_type is None]:
-        return topic.failed(
-            found("recording.label_suspected", check=topic.name, clues=_named(suspect)), table
+        finding = (
+            f"The label can be told from {_named(proven)}. The design may have learned {meaning}, not the "
+            "fault."
         )
+        return topic.refuted(finding, remedy, table)
+    if suspect := [clue for clue in telling if clue.fault_type is None]:
+        finding = f"The label seems to follow {_named(suspect)}; the runs are too few to rule out chance."
+        return topic.failed(finding, remedy, table)
     best = max((clue for clue in clues if clue.fault_type is None), key=lambda clue: clue.auc)
-    return topic.passed(found("recording.label_hidden", best=best.figures), table)
+    return topic.passed(f"The label cannot be told from it; the best try is {best.in_words()}.", table)
 
 
-def _named(clues: list[_Clue]) -> list[tuple[str, str | None, float]]:
+def _named(clues: list[_Clue]) -> str:
     """Each source once, by its first clue: the one for all faults, if that is among them."""
     first = {clue.source: clue for clue in reversed(clues)}
-    return [clue.figures for clue in sorted(first.values(), key=lambda clue: -clue.auc)]
+    return listed(clue.in_words() for clue in sorted(first.values(), key=lambda clue: -clue.auc))
 
 
 def unseen_scores(values: Singles, fault: Bools, fold: Ints) -> Singles:

@@ -3,12 +3,12 @@
 import numpy as np
 
 from ...core.arrays import Bools, Singles
-from ...core.findings import found
-from ...core.validation.evidence import WEAKEST_FIRST, CheckOutcome
+from ...core.text import count
+from ...core.validation.evidence import WEAKEST_FIRST, EvidenceCheck
 from ...data.cycles.twins import find_twins, some_of
 from .chosen_design import ChosenDesign, Topic
 
-DUPLICATES = Topic("duplicates")
+DUPLICATES = Topic("duplicates", "Duplicate cycles")
 
 CHANCE_TWINS = 0.05
 """A row is distinctive if fewer twins than this are to be expected of it by chance."""
@@ -18,13 +18,13 @@ CHANCE_NEAR = 0.05
 FATAL = 0.5
 
 
-def duplicates(subject: ChosenDesign) -> CheckOutcome:
+def duplicates(subject: ChosenDesign) -> EvidenceCheck:
     """Exact copies are named first, unless rounded or jittered ones speak more against the design."""
     outcomes = filter(None, [_exact(subject), _near(subject)])
     return min(outcomes, key=lambda outcome: WEAKEST_FIRST.index(outcome.allows))
 
 
-def _near(subject: ChosenDesign) -> CheckOutcome | None:
+def _near(subject: ChosenDesign) -> EvidenceCheck | None:
     both = (subject.cycles, subject.held_out)
     values, run, label, origin = (
         np.concatenate([getattr(part, name) for part in both])
@@ -36,13 +36,15 @@ def _near(subject: ChosenDesign) -> CheckOutcome | None:
     astray = np.flatnonzero(split[one] != split[twin])
     if (share := len(np.unique(one[astray])) / len(asked)) <= CHANCE_NEAR:
         return None
-    finding = found(
-        "recording.near_copies", share=share, example=(origin[one[astray[0]]], origin[twin[astray[0]]])
+    finding = (
+        f"{share:.0%} of the cycles have a twin in another fold or in the held-out runs, equal but for "
+        f"rounding or jitter, such as {origin[one[astray[0]]]} and {origin[twin[astray[0]]]}."
     )
-    return DUPLICATES.refuted(finding) if share >= FATAL else DUPLICATES.failed(finding)
+    remedy = "Keep each recording once, or give it and its copies one run, and select again."
+    return _tested_on_copies(share, finding, remedy)
 
 
-def _exact(subject: ChosenDesign) -> CheckOutcome:
+def _exact(subject: ChosenDesign) -> EvidenceCheck:
     design, held_out = subject.cycles, subject.held_out
     values = np.vstack([design.values, held_out.values]) + np.float32(0)  # -0 becomes 0
     split = np.concatenate([subject.problem.fold, np.full(len(held_out), -1)])
@@ -51,20 +53,28 @@ def _exact(subject: ChosenDesign) -> CheckOutcome:
     astray = split != split[first[kind]]
     twinned = np.isin(kind, kind[astray])
     if not twinned.any():
-        return DUPLICATES.passed(found("recording.no_copies"))
+        return DUPLICATES.passed("No cycle has a copy in another fold or in the held-out runs.")
     copied = twinned & _distinctive(values)
     if not copied.any():
-        return DUPLICATES.passed(found("recording.chance_copies", cycles=int(twinned.sum())))
+        return DUPLICATES.passed(
+            f"{count(int(twinned.sum()), 'cycle')} have an equal in another split, but their values are so "
+            "common that chance explains it."
+        )
     row = np.flatnonzero(copied & astray)[0]
     origin = np.concatenate([design.origin, held_out.origin])
-    share, example = float(copied.mean()), (origin[first[kind[row]]], origin[row])
-    harmless = share <= TOLERATED
-    finding = found(
-        "recording.copies", cycles=int(copied.sum()), share=share, example=example, harmless=harmless
+    share = float(copied.mean())
+    finding = (
+        f"{count(int(copied.sum()), 'cycle')} ({share:.1%}) have an exact copy in another fold or in the "
+        f"held-out runs, such as {origin[first[kind[row]]]} and {origin[row]}."
     )
-    if harmless:
-        return DUPLICATES.caution(finding)
-    return DUPLICATES.refuted(finding) if share >= FATAL else DUPLICATES.failed(finding)
+    if share <= TOLERATED:
+        return DUPLICATES.caution(f"{finding} They are too few to move a rate much.")
+    return _tested_on_copies(share, finding, "Remove the copies and select again.")
+
+
+def _tested_on_copies(share: float, copies: str, remedy: str) -> EvidenceCheck:
+    finding = f"{copies} Those are tested on what was trained on."
+    return DUPLICATES.refuted(finding, remedy) if share >= FATAL else DUPLICATES.failed(finding, remedy)
 
 
 def _distinctive(values: Singles) -> Bools:

@@ -1,14 +1,14 @@
 """Does the design read the label itself, from a flag or a set-point that was logged beside the sensors?"""
 
-from ...core.findings import found
-from ...core.validation.evidence import CheckOutcome
-from ...data.cycles.label_leaks import flags_among, leaks_label
+from ...core.text import listed
+from ...core.validation.evidence import EvidenceCheck
+from ...data.cycles.label_leaks import DROP_FLAGS, flags_among, flags_in_words, leaks_label
 from .chosen_design import ChosenDesign, Topic
 
-LEAKS = Topic("leaks")
+LEAKS = Topic("leaks", "Copies of the label")
 
 
-def leaks(subject: ChosenDesign) -> CheckOutcome:
+def leaks(subject: ChosenDesign) -> EvidenceCheck:
     """A measurement may separate the classes perfectly. That earns a caution, and leaves the verdict."""
     cycles, catalog = subject.cycles, subject.problem.catalog
     switches = {name for name, sensor in subject.study.sensors.items() if sensor.switch}
@@ -19,10 +19,17 @@ def leaks(subject: ChosenDesign) -> CheckOutcome:
     signals = dict(zip(catalog.features, subject.statistics.signals, strict=True))
     channels = set() if subject.statistics.guessed else {signals[name] for name in flags}
     if used := [name for name in read if name in flags or signals[name] in channels]:
-        return LEAKS.refuted(found("recording.flags_read", features=flags, read=used))
+        return LEAKS.refuted(
+            f"{flags_in_words(flags)} The design reads {listed(used)}, which nothing will set in service.",
+            DROP_FLAGS,
+        )
     if flags:
-        return LEAKS.caution(found("recording.flags_unread", features=flags))
+        return LEAKS.caution(f"{flags_in_words(flags)} The design does not read that.")
     measured = (name for name in read if name not in exempt)
     if perfect := [name for name in measured if leaks_label(cycles.columns([name])[:, 0], cycles.fault)]:
-        return LEAKS.caution(found("recording.separates_perfectly", features=perfect))
-    return LEAKS.passed(found("recording.no_flags"))
+        return LEAKS.caution(
+            f"The label can be told without error from {listed(perfect)}, whose values vary as measurements "
+            "do. Make sure that they were measured, and not worked out from the label, nor the label from "
+            "them."
+        )
+    return LEAKS.passed("No feature restates the label.")

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...core.arrays import Bools
-from ...core.findings import found
+from ...core.text import count, listed
 from ...core.validation.bands import Names
-from ...core.validation.evidence import CheckOutcome, CheckTable
+from ...core.validation.evidence import CheckTable, EvidenceCheck
 from ...core.validation.rates import confidence_bounds
 from ...data.cycles.cycles import Cycles
 from ...data.cycles.repeats import ALIKE, likeness_of_successive_runs
-from .chosen_design import ChosenDesign, Topic
+from .chosen_design import NAME_UNITS, ChosenDesign, Topic
 
-RUNS = Topic("runs")
-UNITS = Topic("units")
+RUNS = Topic("runs", "Independent runs")
+UNITS = Topic("units", "Independent units")
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,43 +46,70 @@ def _table(groups: list[_Group], noun: str, names: Names) -> CheckTable:
     return CheckTable(header=("Class", "Cycles", noun), rows=rows)
 
 
-def runs(subject: ChosenDesign) -> CheckOutcome:
+def runs(subject: ChosenDesign) -> EvidenceCheck:
     cycles = subject.cycles
     if cycles.run_kind == "cycles":
-        return RUNS.not_checked(found("recording.no_runs"))
+        return RUNS.not_checked(
+            "The study names no runs, so each cycle counts as independent, which flatters every figure if "
+            "they are not.",
+            "Name the field that tells runs apart in data.run.",
+        )
     if cycles.run_kind == "time_blocks":
-        return RUNS.failed(found("recording.time_blocks"))
+        return RUNS.failed(
+            "The runs are blocks of time cut from continuous recordings. They share one mounting and one "
+            "session, so they are not independent evidence.",
+            "Record separate runs, with a stop and a fresh set-up between them.",
+        )
     read = [cycles.features[column] for column in subject.design.model.features_read()]
     if likeness := likeness_of_successive_runs(subject.recorded, read):
         single = 2 * len(np.unique(cycles.run)) > len(cycles)
-        finding = found("recording.runs_alike", correlation=likeness, single=single)
-        return RUNS.refuted(finding) if single and likeness >= ALIKE else RUNS.failed(finding)
+        hint = " Each has one cycle, as when data.run names a row number." if single else ""
+        outcome = RUNS.refuted if single and likeness >= ALIKE else RUNS.failed
+        return outcome(
+            f"Each run resembles the next of its kind (correlation {likeness:.2f}), so the runs are pieces "
+            f"of longer recordings, and the design is tested on what it was trained on.{hint}",
+            "Name in data.run the field that changes only when the rig is stopped and set up again.",
+        )
     groups = _groups(cycles)
     table = _table(groups, "Runs", cycles.run)
     if short := [group for group in groups if group.among(cycles.run) < group.least_runs]:
-        lacking = [(group.name, group.among(cycles.run), group.least_runs) for group in short]
-        return RUNS.failed(found("recording.few_runs", short=lacking), table)
+        have, more = _shortfall([(group.name, group.among(cycles.run), group.least_runs) for group in short])
+        return RUNS.failed(f"The design rests on too few runs: {have}.", f"Record more runs: {more}.", table)
     healthy, faulty = (group.among(cycles.run) for group in groups[:2])
-    return RUNS.passed(found("recording.enough_runs", healthy=healthy, faulty=faulty), table)
+    return RUNS.passed(f"{healthy:,} healthy and {faulty:,} faulty runs stand behind the design.", table)
 
 
-def units(subject: ChosenDesign) -> CheckOutcome:
+def units(subject: ChosenDesign) -> EvidenceCheck:
     cycles, unit = subject.cycles, subject.cycles.unit
     if unit is None:
-        return UNITS.not_checked(found("recording.no_units"))
+        return UNITS.not_checked("The study does not say which unit each cycle came from.", NAME_UNITS)
     groups = _groups(cycles)
     table = _table(groups, "Units", unit)
     healthy, faulty = (group.among(unit) for group in groups[:2])
     short = [(g.name, g.among(unit), g.least_units) for g in groups if g.among(unit) < g.least_units]
+    tally = f"{count(healthy, 'healthy unit')} and {count(faulty, 'faulty unit')} stand behind the design."
     if not short:
-        return UNITS.passed(found("recording.enough_units", healthy=healthy, faulty=faulty), table)
+        return UNITS.passed(tally, table)
     level = subject.bands.level
     tpr, fpr = confidence_bounds(1.0, faulty, level).low, confidence_bounds(0.0, healthy, level).high
-    alone = _one_unit_each(cycles, groups, unit)
-    finding = found(
-        "recording.few_units", healthy=healthy, faulty=faulty, tpr=tpr, fpr=fpr, short=short, alone=alone
+    tally += f" Counted in units, even a perfect score shows only TPR >= {tpr:.2f} and FPR <= {fpr:.2f}."
+    if alone := _one_unit_each(cycles, groups, unit):
+        return UNITS.refuted(
+            f"The label cannot be told apart from the unit: for {listed(alone)}, all cycles come from a "
+            f"single unit that was never recorded in the other state. {tally}",
+            "Record the same units both healthy and faulty, and each fault on at least 3 units.",
+            table,
+        )
+    have, more = _shortfall(short)
+    return UNITS.failed(f"Too few units: {have}. {tally}", f"Record more units: {more}.", table)
+
+
+def _shortfall(short: list[tuple[str, int, int]]) -> tuple[str, str]:
+    """In words, what some groups have and what they lack. Each is a name, what it has, and what it needs."""
+    return (
+        listed(f"{name} has {has} of the {needs} needed" for name, has, needs in short),
+        listed(f"{needs - has} for {name}" for name, has, needs in short),
     )
-    return UNITS.refuted(finding, table) if alone else UNITS.failed(finding, table)
 
 
 def _one_unit_each(cycles: Cycles, groups: list[_Group], unit: Names) -> list[str]:

@@ -2,50 +2,61 @@
 
 from collections import Counter
 
-from ...core.findings import found
-from ...core.validation.evidence import CheckOutcome, CheckTable
+from ...core.text import listed
+from ...core.validation.bands import RateModels
+from ...core.validation.evidence import CheckTable, EvidenceCheck
 from ..choice.rules import run_level_error
 from ..prediction.rates_in_service import true_rate
 from .chosen_design import ChosenDesign, Topic
 
-DETECTION = Topic("detection")
-STABILITY = Topic("stability")
+DETECTION = Topic("detection", "Better than guessing")
+STABILITY = Topic("stability", "Same BOM again")
 
 SIGMAS = 3.0
+_MORE_RUNS = "Record more runs of each class, or add a sensor that is closer to the fault."
 
 
-def detection(subject: ChosenDesign) -> CheckOutcome:
+def detection(subject: ChosenDesign) -> EvidenceCheck:
     bands = subject.bands
-    tpr, fpr = true_rate(bands.tpr, bands.level), true_rate(bands.fpr, bands.level)
-    run_kind, low, high = bands.run_kind, tpr.low, fpr.high
-    if low <= high:
-        return DETECTION.refuted(found("robustness.rates_overlap", run_kind=run_kind, tpr=low, fpr=high))
+    unseen = {"declared": "runs", "time_blocks": "blocks of the same recordings", "cycles": "cycles"}
+    tpr, fpr, bounds = _bounds(bands, bands.level, unseen[bands.run_kind])
+    if tpr <= fpr:
+        return DETECTION.refuted(f"The design is not shown to beat guessing: {bounds}.", _MORE_RUNS)
     # Where there is no signal, the optimism is so large that correcting for it can leave a lead by chance.
     alarm, fault = subject.nested.unseen_alarms().mean(axis=0), subject.problem.fault
     lead = alarm[fault].mean() - alarm[~fault].mean()
     if lead <= SIGMAS * (error := run_level_error(alarm, fault, subject.problem.run, (1, -1))):
-        return DETECTION.refuted(found("robustness.lead_by_chance", lead=lead, error=error))
-    if blind := [(kind.name, kind.rate) for kind in subject.breakdown.fault_types if kind.rate <= high]:
-        return DETECTION.failed(found("robustness.blind", run_kind=run_kind, tpr=low, fpr=high, kinds=blind))
-    if bands.new_units:
-        new_low, new_high = (
-            true_rate(bands.new_units.tpr, bands.level).low,
-            true_rate(bands.new_units.fpr, bands.level).high,
+        return DETECTION.refuted(
+            "The design is not shown to beat guessing: chosen again without some runs and tested on "
+            f"those, TPR - FPR is {lead:.2f}, with a standard error of {error:.2f}.",
+            _MORE_RUNS,
         )
-        if new_low <= new_high:
-            return DETECTION.failed(
-                found("robustness.rates_overlap", run_kind="units", tpr=new_low, fpr=new_high)
-            )
-        return DETECTION.passed(found("robustness.detects", run_kind="units", tpr=new_low, fpr=new_high))
-    return DETECTION.passed(found("robustness.detects", run_kind=run_kind, tpr=low, fpr=high))
+    if blind := [kind for kind in subject.breakdown.fault_types if kind.rate <= fpr]:
+        names = listed(f'"{kind.name}" (TPR {kind.rate:.2f})' for kind in blind)
+        return DETECTION.failed(
+            f"Over all faults, {bounds}. But the design does no better than guessing on {names}.",
+            "Add a sensor that shows that fault type, or take it out of the study and guard against it "
+            "by other means.",
+        )
+    if bands.new_units:
+        tpr, fpr, bounds = _bounds(bands.new_units, bands.level, "units")
+        if tpr <= fpr:
+            return DETECTION.failed(f"The design is not shown to beat guessing: {bounds}.", _MORE_RUNS)
+    return DETECTION.passed(f"The design tells the classes apart: {bounds}.")
 
 
-def stability(subject: ChosenDesign) -> CheckOutcome:
+def _bounds(models: RateModels, level: float, unseen: str) -> tuple[float, float, str]:
+    """The least TPR, the greatest FPR, and both in words."""
+    tpr, fpr = true_rate(models.tpr, level).low, true_rate(models.fpr, level).high
+    return tpr, fpr, f"on unseen {unseen}, TPR is at least {tpr:.2f} and FPR at most {fpr:.2f}"
+
+
+def stability(subject: ChosenDesign) -> EvidenceCheck:
     """Never lowers the verdict: equally good sensors take turns, and the bands allow for that."""
     if subject.fixed_sensors:
-        return STABILITY.not_applicable(found("robustness.sensors_given"))
+        return STABILITY.not_applicable("The sensors were given, so no other BOM could win here.")
     if subject.shared_bom:
-        return STABILITY.not_applicable(found("robustness.bom_shared"))
+        return STABILITY.not_applicable("The faults share one BOM, and its choice is not repeated.")
     catalog = subject.problem.catalog
     wins = Counter(
         "no design" if trial.mask is None else "+".join(catalog.names(trial.mask))
@@ -53,7 +64,9 @@ def stability(subject: ChosenDesign) -> CheckOutcome:
     )
     table = CheckTable(header=("Winner", "Resamples"), rows=tuple(wins.most_common()))
     sensors, own, total = subject.sensors, wins[subject.sensors], wins.total()
-    rivals = [(name, times) for name, times in wins.most_common() if name != sensors]
-    steady = 2 * own > total
-    finding = found("robustness.wins", sensors=sensors, own=own, total=total, rivals=rivals, steady=steady)
-    return STABILITY.passed(finding, table) if steady else STABILITY.caution(finding, table)
+    rivals = [f"{name} in {times}" for name, times in wins.most_common() if name != sensors]
+    others = f"; {listed(rivals)}" if rivals else ""
+    finding = f"{sensors} wins in {own} of {total} choices made without some of the runs{others}."
+    if 2 * own > total:
+        return STABILITY.passed(finding, table)
+    return STABILITY.caution(f"{finding} More runs could change what to buy.", table)

@@ -9,16 +9,16 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...core.arrays import Bools, Floats, Ints
-from ...core.findings import found
 from ...core.models.tree import singles
-from ...core.validation.evidence import CheckOutcome, CheckTable
+from ...core.text import count
+from ...core.validation.evidence import CheckTable, EvidenceCheck
 from ...data.cycles.cycles import Cycles
 from ...data.cycles.splits import assign_folds
 from ..choice.rules import run_level_error
 from .chosen_design import ChosenDesign, Topic
 from .confounding import auc, sigmas_above_chance, unseen_scores
 
-ORDER = Topic("order")
+ORDER = Topic("order", "Order of recording")
 
 FEW_CHANGES = 3
 """With no more changes of label than this, the classes were recorded in blocks."""
@@ -31,6 +31,7 @@ SIGMAS = 3.0
 LEAD_OVER_AGE = 0.05
 FOLDS = 5
 REPEATS = 3
+_CLOCK_WORDS = {"time": "Time", "unit": "A unit's age", "run": "The time since a run began"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +54,7 @@ class _Clock:
         return float(np.average(shares, weights=faults[mixed]))
 
 
-def order(subject: ChosenDesign) -> CheckOutcome:
+def order(subject: ChosenDesign) -> EvidenceCheck:
     """Where no order is stated, that of the files stands in, so that leaving it out clears no study."""
     if subject.cycles.wear_out:
         return _against_age(subject)
@@ -75,18 +76,29 @@ def order(subject: ChosenDesign) -> CheckOutcome:
     telling = (
         tprs[best] >= TELLING_TPR and sigmas_above_chance(lead, cycles.run_codes(), fault, ~fault) >= SIGMAS
     )
-    mixed = changes > FEW_CHANGES and not lopsided and not telling
-    finding = found(
-        "timing.order", stated=stated, changes=changes, later=later, within=within, mixed=mixed,
-        clock=best, tpr=tprs[best], fpr=FALSE_ALARMS, wear=within != "time" and later >= LOPSIDED,
-    )  # fmt: skip
-    if mixed:
+    finding = (
+        f"In the {'stated order' if stated else 'order of the files'}, the label changes "
+        f"{count(changes, 'time')}, and a faulty cycle is later than a healthy one"
+        f"{'' if within == 'time' else f' of its {within}'} in {later:.0%} of pairs. "
+        f"{_CLOCK_WORDS[best]} alone gives TPR {tprs[best]:.2f} at {FALSE_ALARMS:.0%} FPR."
+    )
+    if changes > FEW_CHANGES and not lopsided and not telling:
         return ORDER.passed(finding)
-    return ORDER.failed(finding) if stated else ORDER.not_checked(finding)
+    like_wear = within != "time" and later >= LOPSIDED
+    declare = " If the units ran until they wore out, set data.wear_out = true." if like_wear else ""
+    if stated:
+        return ORDER.failed(
+            f"{finding} Whatever drifted meanwhile looks like the fault.",
+            f"Alternate healthy and faulty runs in time, and let data.order span the runs.{declare}",
+        )
+    return ORDER.not_checked(
+        f"{finding} Nothing shows that the classes alternated in time.",
+        f"Name the time of each cycle in data.order.{declare}",
+    )
 
 
 def _clocks(cycles: Cycles) -> list[_Clock]:
-    """A snapshot of release 1 holds no times, but the cycles of each run are in their order."""
+    """Cycles that hold no times are counted instead, as those of each run are in their order."""
     run = cycles.run_codes()
     time = np.arange(len(cycles), dtype=np.float64) if cycles.time is None else cycles.time
     groups = {"time": np.zeros(len(time), np.int64)}
@@ -117,7 +129,7 @@ def _alarms(scores: Floats, fault: Bools, fpr: float) -> Floats:
     return np.asarray(above + ties * np.clip((fpr - above[~fault].mean()) / ties[~fault].mean(), 0, 1))
 
 
-def _against_age(subject: ChosenDesign) -> CheckOutcome:
+def _against_age(subject: ChosenDesign) -> EvidenceCheck:
     """Age gets its best threshold on all cycles, and the design is tested on units that it never saw."""
     refits, fault, clocks = subject.refits, subject.cycles.fault, _clocks(subject.cycles)
     alarm = refits.run_alarms if refits.unit_alarms is None else refits.unit_alarms
@@ -130,9 +142,17 @@ def _against_age(subject: ChosenDesign) -> CheckOutcome:
     age = max(rivals, key=lambda alarms: alarms[fault].mean())
     lives = next((clock.group for clock in clocks if clock.name == "unit"), subject.problem.run)
     by_age, error = float(age[fault].mean()), run_level_error(alarm - age, fault, lives, (1, -1))
-    beats = tpr - by_age > max(LEAD_OVER_AGE, SIGMAS * error)
     table = CheckTable(
         header=("Alarm by", "TPR", "FPR"), rows=(("the design", tpr, fpr), ("age alone", by_age, fpr))
     )
-    finding = found("timing.against_age", tpr=tpr, by_age=by_age, fpr=fpr, beats=beats)
-    return ORDER.passed(finding, table) if beats else ORDER.failed(finding, table)
+    finding = (
+        f"The units wear out, so their faults come last. At FPR {fpr:.3f}, the design has TPR {tpr:.2f}, "
+        f"and age alone has {by_age:.2f}."
+    )
+    if tpr - by_age > max(LEAD_OVER_AGE, SIGMAS * error):
+        return ORDER.passed(f"{finding} The sensors know more than a count of cycles or hours does.", table)
+    return ORDER.failed(
+        f"{finding} The sensors are not shown to know more than that, which mere drift would give.",
+        "Service by age, which needs no sensor; or record more units, whose lives differ in length.",
+        table,
+    )

@@ -7,14 +7,14 @@ from itertools import product
 import numpy as np
 
 from ...core.arrays import Bools, Ints
-from ...core.findings import found
-from ...core.validation.evidence import CheckOutcome, CheckTable
+from ...core.text import listed
+from ...core.validation.evidence import CheckTable, EvidenceCheck
 from ...data.study.catalog import Tolerance
 from ..prediction.refits import LeftOut
 from ..sets.tolerances import stated_tolerance
 from .chosen_design import ChosenDesign, Topic
 
-TOLERANCE = Topic("tolerance")
+TOLERANCE = Topic("tolerance", "Sensor tolerances")
 
 _ALL = "all together"
 MARGIN = 0.05
@@ -36,7 +36,7 @@ class _Outcome:
     fpr: float
 
 
-def tolerance(subject: ChosenDesign) -> CheckOutcome:
+def tolerance(subject: ChosenDesign) -> EvidenceCheck:
     catalog, statistics = subject.problem.catalog, subject.statistics
     chosen = {i: sensor for i, sensor in enumerate(catalog.sensors) if subject.design.mask >> i & 1}
     stated = {index: limits for index, sensor in chosen.items() if (limits := stated_tolerance(sensor))}
@@ -53,21 +53,27 @@ def tolerance(subject: ChosenDesign) -> CheckOutcome:
     table = CheckTable(
         header=("Sensor", "Worst TPR", "Worst FPR"), rows=(("none", exact.tpr, exact.fpr), *rows)
     )
-    plain = _taken_as_plain(subject)
     if broken := [row for row in rows if max(exact.tpr - row[1], row[2] - exact.fpr) > MARGIN]:
         alone = [row[0] for row in broken if row[0] != _ALL]
-        finding = found(
-            "robustness.breaks_in_tolerance", sensors=alone, drift=_drift(exact, broken), plain=plain
+        return TOLERANCE.failed(
+            "The decision does not survive an offset or gain error within the tolerance of "
+            f"{listed(alone) if alone else 'all its sensors at once'}: {_drift(subject, exact, broken)}",
+            "Calibrate each part and state the tighter tolerance, or select again with "
+            "model.drop_level_features.",
+            table,
         )
-        return TOLERANCE.failed(finding, table)
     if missing := [sensor.name for index, sensor in chosen.items() if index not in stated]:
-        return TOLERANCE.not_checked(found("robustness.no_tolerance", sensors=missing))
+        return TOLERANCE.not_checked(
+            f"The study states no tolerance for {listed(missing)}.",
+            f"Copy the offset and gain tolerance from the data sheet into sensors.{missing[0]}.tolerance.",
+        )
     read = subject.design.model.features_read()
     if stuck := [catalog.features[column] for column in read if not statistics.can_move(column)]:
-        return TOLERANCE.not_checked(found("robustness.offset_unknown", features=stuck))
-    return TOLERANCE.passed(
-        found("robustness.survives_tolerance", drift=_drift(exact, rows), plain=plain), table
-    )
+        return TOLERANCE.not_checked(
+            f"What an offset does to {listed(stuck)} cannot be known without the same signal's RMS.",
+            "Add the rms statistic to the study.",
+        )
+    return TOLERANCE.passed(f"The decision survives them: {_drift(subject, exact, rows)}", table)
 
 
 def _try(subject: ChosenDesign, errors: Errors) -> _Outcome:
@@ -99,13 +105,15 @@ def _worst(subject: ChosenDesign, sensor: int, limits: Tolerance) -> tuple[_Outc
     return min(outcomes, key=lambda outcome: outcome.tpr), max(outcomes, key=lambda outcome: outcome.fpr)
 
 
-def _drift(exact: _Outcome, rows: list[tuple[str, float, float]]) -> tuple[float, float, float, float]:
-    return exact.tpr, min(row[1] for row in rows), exact.fpr, max(row[2] for row in rows)
-
-
-def _taken_as_plain(subject: ChosenDesign) -> list[str] | None:
-    """The features read whose names give no statistic; None if no statistic had to be guessed."""
+def _drift(subject: ChosenDesign, exact: _Outcome, rows: list[tuple[str, float, float]]) -> str:
+    """The worst rates of these `rows` in words, and what was guessed to find them."""
+    text = (
+        f"at worst TPR goes from {exact.tpr:.2f} to {min(row[1] for row in rows):.2f}, and FPR from "
+        f"{exact.fpr:.2f} to {max(row[2] for row in rows):.2f}."
+    )
     if not subject.statistics.guessed:
-        return None
+        return text
     features, read = subject.problem.catalog.features, subject.design.model.features_read()
-    return [features[column] for column in read if subject.statistics.kinds[column] is None]
+    plain = [features[column] for column in read if subject.statistics.kinds[column] is None]
+    straight = f"; {listed(plain)} counted as read straight from the sensor" if plain else ""
+    return f"{text} Each column's statistic was taken from its name{straight}."

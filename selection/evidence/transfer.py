@@ -2,20 +2,21 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
 from ...core.arrays import Bools, Floats, Ints, Texts
-from ...core.findings import found
+from ...core.text import listed
 from ...core.validation.bands import Grouping
-from ...core.validation.evidence import CheckOutcome, CheckTable
+from ...core.validation.evidence import CheckTable, EvidenceCheck
 from ...core.validation.rates import correlation_within
 from ..prediction.rates_in_service import true_rate
 from ..prediction.refits import MAX_GROUPS
-from .chosen_design import ChosenDesign, Topic
+from .chosen_design import LOG_CONTEXT, NAME_UNITS, ChosenDesign, Topic
 
-UNITS = Topic("unseen_units")
-CONDITIONS = Topic("unseen_conditions")
+UNITS = Topic("unseen_units", "Units held out")
+CONDITIONS = Topic("unseen_conditions", "Conditions held out")
 
 OVERALL_MARGIN = 0.10
 """The most that a rate may worsen over all cycles, against holding out only runs."""
@@ -27,6 +28,10 @@ NEAR_CHANCE = 0.25
 SMALLEST = 0.001
 """With less of a loss, a missed limit is the design's own, and not the doing of the unit or condition."""
 MAX_ROWS = 40
+_REMEDIES = {
+    "unit": "Record more units, so that the tree learns what they share.",
+    "condition": "Record both classes over the whole range of conditions that the monitor will meet.",
+}
 
 
 @dataclass(frozen=True)
@@ -54,18 +59,19 @@ class _Change:
     def breaks_limit(self, value: float | None) -> bool:
         return self.limit is not None and value is not None and self.worse(value, self.limit) > 0
 
-    @property
-    def figures(self) -> tuple[str, str, float, float]:
-        return self.name, self.rate, self.seen, self.unseen
+    def in_words(self, digits: int = 2) -> str:
+        return f"{self.rate} goes from {self.seen:.{digits}f} to {self.unseen:.{digits}f} for {self.name}"
 
 
-def units(subject: ChosenDesign) -> CheckOutcome:
+def units(subject: ChosenDesign) -> EvidenceCheck:
     """The requirement is held against the model for new units, which is what `choose` predicts with."""
     unit, alarm, bands = subject.cycles.unit, subject.refits.unit_alarms, subject.bands
     if unit is None:
-        return UNITS.not_checked(found("robustness.no_units"))
+        return UNITS.not_checked("No unit can be held out, as the study names none.", NAME_UNITS)
     if alarm is None:
-        return UNITS.not_checked(found("robustness.one_unit"))
+        return UNITS.not_checked(
+            "No unit can be held out, as a whole class comes from one.", "Record each class on more units."
+        )
     changes = _changes(subject, alarm, np.char.add("unit ", unit), "all units")
     if bands.new_units:
         changes = [replace(change, best=None) for change in changes]
@@ -82,7 +88,7 @@ def units(subject: ChosenDesign) -> CheckOutcome:
     return _weigh(UNITS, subject, changes, {"each unit": alarm}, "unit", [])
 
 
-def conditions(subject: ChosenDesign) -> CheckOutcome:
+def conditions(subject: ChosenDesign) -> EvidenceCheck:
     changes, alarms, skipped = [], {}, []
     for field, column in subject.cycles.context.items():
         level = np.char.add(f"{field} ", _levels(column, subject.problem.run))
@@ -93,9 +99,14 @@ def conditions(subject: ChosenDesign) -> CheckOutcome:
         else:
             skipped.append(field)
     if not subject.cycles.context:
-        return CONDITIONS.not_checked(found("robustness.no_conditions"))
+        return CONDITIONS.not_checked(
+            "No operating condition can be held out, as the study logs none.", LOG_CONTEXT
+        )
     if not changes:
-        return CONDITIONS.not_checked(found("robustness.one_condition"))
+        return CONDITIONS.not_checked(
+            "No operating condition can be held out, as no context field varies within both classes.",
+            "Record both classes under several conditions.",
+        )
     return _weigh(CONDITIONS, subject, changes, alarms, "condition", skipped)
 
 
@@ -142,27 +153,30 @@ def _weigh(
     subject: ChosenDesign,
     changes: list[_Change],
     alarms: Mapping[str, Bools],
-    noun: str,
+    noun: Literal["unit", "condition"],
     skipped: list[str],
-) -> CheckOutcome:
+) -> EvidenceCheck:
     changes.sort(key=lambda change: -change.loss)
     table = CheckTable(
         header=(noun.capitalize(), "Rate", "Runs held out", f"{noun.capitalize()} held out"),
         rows=tuple((c.name, c.rate, float(c.seen), float(c.unseen)) for c in changes[:MAX_ROWS]),
     )
-    fault = subject.cycles.fault
+    fault, remedy = subject.cycles.fault, _REMEDIES[noun]
     seen = _rates(subject.refits.run_alarms, fault)
     for what, alarm in alarms.items():
         unseen = _rates(alarm, fault)
         lead, before = unseen[0] - unseen[1], seen[0] - seen[1]
         if lead < min(NEAR_CHANCE, before / 2, before - OVERALL_MARGIN):
-            finding = found("robustness.near_chance", noun=noun, what=what, seen=seen, unseen=unseen)
-            return topic.failed(finding, table)
+            finding = (
+                f"With {what} held out in turn, the design is near chance: TPR is {unseen[0]:.2f} at FPR "
+                f"{unseen[1]:.2f}, against {seen[0]:.2f} at {seen[1]:.2f} with only runs held out."
+            )
+            return topic.failed(finding, remedy, table)
+    aside = f" Not held out, as a whole class has one value: {listed(skipped)}." if skipped else ""
     lost = [change for change in changes if change.loss > change.allowed]
-    if beyond := [one.figures for one in lost if one.limit is None or one.breaks_limit(one.unseen)]:
-        return topic.failed(
-            found("robustness.lost_in_transfer", noun=noun, lost=beyond, skipped=skipped), table
-        )
+    if beyond := [one.in_words() for one in lost if one.limit is None or one.breaks_limit(one.unseen)]:
+        finding = f"The design does not carry over to an unseen {noun}: {listed(beyond, 3)}.{aside}"
+        return topic.failed(finding, remedy, table)
     missed = [
         one
         for one in changes
@@ -170,18 +184,26 @@ def _weigh(
     ]
     if missed:
         clearly = [one for one in missed if one.breaks_limit(one.best)]
-        named = [(one.figures, one.limit) for one in clearly or missed]
-        finding = found(
-            "robustness.limit_missed", noun=noun, missed=named, clearly=bool(clearly), skipped=skipped
+        named = listed(
+            (f"{one.in_words(3)}, against a limit of {one.limit:g}" for one in clearly or missed), 3
         )
-        return topic.failed(finding, table) if clearly else topic.caution(finding, table)
-    if lost:
-        figures = [change.figures for change in lost]
+        if clearly:
+            finding = f"On an unseen {noun}, the design misses the requirement: {named}.{aside}"
+            return topic.failed(finding, remedy, table)
         return topic.caution(
-            found("robustness.loss_within_limits", noun=noun, lost=figures, skipped=skipped), table
+            f"On an unseen {noun}, the design may miss the requirement, though chance could explain it: "
+            f"{named}.{aside}",
+            table,
         )
-    worst = changes[0].figures if changes[0].loss > 0 else None
-    return topic.passed(found("robustness.transfers", noun=noun, worst=worst, skipped=skipped), table)
+    if lost:
+        named = listed((change.in_words() for change in lost), 3)
+        return topic.caution(
+            f"On an unseen {noun}, the design does worse, within the limits: {named}.{aside}", table
+        )
+    most = f"at worst {changes[0].in_words()}" if changes[0].loss > 0 else "no rate gets worse"
+    return topic.passed(
+        f"With each {noun} unseen in turn, the design holds within chance; {most}.{aside}", table
+    )
 
 
 def _rates(alarm: Bools, fault: Bools) -> tuple[float, float]:

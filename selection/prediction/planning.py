@@ -8,11 +8,10 @@ from typing import Literal
 import numpy as np
 
 from ...core.arrays import Floats
-from ...core.findings import Finding, found
+from ...core.text import chance_in_words
 from ...core.validation.bands import Grouping, RateModel, alarm_counts
 from ...core.validation.proof import expected_upper_bound, flawless_needed
 from ...core.verdict import MIN_RUNS
-from ...core.wording import sentence
 from ...core.workspace.records import Record
 from .rates_in_service import chance_below, true_rate
 
@@ -57,13 +56,20 @@ class Planner:
             return bool(self._chances(test, target)[outside].sum() >= self.power)
 
         if not 0 < target < 1:
-            return self._need("detect", min(max(target, 0), 1), None, found("planning.no_room"))
+            return self._need(
+                "detect", min(max(target, 0), 1), None, "there is no room for so large a change"
+            )
         runs = self._fewest(is_enough)
         edges = true_rate(self.model, 1 - 2 * tail)
         below = chance_below(self.model, edges.low + drop if self.rate == "TPR" else edges.high - drop)
         if (below if self.rate == "TPR" else 1 - below) < self.power:
-            return self._need("detect", target, runs, found("planning.band_too_wide"))
-        return self._need("detect", target, runs, found("planning.change_too_small", runs=self._most_runs))
+            why_not = (
+                "the band stays too wide for so small a change, however long the test. Only more runs in the "
+                "design can narrow it"
+            )
+        else:
+            why_not = f"the change is too small for {self._most_runs:,} runs"
+        return self._need("detect", target, runs, why_not)
 
     def to_show(self, limit: float, confidence: float) -> Need:
         """Runs after which a test proves the `limit` with this `confidence`, as the verdict counts proof."""
@@ -86,14 +92,16 @@ class Planner:
         below = chance_below(self.model, limit)
         chance = 1 - below if self.rate == "TPR" else below
         meets = self.model.centre > limit if self.rate == "TPR" else self.model.centre < limit
-        why_not = found(
-            "planning.cannot_show",
-            rate=self.rate,
-            expected=self.model.centre,
-            meets=meets,
-            chance=chance if chance <= self.power else None,
-            runs=self._most_runs,
-        )
+        expected = f"the expected {self.rate}, {self.model.centre:.3f},"
+        if not meets:
+            why_not = f"{expected} does not meet it"
+        elif chance <= self.power:
+            why_not = (
+                f"{expected} is so uncertain that the true one meets it with a chance of only "
+                f"{chance_in_words(chance)}"
+            )
+        else:
+            why_not = f"{expected} is too near the limit for {self._most_runs:,} runs"
         need = self._need("show", limit, self._fewest(is_enough) if chance > self.power else None, why_not)
         flawless = flawless_needed(most_errors, confidence)
         return need.model_copy(update={"runs_if_flawless": flawless and max(flawless, MIN_RUNS)})
@@ -119,14 +127,12 @@ class Planner:
             low, high = high + 1, min(2 * high, self._most_runs)
         return low + bisect_left(range(low, high), True, key=is_steady)
 
-    def _need(
-        self, goal: Literal["detect", "show"], target: float, runs: int | None, why_not: Finding
-    ) -> Need:
+    def _need(self, goal: Literal["detect", "show"], target: float, runs: int | None, why_not: str) -> Need:
         return Need(
             goal=goal,
             rate=self.rate,
             target=target,
             runs=runs,
             cycles_per_run=self.cycles_per_run,
-            why_not=None if runs else sentence(why_not),
+            why_not=None if runs else why_not,
         )

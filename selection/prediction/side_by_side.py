@@ -10,10 +10,10 @@ from operator import or_
 import numpy as np
 
 from ...core.errors import NoDesignError
-from ...core.findings import Finding, found
 from ...core.models.tree import singles
-from ...core.validation.assurance import USUAL_ASSURANCE, Assurance, MoreRuns, Offer
-from ...core.wording import sentence, sentences
+from ...core.spelling import option
+from ...core.text import chance_in_words
+from ...core.validation.assurance import USUAL_ASSURANCE, Assurance, MoreRuns, Offer, none_assured
 from ..choice.assurance import Vetted, Vetter
 from ..choice.decision import Choice, at_threshold, decide
 from ..choice.design import Design
@@ -171,22 +171,24 @@ def _refusal(
         for name, one in compared.items()
         if not one.nearest or one.nearest.chance_of_meeting < one.level
     }
-    findings: list[Finding] = []
-    nearest = []
+    said, nearest = [], []
     for name, one in (short or compared).items():
         requirement, unit = sure[name].requirement, sure[name].problem.catalog.cost.unit
-        fault = name if len(faults) > 1 else None
-        findings.append(
-            found("assurance.refusal", fault=fault, requirement=requirement, unit=unit, compared=one)
-        )
-        for role in ("nearest", "marginal", "above_budget"):
-            offer: Offer | None = getattr(one, role)
+        fault = f"{name}: " if len(faults) > 1 else ""
+        if fault and one.nearest and name not in short:
+            said.append(
+                f"{name} can be assured alone, with {one.nearest.priced(unit)}, but on no BOM that serves "
+                "all faults."
+            )
+        else:
+            said += [f"{fault}{none_assured(requirement, unit)}", *one.way_on(unit)]
+        for role, offer, more in (
+            ("likeliest", one.nearest, {"more_runs": one.more_runs and one.more_runs.model_dump()}),
+            ("marginal", one.marginal, {}),
+            ("assured above the budget", one.above_budget, {}),
+        ):
             if offer:
-                why = sentence(
-                    found("assurance.role", fault=fault, role=role, chance=offer.chance_of_meeting)
-                )
-                more = (
-                    {"more_runs": one.more_runs and one.more_runs.model_dump()} if role == "nearest" else {}
-                )
+                why = f"{fault}{role}, chance {chance_in_words(offer.chance_of_meeting)}"
                 nearest.append({**offer.model_dump(), "cost_unit": unit, "why": why, **more})
-    return NoDesignError(" ".join(sentences([*findings, found("assurance.accept_risk")])), nearest)
+    said.append(f"To accept a lower chance, give a lower {option('assurance')}.")
+    return NoDesignError(" ".join(said), nearest)

@@ -3,7 +3,6 @@
 import numpy as np
 
 from ...core.progress import task
-from ...core.wording import sentences
 from ...data.cycles.snapshot import Snapshot
 from ...data.study.plan import SearchPlan
 from ..engine import held_out_scores
@@ -56,7 +55,7 @@ def summarise(
         below_min_beta=len(selected) - len(shown),
         hulls=hulls(frontier, catalog.name, catalog.cost),
         found_at=tuple(count for count, mask in enumerate(result.history, 1) if mask in final),
-        notes=(*snapshot.notes, *sentences(missed_sets(problem, plan, result.evaluated))),
+        notes=(*snapshot.notes, *missed_sets(problem, plan, result.evaluated)),
         points=StoredFrontier.of(frontier),
     )
 

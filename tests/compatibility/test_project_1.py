@@ -101,15 +101,3 @@ def test_selecting_again_leaves_the_monitor_current_and_choosing_again_gives_it(
     assert (
         rigwatch("flash", released, "--command", "copy {hex}", "--port", "loop://", "--dry-run").status == 0
     )
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("released", ["raw"], indirect=True)
-def test_cycle_lengths_are_learned_once_the_released_monitor_is_given_up(released):
-    workflow.select(released.parent / "study.toml", released)
-    kept = workflow.choose(released)
-    assert any("delete monitor.json" in note for note in kept.notes)
-    (released / "monitor.json").unlink()
-    new = workflow.choose(released)
-    assert (new.id, new.config_id != kept.config_id) == (kept.id, True)
-    assert all(limits.max_samples for limits in new.runtime.limits.values())

@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 from itertools import product
 
@@ -11,7 +12,6 @@ from rigwatch.core.models.model import Model
 from rigwatch.core.models.settings import PRESETS
 from rigwatch.core.models.tree import Tree
 from rigwatch.core.requirement import Requirement
-from rigwatch.core.wording import sentence
 from rigwatch.data.study.catalog import Catalog, Ledger, Sensor
 from rigwatch.selection.choice import deciding_points, shared_bom
 from rigwatch.selection.choice.decision import Choice
@@ -149,7 +149,7 @@ def test_a_design_that_is_passed_over_hides_none_that_it_beat(seed, min_tpr, max
     design = first_that_can_decide(
         problem, frontier_of(problem), Requirement(min_tpr=min_tpr, max_fpr=max_fpr)
     )
-    assert "was passed over" in sentence(design.notes[0])
+    assert "was passed over" in design.notes[0]
     assert problem.catalog.cost.total(design.mask) == min(
         cost for cost, tpr, fpr in usable_points(problem) if tpr >= min_tpr and fpr <= max_fpr
     )
@@ -157,8 +157,8 @@ def test_a_design_that_is_passed_over_hides_none_that_it_beat(seed, min_tpr, max
 
 def test_a_large_search_says_that_not_all_sets_stood_in_for_one_passed_over(monkeypatch):
     monkeypatch.setattr(deciding_points, "MOST_SETS", 6)
-    assert "only the sets with an unbeaten point" in sentence(
-        settled(shallow(108), min_tpr=0.2, max_fpr=0.1).notes[0]
+    assert (
+        "only the sets with an unbeaten point" in (settled(shallow(108), min_tpr=0.2, max_fpr=0.1).notes[0])
     )
 
 
@@ -175,8 +175,8 @@ def test_an_unread_sensor_is_dropped_unless_it_was_named():
     lean = settled(problem, both, min_tpr=0.9, max_fpr=0.1)
     named = settled(replace(problem, limits=SetLimits(required=0b11)), both)
     assert (lean.mask, named.mask) == (0b01, 0b11)
-    assert "does not read B" in sentence(lean.notes[0])
-    assert "because you named it" in sentence(named.notes[0])
+    assert "does not read B" in lean.notes[0]
+    assert "because you named it" in named.notes[0]
 
 
 def two_faults(prices, **requirement):
@@ -251,9 +251,8 @@ def test_a_shared_bom_is_worth_more_than_no_monitor_to_every_fault():
 
 def test_the_rule_says_which_sensors_of_a_shared_bom_no_tree_read():
     choice, design = shared(shallow(67), max_fpr=0.2)
-    (unread,) = choice.reason.figures["unread"]
-    assert unread not in choice.problem.catalog.names(design.mask)
-    assert f"No final tree read {unread}," in sentence(choice.reason)
+    (unread,) = re.findall(r"No final tree read (\w+), so that was left out", choice.reason)
+    assert unread in choice.problem.catalog.names(choice.problem.catalog.everything & ~design.mask)
 
 
 @pytest.mark.parametrize(("threshold", "notes"), [(0.5, 1), (0.8, 0)])
@@ -269,4 +268,4 @@ def test_a_sensor_that_only_grades_the_score_is_pointed_out(threshold, notes):
     )
     design = Design(0b11, 0, threshold, Model((tree,)), cross_validated=None, rule=None)
     found = spare_sensors(catalog_of([1, 1], [1, 2]), design)
-    assert [sentence(note).startswith("No alarm depends on S1,") for note in found] == [True] * notes
+    assert [note.startswith("No alarm depends on S1,") for note in found] == [True] * notes

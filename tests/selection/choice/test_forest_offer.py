@@ -5,7 +5,6 @@ import pytest
 
 from rigwatch.core.models.settings import TreeSettings
 from rigwatch.core.requirement import Requirement
-from rigwatch.core.wording import sentence
 from rigwatch.selection.choice.design import settle
 from rigwatch.selection.choice.forest_offer import forest_offer
 from rigwatch.selection.engine import evaluate_sets
@@ -30,17 +29,17 @@ def offer(problem, requirement=LIMITS, chosen=2):
 def test_the_offer_is_what_the_study_then_gets(problem):
     assert settle(problem, evaluate_sets(problem, all_sets(problem)), LIMITS).mask == 2
     (note,) = offer(problem)
-    assert "with S0, for 15 in place of 120" in sentence(note)
+    assert "with S0, for 15 in place of 120" in note
     forests = replace(problem, variants=(TreeSettings(trees=32),))
     design = settle(forests, evaluate_sets(forests, all_sets(problem)), LIMITS)
     assert design.mask == 1
-    assert design.cross_validated.tpr == note.figures["tpr"]
+    assert f"(TPR {design.cross_validated.tpr:.3f} and FPR {design.cross_validated.fpr:.3f} in" in note
     assert offer(forests) == ()
 
 
 def test_a_forest_is_offered_where_no_tree_is_within_the_budget(problem):
     (note,) = offer(problem, LIMITS.model_copy(update={"budget": 100}), None)
-    assert "with S0, for 15 (" in sentence(note)
+    assert "with S0, for 15 (" in note
     assert offer(problem, LIMITS.model_copy(update={"budget": 10}), None) == ()
 
 

@@ -10,7 +10,6 @@ import pytest
 from rigwatch import workflow
 from rigwatch.core.requirement import Requirement
 from rigwatch.core.validation.bands import RateModels
-from rigwatch.core.wording.evidence import worded
 from rigwatch.selection.evidence import transfer
 from support.monitors import bands_around
 from support.needs import public_data
@@ -376,5 +375,5 @@ def test_the_rate_predicted_for_new_units_is_held_to_the_requirement(new_fpr, st
         bands=bands_around(0.9, 0.039, new_units=RateModels(tpr=new_units.tpr, fpr=new_units.fpr)),
         requirement=Requirement(max_fpr=0.05),
     )
-    check = worded(transfer.units(subject))
+    check = transfer.units(subject)
     assert (check.status, words in check.finding) == (status, True)
