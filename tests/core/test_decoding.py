@@ -1,12 +1,11 @@
 import codecs
-import gzip
 import io
-import lzma
 import zipfile
 
 import pytest
+from xopen import xopen
 
-from rigwatch.core.decoding import open_text
+from rigwatch.core.decoding import SAMPLE_BYTES, open_text
 from rigwatch.core.errors import InputError
 from rigwatch.core.toml_file import read_toml
 
@@ -35,6 +34,14 @@ def test_a_sign_that_comes_late_in_a_long_file(encoding, tmp_path):
     assert text_of(tmp_path / "a.csv", text.encode(encoding)) == text
 
 
+def test_a_first_sign_beyond_the_sample_is_read_as_utf_8_or_the_error_says_what_to_state(tmp_path):
+    text = "1,2\n" * (SAMPLE_BYTES // 4 + 9) + "20 °C\n"
+    assert text_of(tmp_path / "a.csv", text.encode()) == text
+    with pytest.raises(InputError, match='state its encoding, such as "cp1252"'):
+        text_of(tmp_path / "a.csv", text.encode("cp1252"))
+    assert text_of(tmp_path / "a.csv", text.encode("cp1252"), "cp1252") == text
+
+
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_any_toml_file_as_an_editor_saves_it(encoding, tmp_path):
     (tmp_path / "board.toml").write_bytes('name = "Prüfstand"\r\n'.encode(encoding))
@@ -52,12 +59,23 @@ def test_a_faulty_toml_file_says_why(text, message, tmp_path):
         read_toml(tmp_path / "rig.toml")
 
 
-@pytest.mark.parametrize("pack", [gzip.compress, lzma.compress], ids=["gzip", "xz"])
-def test_a_damaged_archive_is_refused(pack, tmp_path):
-    packed = bytearray(pack(b"".join(b"%d\n" % n for n in range(999))))
-    packed[40:60] = b"\xff" * 20
-    with pytest.raises(InputError, match="cannot read it"):
-        text_of(tmp_path / "a.csv", packed)
+@pytest.mark.parametrize("suffix", ["gz", "bz2", "xz", "zst"])
+def test_a_damaged_archive_is_refused(suffix, tmp_path):
+    with xopen(tmp_path / f"whole.{suffix}", "wb", threads=0) as stream:
+        stream.write(b"".join(b"%d\n" % n for n in range(999)))
+    packed = (tmp_path / f"whole.{suffix}").read_bytes()
+    overwritten = packed[:40] + b"\xff" * 20 + packed[60:]
+    if suffix == "zst":  # whose content has no checksum
+        overwritten = packed[:4] + b"\xff" * 20 + packed[24:]
+    for damaged in (overwritten, packed[:-30]):
+        with pytest.raises(InputError, match="cannot read it"):
+            text_of(tmp_path / "a.csv", damaged)
+
+
+def test_an_error_of_the_caller_is_not_blamed_on_the_file(tmp_path):
+    (tmp_path / "a.csv").write_text("1\n")
+    with pytest.raises(RuntimeError), open_text(tmp_path / "a.csv"):
+        raise RuntimeError
 
 
 def test_an_archive_of_two_files_is_not_guessed_at(tmp_path):
@@ -68,9 +86,10 @@ def test_an_archive_of_two_files_is_not_guessed_at(tmp_path):
         text_of(tmp_path / "a.zip", stream.getvalue())
 
 
+@pytest.mark.parametrize("start", ["1,2", "°C"])
 @pytest.mark.parametrize("sign", ["°", "€"])
-def test_a_first_sign_that_straddles_two_blocks(sign, tmp_path):
-    text = ("1,2\n" * 20_000)[: 2**16 - 1] + sign + "\n"
+def test_a_sign_that_straddles_the_end_of_the_sample(sign, start, tmp_path):
+    text = f"{start}\n" + ("1,2\n" * (SAMPLE_BYTES // 4))[: SAMPLE_BYTES - 5] + sign + "\n"
     assert text_of(tmp_path / "a.csv", text.encode()) == text
 
 

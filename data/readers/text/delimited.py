@@ -163,13 +163,20 @@ def _without_ignored(text: str, patterns: Sequence[str]) -> str:
 def read(path: Path, request: ReadRequest) -> Iterator[Table]:
     with open_text(path, request.options.encoding) as stream:
         is_guessed = stream.encoding == "cp1252" and not request.options.encoding  # almost any bytes fit it
-        for table in _tables(path, stream, request):
-            yield replace(table, remarks=[*table.remarks, _GUESSED]) if is_guessed else table
+        guess_matters = False
+
+        def chunks() -> Iterator[str]:
+            nonlocal guess_matters
+            for text in _chunks(path, stream, request.whole):
+                guess_matters |= is_guessed and not text.isascii()
+                yield text
+
+        for table in _tables(path, chunks(), request):
+            yield replace(table, remarks=[*table.remarks, _GUESSED]) if guess_matters else table
 
 
-def _tables(path: Path, stream: TextIO, request: ReadRequest) -> Iterator[Table]:
+def _tables(path: Path, chunks: Iterator[str], request: ReadRequest) -> Iterator[Table]:
     options = request.options
-    chunks = _chunks(path, stream, request.whole)
     start = "".join(chunks) if request.whole else next(chunks, "")
     heading_lines = max(options.header_line or 0, options.data_line or 0)
     while heading_lines and start.count("\n") <= heading_lines and (more := next(chunks, "")):
