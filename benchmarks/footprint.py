@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rigwatch.core.models.detector import Detector, new_detector
-from rigwatch.core.models.estimator import from_estimator, to_estimator
+from rigwatch.core.models.estimator import from_estimator, to_estimator, to_regressor
 from rigwatch.core.models.model import Model
 from rigwatch.deploy.export import c_sources
 from rigwatch.hil_tests.checks.generated import generate_cases
@@ -66,23 +66,6 @@ def grow(leaves: str, nodes: int) -> tuple[Detector, np.ndarray]:
     return new_detector(Model((tree,)), [f"f{n}" for n in range(FEATURES)], above_half), values[-500:].astype(
         "f4"
     )
-
-
-def to_regressor(model: Model, features: int):
-    """The same tree or forest as a scikit-learn regressor that predicts the score."""
-    from sklearn.ensemble import RandomForestRegressor
-    from sklearn.tree import DecisionTreeRegressor, _tree
-
-    classifier, trees = to_estimator(model, features), []
-    for source in getattr(classifier, "estimators_", [classifier]):
-        state, tree = source.tree_.__getstate__(), DecisionTreeRegressor()
-        tree.tree_ = _tree.Tree(features, np.ones(1, np.intp), 1)
-        tree.tree_.__setstate__(state | {"values": state["values"][:, :, 1:].copy()})
-        tree.n_features_in_, tree.n_outputs_ = features, 1
-        trees.append(tree)
-    forest = RandomForestRegressor(len(trees))
-    forest.estimators_, forest.n_features_in_, forest.n_outputs_ = trees, features, 1
-    return forest if len(trees) > 1 else trees[0]
 
 
 def emlearn_sources(detector: Detector) -> list[str]:

@@ -23,23 +23,39 @@ def to_estimator(model: Model, n_features: int) -> Estimator:
     from sklearn.ensemble import RandomForestClassifier
     from sklearn.tree import DecisionTreeClassifier
 
+    estimator = _assembled(model, n_features, DecisionTreeClassifier, RandomForestClassifier)
+    for one in (estimator, *getattr(estimator, "estimators_", ())):
+        one.classes_, one.n_classes_ = np.array([0, 1]), 2
+    return estimator
+
+
+def to_regressor(model: Model, n_features: int) -> Estimator:
+    """As `to_estimator`, but a regressor, whose `predict(X)` is the score."""
+    from sklearn.ensemble import RandomForestRegressor
+    from sklearn.tree import DecisionTreeRegressor
+
+    return _assembled(model, n_features, DecisionTreeRegressor, RandomForestRegressor)
+
+
+def _assembled(model: Model, n_features: int, tree_class: Estimator, forest_class: Estimator) -> Estimator:
     # scikit-learn takes the mean of its trees, where a model takes their sum.
     count = len(model.trees)
-    trees = [_fitted(DecisionTreeClassifier(), tree, n_features, count) for tree in model.trees]
-    estimator = trees[0]
-    if count > 1:
-        estimator = RandomForestClassifier(count)
-        estimator.estimator_, estimator.estimators_ = DecisionTreeClassifier(), trees
-    for one in (*trees, estimator):
-        one.classes_, one.n_classes_, one.n_outputs_, one.n_features_in_ = np.array([0, 1]), 2, 1, n_features
-    return estimator
+    trees = [_fitted(tree_class(), tree, n_features, count) for tree in model.trees]
+    if count == 1:
+        return trees[0]
+    forest = forest_class(count)
+    forest.estimator_, forest.estimators_ = tree_class(), trees
+    forest.n_outputs_, forest.n_features_in_ = 1, n_features
+    return forest
 
 
 def _fitted(estimator: Estimator, tree: Tree, n_features: int, scale: int) -> Estimator:
     """Install the nodes through `__setstate__`, as unpickling does: scikit-learn has no other way in."""
+    from sklearn.base import is_classifier
     from sklearn.tree import _tree
 
     is_leaf, score = np.asarray(tree.feature) == LEAF, scale * np.asarray(tree.score)
+    values = np.column_stack([1 - score, score] if is_classifier(estimator) else [score])
     nodes = np.zeros(len(is_leaf), _tree.NODE_DTYPE)
     nodes["left_child"], nodes["right_child"] = tree.left, tree.right
     nodes["feature"] = np.where(is_leaf, _UNDEFINED, tree.feature)
@@ -50,16 +66,11 @@ def _fitted(estimator: Estimator, tree: Tree, n_features: int, scale: int) -> Es
     depth = [0] * len(nodes)
     for node in np.flatnonzero(~is_leaf):
         depth[tree.left[node]] = depth[tree.right[node]] = depth[node] + 1
-    estimator.tree_ = _tree.Tree(n_features, np.array([2], np.intp), 1)
+    estimator.tree_ = _tree.Tree(n_features, np.array([values.shape[1]], np.intp), 1)
     estimator.tree_.__setstate__(
-        {
-            "max_depth": max(depth),
-            "node_count": len(nodes),
-            "nodes": nodes,
-            "values": np.column_stack([1 - score, score]).reshape(-1, 1, 2),
-        }
+        {"max_depth": max(depth), "node_count": len(nodes), "nodes": nodes, "values": values[:, None]}
     )
-    estimator.max_features_ = n_features
+    estimator.n_outputs_, estimator.n_features_in_, estimator.max_features_ = 1, n_features, n_features
     return estimator
 
 

@@ -216,3 +216,12 @@ def test_onnx_has_the_stated_interface_and_is_reproducible():
     ]
     assert session.get_modelmeta().custom_metadata_map["id"] == detector.id
     assert onnx_model(detector) == onnx_model(detector)
+
+
+def test_onnx_comes_from_skl2onnx_in_opsets_that_old_gateways_know():
+    import onnx
+
+    model = onnx.load_from_string(onnx_model(detector_of(random_tree())))
+    assert (model.producer_name, model.ir_version) == ("skl2onnx", 7)
+    assert [(opset.domain, opset.version) for opset in model.opset_import] == [("", 13), ("ai.onnx.ml", 1)]
+    assert [entry.key for entry in model.metadata_props] == ["id", "features", "threshold"]

@@ -104,13 +104,13 @@ def test_a_forest_whose_sum_could_round_is_refused():
         Detector.model_validate(document)
 
 
-def test_exports_do_not_wait_for_scikit_learn_to_load(tmp_path):
+def test_c_does_not_wait_for_scikit_learn_to_load(tmp_path):
     (tmp_path / "forest.json").write_text(random_forest().to_json(), encoding="utf-8")
     script = """
 import sys
 from rigwatch.core.models.detector import Detector
-from rigwatch.deploy.export import c_sources, onnx_model
+from rigwatch.deploy.export import c_sources
 detector = Detector.model_validate_json(open("forest.json").read())
-assert c_sources(detector) and onnx_model(detector) and "sklearn" not in sys.modules
+assert c_sources(detector) and not {"sklearn", "skl2onnx"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
