@@ -1,11 +1,10 @@
-"""How far a search has come, kept on disk so that it can resume."""
+"""Searches kept on disk, so that an interrupted one resumes and a finished one is not made again."""
 
-import hashlib
 import io
 import logging
 import time
 import zipfile
-from dataclasses import replace
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,13 +13,44 @@ import numpy as np
 from ...core.arrays import Masks
 from ...core.errors import InputError
 from ...core.workspace.files import write_file
-from ..engine import sources_digest
-from ..rocchc.frontier import COLUMNS, Frontier, merge
+from ..rocchc.frontier import Frontier, merge
 from ..sets.problem import Problem
 
 log = logging.getLogger(__name__)
 
 SAVE_SECONDS = 5.0
+
+
+@dataclass(frozen=True, eq=False)
+class SavedSearch:
+    """A search as a file holds it. It serves only where its `key` is the one asked for."""
+
+    key: str
+    frontier: Frontier
+    finished: bool = True
+    sets: int = 0
+    ranges: Masks = field(default_factory=lambda: np.empty((0, 2), np.uint64))
+    """Of an exhaustive search: the first and last mask of each block that is done. They hold `sets` sets."""
+
+    def save(self, path: Path) -> None:
+        """Raises `InputError` if the file cannot be written."""
+        own = {name: value for name, value in vars(self).items() if name != "frontier"}
+        stream = io.BytesIO()
+        np.savez(stream, **own, **vars(self.frontier))
+        write_file(path, stream.getvalue())
+
+    @classmethod
+    def load(cls, path: Path) -> Self | None:
+        """None if the file is missing or damaged."""
+        try:
+            with path.open("rb") as stream, np.lib.npyio.NpzFile(stream) as stored:
+                values: dict[str, Any] = {
+                    name: array if array.ndim else array.item() for name, array in stored.items()
+                }
+            frontier = Frontier(**{column.name: values[column.name] for column in fields(Frontier)})
+            return cls(values["key"], frontier, values["finished"], values["sets"], values["ranges"])
+        except (OSError, ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile):
+            return None
 
 
 class Checkpoint:
@@ -36,7 +66,7 @@ class Checkpoint:
         self.finished = False
         self._ranges = np.empty((0, 2), np.uint64)
         self._path = path
-        self._key = "" if path is None else _key(problem)
+        self._key = "" if path is None else problem.fingerprint
         self._saved_at, self._on_disk = time.monotonic(), False
 
     def __enter__(self) -> Self:
@@ -66,38 +96,19 @@ class Checkpoint:
     def _save(self) -> None:
         if self._path is None:
             return
-        stream = io.BytesIO()
-        columns = {name: getattr(self.frontier, name) for name in COLUMNS}
-        np.savez(
-            stream, key=self._key, sets=self.sets, finished=self.finished, ranges=self._ranges, **columns
-        )
         try:
-            write_file(self._path, stream.getvalue())
+            SavedSearch(self._key, self.frontier, self.finished, self.sets, self._ranges).save(self._path)
         except InputError as error:
             log.warning(f"{error} Until then, an interrupted search cannot resume.")
             self._path = None
         self._saved_at, self._on_disk = time.monotonic(), True
 
     def _load(self, path: Path) -> None:
-        try:
-            with path.open("rb") as stream, np.lib.npyio.NpzFile(stream) as stored:
-                key, sets, finished = str(stored["key"]), int(stored["sets"]), bool(stored["finished"])
-                ranges = stored["ranges"]
-                columns: dict[str, Any] = {name: stored[name] for name in COLUMNS}
-        except (OSError, ValueError, KeyError, EOFError, RuntimeError, zipfile.BadZipFile):
+        saved = SavedSearch.load(path)
+        if saved is None:
             log.warning(f"{path}: this checkpoint cannot be read, so the search starts afresh.")
-            return
-        if key == self._key:
-            self.frontier, self._ranges = replace(self.frontier, **columns), ranges
-            self.sets, self.finished, self._on_disk = sets, finished, True
-        elif not finished:
+        elif saved.key == self._key:
+            self.frontier, self._ranges = saved.frontier, saved.ranges
+            self.sets, self.finished, self._on_disk = saved.sets, saved.finished, True
+        elif not saved.finished:
             log.warning(f"{path}: the data, settings or rigwatch have changed, so the search starts afresh.")
-
-
-def _key(problem: Problem) -> str:
-    """A hash of everything that the frontier depends on."""
-    described = (sources_digest(), problem.catalog.owners().tolist(), problem.catalog.cost, problem.variants)
-    digest = hashlib.sha256(repr((*described, problem.limits)).encode())
-    for array in (problem.values, problem.fault, problem.fold):
-        digest.update(np.ascontiguousarray(array).data)
-    return digest.hexdigest()

@@ -10,9 +10,9 @@ from typing import Any
 from ...core.arrays import Masks
 from ...core.errors import DeviceError, InputError
 from ...core.spelling import option
-from ..engine import evaluate_sets, sources_digest
+from ..engine import evaluate_sets
 from ..rocchc.frontier import Frontier
-from ..sets.problem import Problem
+from ..sets.problem import Problem, code_digest
 from .pools import HOUR, Pool
 
 CONNECT_SECONDS = 10
@@ -25,8 +25,8 @@ def _hold(problem: Problem) -> Problem:
     return problem
 
 
-def _evaluate(problem: Problem, block: Masks, engine: str) -> Frontier:
-    if engine != sources_digest():
+def _evaluate(problem: Problem, block: Masks, code: str) -> Frontier:
+    if code != code_digest():
         raise RuntimeError("it has another version of rigwatch")
     return evaluate_sets(problem, block)
 
@@ -59,7 +59,7 @@ class _Cluster(Pool):
                 result.set_result(frontier)
 
         try:
-            task = self._client.submit(_evaluate, self._problem, block, sources_digest(), pure=False)
+            task = self._client.submit(_evaluate, self._problem, block, code_digest(), pure=False)
         except Exception as error:  # distributed raises a bare Exception once the client has closed
             raise self._lost() from error
         task.add_done_callback(settle)
@@ -101,8 +101,8 @@ class _Cluster(Pool):
         reason = str(error).strip().partition("\n")[0] or type(error).__name__
         return DeviceError(
             f"{option('scheduler')} {self._address}: a worker failed ({reason}). Check that the scheduler "
-            "and every "
-            "worker have this version of rigwatch and enough memory, and run the command again to resume."
+            "and every worker have this version of rigwatch and enough memory, and run the command again to "
+            "resume."
         )
 
 

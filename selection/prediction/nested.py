@@ -5,10 +5,7 @@ those very scores. Here each choice is tested on runs that had no say in it.
 """
 
 import contextlib
-import hashlib
-import io
-import zipfile
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -18,10 +15,10 @@ from ...core.arrays import Bools, Singles
 from ...core.errors import InputError, NoDesignError
 from ...core.models.tree import singles
 from ...core.requirement import Requirement
-from ...core.workspace.files import write_file
 from ...data.cycles.splits import assign_folds
 from ..choice.design import Design, settle
 from ..choice.growing import grown
+from ..exhaustive.checkpoint import SavedSearch
 from ..rocchc.frontier import Frontier
 from ..searches import SearchOptions, run_search
 from ..sets.allowed import count_allowed
@@ -34,7 +31,6 @@ WORK = 10_000_000
 """The most sets times cycles times variants that one outer fold searches in full."""
 SHORTLIST = 512
 """Sets per outer fold beyond that. A search of no more than this many is always made in full."""
-CACHE_VERSION = 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,19 +128,11 @@ def _cached_search(problem: Problem, shortlist: int | None, seed: int, cache_dir
     """A frontier does not depend on the requirement, so choosing again needs no search."""
     if cache_dir is None:
         return _search(problem, shortlist, seed)
-    catalog = problem.catalog
-    plan = (CACHE_VERSION, catalog.cost, problem.variants, problem.limits, shortlist, seed)
-    key = hashlib.sha256(repr(plan).encode())
-    for array in (problem.values, problem.fault, problem.fold, catalog.owners()):
-        key.update(array.tobytes())
-    path = cache_dir / "nested" / f"{key.hexdigest()[:32]}.npz"
-    unreadable = (OSError, ValueError, EOFError, KeyError, zipfile.BadZipFile)
-    with contextlib.suppress(*unreadable), path.open("rb") as stream, np.load(stream) as stored:
-        columns = {field.name: stored[field.name] for field in fields(Frontier)}
-        return Frontier(**{name: a if a.ndim else a.item() for name, a in columns.items()})
+    key = f"{problem.fingerprint[:32]}-{shortlist or 'all'}-{seed}"
+    path = cache_dir / "nested" / f"{key}.npz"
+    if (saved := SavedSearch.load(path)) and saved.key == key:
+        return saved.frontier
     frontier = _search(problem, shortlist, seed)
-    buffer = io.BytesIO()
-    np.savez(buffer, **vars(frontier))
     with contextlib.suppress(InputError):  # a cache that cannot be written only costs time
-        write_file(path, buffer.getvalue())
+        SavedSearch(key, frontier).save(path)
     return frontier

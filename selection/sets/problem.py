@@ -1,6 +1,9 @@
 """What a search works on: the design cycles, their folds, the sensors, and which sets are allowed."""
 
-from dataclasses import dataclass
+import hashlib
+from dataclasses import dataclass, fields
+from functools import cache, cached_property
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -11,6 +14,9 @@ from ...core.models.settings import TreeSettings
 from ...data.study.catalog import Catalog, Ledger
 from ...data.study.plan import SearchPlan
 from ..rocchc.frontier import Frontier
+
+_SOURCES = ("selection/**/*.py", "core/models/*.py", "data/study/catalog.py")
+"""The engine and the searches, the settings and votes that they follow, and the sums of costs."""
 
 
 @dataclass(frozen=True)
@@ -99,8 +105,31 @@ class Problem:
     variants: tuple[TreeSettings, ...] = (TreeSettings(),)
     limits: SetLimits = SetLimits()
 
+    @cached_property
+    def fingerprint(self) -> str:
+        """The key of whatever is kept of this problem's results: a hash of every field, and of the code.
+
+        NumPy's version counts too, as it may change the draws of a forest or a genetic search.
+        """
+        digest = hashlib.sha256(repr((code_digest(), np.__version__)).encode())
+        for value in (getattr(self, field.name) for field in fields(self)):
+            if isinstance(value, np.ndarray):
+                digest.update(repr((value.dtype, value.shape)).encode())
+                digest.update(np.ascontiguousarray(value).data)
+            else:
+                digest.update(repr(value).encode())
+        return digest.hexdigest()
+
     def empty_frontier(self) -> Frontier:
         """The frontier of no sets."""
         masks, counts, scores = np.empty(0, np.uint64), np.empty(0, np.int64), np.empty(0, np.float32)
         positives = int(np.count_nonzero(self.fault))
         return Frontier(masks, counts, counts, scores, counts, counts, positives, len(self.fault) - positives)
+
+
+@cache
+def code_digest() -> str:
+    """Differs between any two versions of rigwatch that might give a problem different results."""
+    root = Path(__file__).parents[2]
+    paths = sorted((path for pattern in _SOURCES for path in root.glob(pattern)), key=Path.as_posix)
+    return hashlib.sha256("".join(path.read_text(encoding="utf-8") for path in paths).encode()).hexdigest()

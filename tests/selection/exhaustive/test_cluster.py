@@ -97,7 +97,7 @@ def test_troubles_of_a_cluster_are_named_and_the_search_resumes(dask, problem, t
             exhaustive(problem, scheduler=dask.address)
     dask.add_workers(1)
     with monkeypatch.context() as patch:
-        patch.setattr(cluster, "sources_digest", lambda: "another")
+        patch.setattr(cluster, "code_digest", lambda: "another")
         with pytest.raises(DeviceError, match="another version of rigwatch"):
             exhaustive(problem, scheduler=dask.address)
     dask.client.close()
