@@ -18,6 +18,16 @@ def test_without_extra_spread_counts_are_binomial():
     assert alarm_counts(50, 0.2, 1 / 50) == pytest.approx(stats.binom.pmf(range(51), 50, 0.2), abs=1e-9)
 
 
+@pytest.mark.parametrize("cycles", [2, 50, 20_000])
+@pytest.mark.parametrize("rate", [1e-6, 0.2, 0.99])
+@pytest.mark.parametrize("correlation", [1e-5, 0.05, 0.999])
+def test_counts_are_scipys_beta_binomial(cycles, rate, correlation):
+    weight = 1 / correlation - 1
+    reference = stats.betabinom.pmf(range(cycles + 1), cycles, rate * weight, (1 - rate) * weight)
+    counts = alarm_counts(cycles, rate, (1 + correlation * (cycles - 1)) / cycles)
+    assert counts.cumsum() == pytest.approx(reference.cumsum(), abs=1e-9)
+
+
 def test_effective_cycles_run_from_all_cycles_to_one_per_unit():
     test = Grouping.of(np.arange(120) // 10, np.arange(120) // 40)
     assert [test.effective_cycles(*c) for c in ((0, 0), (1, 0), (1, 1))] == pytest.approx([120, 12, 3])
