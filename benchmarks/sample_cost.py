@@ -25,7 +25,7 @@ from rigwatch.core.models.model import Model
 from rigwatch.core.models.settings import TreeSettings
 from rigwatch.core.models.tree import LEAF, Tree
 from rigwatch.core.monitor import Monitor
-from rigwatch.core.runtime import RuntimeSettings, config_id
+from rigwatch.core.runtime import RuntimeSettings
 from rigwatch.deploy.firmware.boards import find_board
 from rigwatch.deploy.firmware.build import build_firmware, compile_image
 from rigwatch.deploy.firmware.image import Image
@@ -146,13 +146,13 @@ def monitor_of(recipes: list[FeatureRecipe], trigger: Trigger | None = None) -> 
     detector = new_detector(
         Model((Tree(**dict(zip(names, columns, strict=True))),)), [r.feature for r in recipes], 0.5
     )
-    settings = RuntimeSettings()
     return Monitor.model_construct(
         **dict(detector),
         recipe=tuple(recipes),
         settings=TreeSettings(),
-        runtime=settings,
-        config_id=config_id(settings),
+        runtime=RuntimeSettings(),
+        config_id="1" * 8,
+        recipe_id="1" * 16,
         trigger=trigger,
     )
 

@@ -1,9 +1,11 @@
 """`monitor.json`: the chosen design, with everything that is known about it."""
 
+import json
 from typing import Any, Self
 
 from pydantic import Field, computed_field, model_validator
 
+from .errors import InputError
 from .features.grade import Grade
 from .features.recipe import FeatureRecipe
 from .features.trigger import Trigger
@@ -15,8 +17,19 @@ from .validation.alarm_events import AlarmEvents
 from .validation.assurance import Assurance
 from .validation.bands import BandModel, Share
 from .validation.evidence import Evidence
-from .workspace import identity
+from .workspace.files import checksum, digest
 from .workspace.records import Record, Stored
+
+
+class EditedError(InputError):
+    """A stored monitor fails its checksum. `monitor` is what the file now says."""
+
+    def __init__(self, origin: object, monitor: "Monitor") -> None:
+        super().__init__(
+            f"{origin}: was edited after the monitor was chosen, so the bands, the evidence and any firmware "
+            "do not speak for it. Undo the edit, or choose again."
+        )
+        self.monitor = monitor
 
 
 class Rule(Record):
@@ -55,7 +68,8 @@ class Monitor(Detector, Stored):
     window: int | None = None
     """Samples in a cycle, for a study that cuts windows."""
     runtime: RuntimeSettings
-    config_id: str
+    config_id: str = ""
+    recipe_id: str = ""
     runtime_effect: RuntimeEffect = RuntimeEffect()
     settings: TreeSettings
     requirement: Requirement
@@ -74,6 +88,8 @@ class Monitor(Detector, Stored):
     simulated: bool
     snapshot_id: str
     selection_id: str
+    sha256: str = ""
+    """Of all the rest, for HIL results: under another requirement the same tree earns another verdict."""
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -86,7 +102,7 @@ class Monitor(Detector, Stored):
     @property
     def checksum(self) -> str:
         """A hash of all other keys. It is written with them, so that an edit shows."""
-        return identity.monitor_checksum(self)
+        return checksum(json.loads(self.model_dump_json(exclude={"checksum"})))
 
     @property
     def misses_alarm_limits(self) -> bool:
@@ -97,20 +113,32 @@ class Monitor(Detector, Stored):
         late = bool(required.max_delay) and events.delay.caught.high < (required.min_tpr or 0)
         return late or events.too_many(required.max_alarms_per_month)
 
-    @property
-    def sha256(self) -> str:
-        """The hash by which a HIL result names the monitor that it tested."""
-        return identity.monitor_sha256(self)
+    def identified(self, earlier: "Monitor | None" = None) -> Self:
+        """With the hashes of its fields as `config_id`, `recipe_id` and `sha256`.
 
-    @property
-    def recipe_id(self) -> str:
-        """The hash of `recipe` that a device reports."""
-        return identity.recipe_id(self.whole_recipe)
+        Stored ids are never worked out again. So what it shares with the `earlier` monitor that it replaces
+        keeps its id, and with that its devices' latches, its baselines and its test history.
+        """
+        covered = {
+            "id": {"features", "threshold", "tree", "forest"},
+            "config_id": {"runtime"},
+            "recipe_id": {"recipe", "trigger", "window"},
+        }
+        covered["sha256"] = Monitor.model_fields.keys() - {*covered, "sha256"}
+        now = _hashes(self, covered)
+        ids = {"config_id": now["config_id"][:8], "recipe_id": now["recipe_id"][:16], "sha256": now["sha256"]}
+        if earlier:
+            then = _hashes(earlier, covered)
+            ids |= {name: getattr(earlier, name) for name in covered if then[name] == now[name]}
+        return self.model_copy(update=ids)
 
-    @property
-    def whole_recipe(self) -> tuple[Record, ...] | None:
-        """All that turns samples into features: the recipe, and the trigger if there is one."""
-        return (*self.recipe, self.trigger) if self.recipe and self.trigger else self.recipe
+    @classmethod
+    def _of_document(cls, document: dict[str, Any], origin: object) -> Self:
+        """The checksum is of the keys as they were written, so it still holds when this class has more."""
+        monitor = super()._of_document(document, origin)
+        if document.get("checksum") != checksum(document):
+            raise EditedError(origin, monitor)
+        return monitor
 
     @model_validator(mode="before")
     @classmethod
@@ -127,3 +155,7 @@ class Monitor(Detector, Stored):
         if self.recipe is not None and tuple(step.feature for step in self.recipe) != self.features:
             raise ValueError("recipe must describe the features, in their order")
         return self
+
+
+def _hashes(monitor: Monitor, fields: dict[str, set[str]]) -> dict[str, str]:
+    return {name: digest(monitor.model_dump(mode="json", include=keys)) for name, keys in fields.items()}

@@ -6,7 +6,6 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from .models.tree import FLOAT32_MAX
-from .workspace.identity import config_id as config_id
 from .workspace.records import Record
 
 State = Literal["warming", "ok", "fault", "sensor_fault"]

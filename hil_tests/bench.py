@@ -9,7 +9,6 @@ from typing import TextIO
 
 from ..core.errors import DeviceError, InputError
 from ..core.monitor import Monitor
-from ..core.workspace.identity import image_sha256
 from ..core.workspace.layout import Layout
 from ..core.workspace.records import Record
 from ..deploy.firmware.boards import Board
@@ -100,7 +99,7 @@ def known_beforehand(target: Target) -> DeviceRecord:
 def image_of(build: BuildRecord) -> ImageRecord:
     """The hash and the sizes of what `build` made."""
     sizes = build.memory.model_dump(include={"flash", "ram", "stack"}) if build.memory else {}
-    return ImageRecord(sha256=image_sha256(build.files), **sizes)
+    return ImageRecord(sha256=build.sha256, **sizes)
 
 
 @contextlib.contextmanager

@@ -182,7 +182,6 @@ def rw_device(
 ) -> Iterator["Device"]:
     """The device, known to hold the workspace's monitors, with its state cleared. Logs to `tmp_path`."""
     from ..core.workspace.layout import Layout
-    from ..deploy.link.client import OTHER_RECIPE
     from ..deploy.link.protocol import Capability
     from .checks.subject import is_one_of_several
 
@@ -201,8 +200,8 @@ def rw_device(
             )
         for subject, ids in zip(_rw_subjects, wanted, strict=True):
             number = held.index(ids) if shares else _rw_subjects.index(subject)
-            if device.info.has_other_recipe(number, subject.monitor.recipe_id):
-                pytest.fail(f"The device {OTHER_RECIPE} than this workspace's monitor.", pytrace=False)
+            if problem := device.info.recipe_problem(number, subject.monitor.recipe_id):
+                pytest.fail(problem, pytrace=False)
         if Capability.STATE in device.info.capabilities:
             device.clear()
         yield device

@@ -8,7 +8,6 @@ from typing import TypeVar
 
 from ..core.errors import InputError
 from ..core.verdict import worst
-from ..core.workspace.identity import image_sha256, recipe_digest
 from ..core.workspace.layout import Layout
 from ..core.workspace.records import Stored
 from ..deploy.firmware.boards import DEFAULT_BOARD, find_board
@@ -43,7 +42,7 @@ class DeviceResults:
     """Oldest first."""
     builds: list[BuildRecord]
     stale: list[BuildRecord]
-    """Images of earlier monitors."""
+    """Images of earlier monitors or firmware."""
 
     @property
     def failures(self) -> int:
@@ -87,17 +86,12 @@ def device_results(contents: Contents) -> DeviceResults:
 
     records = _readable(BuildRecord, sorted(contents.root.glob(f"firmware/*/{RECORD_FILE}")))
     images = [record for record in records if record.channels is None]
-    built_from = (
-        tuple(monitor.id for monitor in monitors),
-        tuple(monitor.config_id for monitor in monitors),
-        recipe_digest(monitor.whole_recipe for monitor in monitors),
-    )
-    builds = [image for image in images if (image.ids, image.config_ids, image.recipe_digest) == built_from]
+    builds = [image for image in images if not image.why_outdated(monitors)]
     return DeviceResults(
         latest=latest,
         chosen_again=chosen_again,
         absence="" if latest else absence,
-        rebuilt=latest is not None and _rebuilt(latest, builds),
+        rebuilt=latest is not None and _rebuilt(latest, images),
         history=[PastRun(run, is_current(run)) for run in read_history(layout, MOST_RUNS)],
         builds=builds,
         stale=[image for image in images if image not in builds],
@@ -126,7 +120,7 @@ def _part_for(result: HilResult, target: FaultResults) -> DetectorResult | None:
 def _rebuilt(result: HilResult, builds: list[BuildRecord]) -> bool:
     devices = (one.device for one in result.device_results())
     return any(
-        device.image is not None and device.image.sha256 != image_sha256(build.files)
+        device.image is not None and device.image.sha256 != build.sha256
         for device in devices
         for build in builds
         if build.board == device.board

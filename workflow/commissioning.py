@@ -110,8 +110,11 @@ def _wrong_firmware(device: Device, monitors: Sequence[Monitor]) -> str | None:
     same = (info.ids, info.config_ids) == tuple(
         zip(*((one.id, one.config_id) for one in monitors), strict=True)
     )
-    if not same or any(info.has_other_recipe(at, one.recipe_id) for at, one in enumerate(monitors)):
+    if not same:
         return f"The device holds {info.describe()}, not this workspace's monitor. {again}"
+    for number, monitor in enumerate(monitors):
+        if problem := info.recipe_problem(number, monitor.recipe_id):
+            return problem
     if Capability.SENSORS not in info.capabilities:
         return f"The firmware reads no sensors. {again}"
     if Capability.SURVEY not in info.capabilities:

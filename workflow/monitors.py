@@ -3,12 +3,12 @@
 import logging
 from collections.abc import Sequence
 
+from ..core.errors import InputError
 from ..core.models.detector import new_detector
 from ..core.monitor import Monitor, Rule
 from ..core.runtime import Limits, RuntimeSettings
 from ..core.validation.alarm_events import AlarmEvents
 from ..core.validation.evidence import Evidence
-from ..core.workspace.identity import config_id
 from ..data.cycles.snapshot import Snapshot
 from ..deploy.runtime.effects import measure_runtime
 from ..deploy.runtime.sensor_limits import fit_runtime
@@ -88,7 +88,6 @@ def make_monitor(
         trigger=snapshot.trigger,
         window=snapshot.window,
         runtime=runtime,
-        config_id=config_id(runtime),
         runtime_effect=effect,
         settings=problem.variants[design.variant],
         requirement=requirement,
@@ -103,7 +102,14 @@ def make_monitor(
         simulated=snapshot.study.simulated,
         snapshot_id=snapshot.id,
         selection_id=workspace.selection().id,
-    )
+    ).identified(_stored(workspace))
+
+
+def _stored(workspace: Workspace) -> Monitor | None:
+    try:
+        return Monitor.load(workspace.monitor_file)
+    except InputError:
+        return None
 
 
 def _stated_runtime(snapshot: Snapshot) -> RuntimeSettings:

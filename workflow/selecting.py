@@ -88,8 +88,9 @@ def select(
 
     files: dict[Path, str | bytes] = {}
     selections = []
-    for snapshot in snapshots:
-        layout = top if snapshot.fault is None else Layout(top.fault_dir(snapshot.fault))
+    for taken in snapshots:
+        layout = top if taken.fault is None else Layout(top.fault_dir(taken.fault))
+        snapshot = taken.replacing(layout.snapshot_file)
         problem = searched_problem(snapshot, plan)
         options = SearchOptions(
             seed=snapshot.study.validation.seed,

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from pydantic import Field, model_validator
 
 from ..arrays import Bools, Singles
-from ..workspace import identity
+from ..workspace.files import digest
 from ..workspace.records import Record
 from .model import Model
 from .tree import Single, Tree, singles
@@ -42,11 +42,6 @@ class Detector(Record):
     def model(self) -> Model:
         return Model(self.forest if self.tree is None else (self.tree,))
 
-    def earned_id(self) -> str:
-        """The id that the fields of this class give. It differs from `id` if they were changed afterwards."""
-        bare = Detector.model_construct(**{name: getattr(self, name) for name in Detector.model_fields})
-        return identity.detector_id(bare)
-
     def scores(self, values: ArrayLike) -> Singles:
         return self.model.scores(values)
 
@@ -57,5 +52,6 @@ class Detector(Record):
 def new_detector(model: Model, features: Sequence[str], threshold: float) -> Detector:
     """The detector that alarms where the `model` scores the `features` at `threshold` or more."""
     tree, forest = (model.trees[0], ()) if len(model.trees) == 1 else (None, model.trees)
-    unnamed = Detector(id="0" * 16, features=tuple(features), threshold=threshold, tree=tree, forest=forest)
-    return unnamed.model_copy(update={"id": unnamed.earned_id()})
+    splits = [[t.feature, t.threshold, t.missing_left, t.left, t.right, t.score] for t in model.trees]
+    name = digest([*splits, features, float(threshold)])[:16]
+    return Detector(id=name, features=tuple(features), threshold=threshold, tree=tree, forest=forest)

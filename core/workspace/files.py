@@ -9,6 +9,8 @@ import secrets
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
+from pydantic_core import to_jsonable_python
+
 from ..errors import InputError
 
 AnyPath = str | os.PathLike[str]
@@ -97,6 +99,18 @@ def file_digest(path: Path) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
+def bytes_sha256(content: bytes) -> str:
+    """As `sha256sum` gives it for a file of this `content`."""
+    return hashlib.sha256(content).hexdigest()
+
+
 def digest(value: object) -> str:
-    """SHA-256 of a JSON value, whatever the order of its keys."""
-    return hashlib.sha256(json.dumps(value, sort_keys=True, allow_nan=False).encode()).hexdigest()
+    """SHA-256 of a JSON value, whatever the order of its keys. It may hold records, with all their fields."""
+    text = json.dumps(value, sort_keys=True, allow_nan=False, default=to_jsonable_python)
+    return bytes_sha256(text.encode())
+
+
+def checksum(document: Mapping[str, object]) -> str:
+    """Of a JSON `document`'s other keys. It holds if an editor sorts them, or writes 1.0 as 1."""
+    keys = {key: value for key, value in document.items() if key != "checksum"}
+    return digest(json.loads(json.dumps(keys), parse_int=float))[:16]

@@ -1,14 +1,17 @@
 """Validated, immutable records, and those that are stored as versioned JSON."""
 
-import copy
 import json
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Any, Final, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, ValidationError
 
 from ..errors import InputError
 from .files import write_file
+from .migration import migrate
+
+FORMAT: Final = 2
+_RESTORE = "Restore it, or run the command that wrote it again."
 
 
 class Record(BaseModel):
@@ -29,52 +32,35 @@ def first_problem(error: ValidationError) -> str:
 
 
 class Stored(Record):
-    """A record that users keep.
+    """A record that users keep. Any change but a new optional field needs a step in `migration.py`."""
 
-    A new optional field needs no new format. For any other change of shape, raise `FORMAT` and add a step
-    to `migrate`.
-    """
-
-    FORMAT: ClassVar[int] = 1
-    format: int = 1
-    """Always `FORMAT`: a record in memory has the present shape, however it was made."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _in_the_present_format(cls, document: Any) -> Any:
-        """Keys without a format come from today's code. A record inside another is migrated here too."""
-        if not isinstance(document, dict):
-            return document
-        written = document.get("format", cls.FORMAT)
-        if type(written) is not int or not 1 <= written <= cls.FORMAT:
-            raise ValueError(f"format: {written!r} is not one that this release reads")
-        for step in range(written, cls.FORMAT):
-            document = cls.migrate(copy.deepcopy(document) | {"format": step})
-        return document | {"format": cls.FORMAT}
-
-    @classmethod
-    def migrate(cls, document: dict[str, Any]) -> dict[str, Any]:
-        """Bring a `document` of the format that it names to the next. It is called once for each step."""
-        raise NotImplementedError(f"{cls.__name__} has no step from format {document['format']}")
+    format: Literal[2] = FORMAT
 
     @classmethod
     def parse(cls, text: str | bytes, origin: object) -> Self:
-        remedy = "Restore it, or run the command that wrote it again."
         try:
             document = json.loads(text)
         except (ValueError, RecursionError) as error:
-            raise InputError(f"{origin}: not valid JSON ({error}). {remedy}") from error
-        if not isinstance(document, dict) or type(document.get("format")) is not int:
-            raise InputError(f"{origin}: format: missing, so rigwatch did not write this file. {remedy}")
-        if document["format"] > cls.FORMAT:
+            raise InputError(f"{origin}: not valid JSON ({error}). {_RESTORE}") from error
+        written = document.get("format") if isinstance(document, dict) else None
+        if type(written) is not int or written < 1:
+            raise InputError(f"{origin}: format: missing, so rigwatch did not write this file. {_RESTORE}")
+        if written > FORMAT:
             raise InputError(
-                f"{origin}: format: {document['format']} is newer than this release reads "
-                f"({cls.FORMAT}). Upgrade rigwatch."
+                f"{origin}: format: {written} is newer than this release reads ({FORMAT}). Upgrade rigwatch."
             )
+        try:
+            document = document if written == FORMAT else migrate(document)
+        except (LookupError, TypeError, ValueError, AttributeError) as error:
+            raise InputError(f"{origin}: is damaged or was edited ({error!r}). {_RESTORE}") from error
+        return cls._of_document(document, origin)
+
+    @classmethod
+    def _of_document(cls, document: dict[str, Any], origin: object) -> Self:
         try:
             return cls.model_validate(document)
         except ValidationError as error:
-            raise InputError(f"{origin}: {first_problem(error)}. {remedy}") from error
+            raise InputError(f"{origin}: {first_problem(error)}. {_RESTORE}") from error
 
     @classmethod
     def load(cls, path: Path) -> Self:

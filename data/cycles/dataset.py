@@ -46,7 +46,7 @@ class Dataset:
     source: tuple[Stamp, ...]
     """The files that were read."""
     sample_counts: Mapping[str, tuple[int, int]] = field(default_factory=dict, kw_only=True)
-    """By channel, the fewest samples in a slice and the most in a cycle. Release 1 did not note them."""
+    """By channel, the fewest samples in a slice and the most in a cycle."""
     units: Mapping[str, str] = field(default_factory=dict, kw_only=True)
     """By channel before calibration, or by column of a ready table, where the study or a file states them."""
     from_frame: bool = field(default=False, kw_only=True)

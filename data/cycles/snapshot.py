@@ -7,7 +7,7 @@ import os
 import zipfile
 import zlib
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -21,7 +21,7 @@ from ...core.features.recipe import FeatureRecipe
 from ...core.requirement import Requirement
 from ...core.spelling import step
 from ...core.text import count
-from ...core.workspace.identity import snapshot_id
+from ...core.workspace.files import bytes_sha256, digest
 from ...core.workspace.records import Stored
 from ..recordings.cache import Stamp
 from ..recordings.gathering import further_files
@@ -35,22 +35,6 @@ from .splits import DESIGN_RUNS, HELD_OUT, assign_folds, hold_out, in_order_of_a
 
 log = logging.getLogger(__name__)
 _COLUMNS = ("values", "fault", "label", "run", "origin", "unit", "idle", "time")
-_FIELDS = (
-    "features",
-    "values",
-    "fault",
-    "label",
-    "run",
-    "run_kind",
-    "origin",
-    "unit",
-    "ordered",
-    "context",
-    "idle",
-)
-"""Those of `Cycles` in release 1."""
-_UNCOUNTED = ("time",)
-"""The order of the rows already counts, and studies from release 1 must keep their ids."""
 
 
 class _Header(Stored):
@@ -76,7 +60,7 @@ class _Header(Stored):
 @dataclass(frozen=True, eq=False)
 class Snapshot(Dataset):
     id: str
-    """A hash of the content: of neither paths nor times."""
+    """A hash of the content: of neither paths nor the times of files."""
     fold: Ints
     """Each cycle's fold, or -1 if it is held out."""
 
@@ -135,6 +119,14 @@ class Snapshot(Dataset):
         shared = {name: value for name, value in header if name in cls.__dataclass_fields__}
         return cls(**shared, path=study, cycles=cycles, fold=fold)
 
+    def replacing(self, path: Path) -> Self:
+        """With the id of the snapshot at `path` if that has the same content, so that its monitor stays."""
+        with contextlib.suppress(InputError):
+            earlier = Snapshot.load(path)
+            if _content_id(earlier, earlier.fold) == self.id:
+                return replace(self, id=earlier.id)
+        return self
+
     def require_current(self, workspace_root: Path) -> None:
         """Refuse to go on if the study or its data has changed since `select`."""
         if not self.path.is_file():
@@ -184,32 +176,16 @@ def _differences(old: Any, new: Any, key: str = "") -> Iterator[str]:
 
 
 def _content_id(dataset: Dataset, fold: Ints) -> str:
-    """A further field of `Cycles` counts when it is set: an array by its values, the rest as JSON."""
-    cycles = dataset.cycles
-    facts: list[object] = [dataset.fault, cycles.run_kind, cycles.ordered, list(cycles.context)]
-    arrays: list[NDArray[Any] | None] = [
-        cycles.values,
-        cycles.fault,
-        fold,
-        cycles.label,
-        cycles.run,
-        cycles.unit,
-        cycles.idle,
-    ]
-    arrays += cycles.context.values()
-    for name, value in _further_fields(cycles):
-        facts.append(name if isinstance(value, np.ndarray) else {name: value})
-        arrays.append(value if isinstance(value, np.ndarray) else None)
-    columns = (_comparable(array).tobytes() for array in arrays if array is not None)
-    return snapshot_id(dataset.study, dataset.catalog, dataset.recipes.values(), facts, columns)
-
-
-def _further_fields(cycles: Cycles) -> Iterator[tuple[str, Any]]:
-    for field in sorted(fields(cycles), key=lambda field: field.name):
-        value = getattr(cycles, field.name)
-        default = field.default_factory() if callable(field.default_factory) else field.default
-        if field.name not in (*_FIELDS, *_UNCOUNTED) and (isinstance(value, np.ndarray) or value != default):
-            yield field.name, value
+    """Of what `select` works on. The study's `data` and `prices` count by their effect, so paths do not."""
+    cycles = {one.name: getattr(dataset.cycles, one.name) for one in fields(Cycles) if one.name != "origin"}
+    context = {f"context.{name}": column for name, column in cycles.pop("context").items()}
+    described = {
+        name: bytes_sha256(_comparable(value).tobytes()) if isinstance(value, np.ndarray) else value
+        for name, value in (cycles | context | {"fold": fold}).items()
+    }
+    settings = dataset.study.model_dump(mode="json", exclude={"data", "prices"})
+    facts = [dataset.fault, dataset.catalog, dataset.recipes, dataset.sample_counts]
+    return digest([settings, *facts, described])[:16]
 
 
 def _comparable(array: NDArray[Any]) -> NDArray[Any]:

@@ -1,13 +1,14 @@
-"""Opens what the steps left in a workspace, and refuses whatever is out of date."""
+"""Opens what the steps left in a workspace, and refuses whatever is out of date or was edited."""
 
 from pathlib import Path
 
+from pydantic import ValidationError
+
 from ...core.errors import InputError, StaleError
-from ...core.monitor import Monitor
+from ...core.monitor import EditedError, Monitor
 from ...core.spelling import step
 from ...core.workspace.layout import Layout
-from ...core.workspace.records import Stored
-from .edited_monitors import load_as_chosen
+from ...core.workspace.records import Stored, first_problem
 from .snapshot import Snapshot
 
 
@@ -35,16 +36,44 @@ def open_snapshot(layout: Layout) -> Snapshot:
 
 
 def open_monitor(layout: Layout, snapshot: Snapshot) -> Monitor:
-    choose = step("choose", layout.root if snapshot.fault is None else layout.root.resolve().parents[1])
+    top = layout.root if snapshot.fault is None else layout.root.resolve().parents[1]
+    choose = step("choose", top)
     if not layout.monitor_file.exists():
         raise InputError(f"{layout.monitor_file}: no monitor has been chosen. Run `{choose}` first.")
-    monitor = load_as_chosen(layout, snapshot)
+    try:
+        monitor = Monitor.load(layout.monitor_file)
+    except EditedError as error:
+        raise InputError(
+            f"{error} {_commands_for(error.monitor, layout.root)} For anything else, change the study, run "
+            f"`{step('select', snapshot.path, out=top)}`, and choose."
+        ) from error
+    except InputError as error:
+        if not isinstance(error.__cause__, ValidationError):
+            raise
+        by_option = step("choose", layout.root, sensors="A,B", threshold="X")
+        raise InputError(
+            f"{layout.monitor_file}: {first_problem(error.__cause__)}. It cannot be edited by hand. Restore "
+            f"it, or choose again; `{by_option}` sets a threshold of your own."
+        ) from error
     if monitor.snapshot_id != snapshot.id:
         raise StaleError(
             f"{layout.monitor_file}: stale: the study or its data changed after this monitor was chosen. "
             f"Run `{choose}` again."
         )
     return monitor
+
+
+def _commands_for(edited: Monitor, root: Path) -> str:
+    """How to get what people most often write into the file."""
+    threshold = step("choose", root, sensors=",".join(edited.sensors), threshold=edited.threshold)
+    stated = {
+        name: ":".join(map(str, dict.fromkeys(value))) if isinstance(value, tuple) else value
+        for name, value in edited.requirement
+    }
+    requirement = step("choose", root, ignore_requirement=True, **stated)
+    return (
+        f"For the threshold that it now states, run `{threshold}`. For its requirement, run `{requirement}`."
+    )
 
 
 def open_detectors(root: Path) -> list[tuple[Layout, Snapshot, Monitor]]:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Literal, Self
 
 from ...core.errors import InputError
+from ...core.workspace.files import digest
 from ...core.workspace.records import Record
 from ...data.values.cells import folded
 from ..link.protocol import Encoding, text_field, wire_bytes
@@ -50,6 +51,11 @@ class CaptureChannel(Record):
             gain=float(f"{gain:.7g}"),
             offset=float(f"{offset:.7g}"),
         )
+
+
+def capture_id(channels: Sequence[CaptureChannel]) -> str:
+    """What a capture firmware gives in place of a monitor's id."""
+    return digest(channels)[:16]
 
 
 def parse_channel(text: str) -> CaptureChannel:

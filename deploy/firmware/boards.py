@@ -1,7 +1,7 @@
 """Board folders: a `board.toml` that describes the board, beside the C that drives it."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +11,7 @@ from ... import firmware_templates
 from ...core.errors import InputError, closest
 from ...core.spelling import option
 from ...core.toml_file import read_toml
-from ...core.workspace.files import AnyPath
-from ...core.workspace.identity import board_digest
+from ...core.workspace.files import AnyPath, bytes_sha256, digest
 from ...core.workspace.records import first_problem
 from .board_keys import DEFAULT_RX_BUFFER as DEFAULT_RX_BUFFER
 from .board_keys import Description
@@ -23,9 +22,8 @@ SOURCE_SUFFIXES = (".c", ".h", ".S", ".ld")
 PARTS = ("adc", "storage", "bus")
 """What a board may offer beyond rw_board.h. Each is a table in board.toml and a file in `parts/`."""
 _NAME_LIMIT = 24
-_RESERVED_NAMES = ("hifive1", "host", "microbit", "onnx", "stm32f405", "uno")
-"""A user's folder may have the name of any later board, as it could before that board came."""
-_SHAPES_NO_IMAGE = {"core": None, "clock": None, "usb_serials": ()}
+_OF_THE_CHIP = {*PARTS, "core", "clock", "usb_serials"}
+_NOT_IN_AN_IMAGE = {"description", "emulators", "flashers", "folders", "usb_ids", "usb_serials"}
 
 
 class Board(Description):
@@ -48,16 +46,10 @@ class Board(Description):
         return ("common", self.architecture) if self.needs_startup else ()
 
     def digest(self) -> str:
-        """Changes with whatever the user's board folder puts into an image."""
-        own = () if self.built_in else self.folders[-1:]
-        parts = [path for folder in own for path in folder.glob("parts/rw_board_*.c")]
-        return board_digest(
-            self.model_copy(update=_SHAPES_NO_IMAGE),
-            base=self.folders[-1 - len(own)].name if len(self.folders) > len(own) else None,
-            startup=self.startup,
-            own_keys=read_toml(own[0] / "board.toml") if own else {},
-            own_files=_sources_in(own) | {f"parts/{path.name}": path.read_bytes() for path in parts},
-        )
+        """Of all that the board puts into an image, and not of how that is emulated or flashed."""
+        parts = {path.name: path.read_bytes() for one in self.folders for path in one.glob("parts/rw_*.[ch]")}
+        keys = self.model_dump(mode="json", exclude=_NOT_IN_AN_IMAGE)
+        return digest([keys, text_hashes(self.sources()), text_hashes(parts)])
 
     def sources(self) -> dict[str, bytes]:
         """Start-up code and the board's files; a file replaces an inherited one of the same name."""
@@ -66,6 +58,11 @@ class Board(Description):
     def file(self, name: str) -> Path | None:
         """The file in its own folder, or else the one that it inherits."""
         return next((folder / name for folder in self.folders[::-1] if (folder / name).is_file()), None)
+
+
+def text_hashes(files: Mapping[str, bytes]) -> dict[str, str]:
+    """The same on Windows, where a checkout may have other line ends."""
+    return {name: bytes_sha256(text.replace(b"\r\n", b"\n")) for name, text in files.items()}
 
 
 def _sources_in(folders: Iterable[Path]) -> dict[str, bytes]:
@@ -85,7 +82,7 @@ def find_board(name_or_folder: AnyPath | Board) -> Board:
     """A board that comes with rigwatch, or a folder that holds a `board.toml`."""
     if isinstance(name_or_folder, Board):
         return name_or_folder
-    if name_or_folder in board_names() and not _is_shadowed(str(name_or_folder)):
+    if name_or_folder in board_names() and not Path(name_or_folder, "board.toml").is_file():
         folder = TEMPLATES / "boards" / name_or_folder
     else:
         folder = _own_folder(Path(name_or_folder))
@@ -108,13 +105,9 @@ def find_board(name_or_folder: AnyPath | Board) -> Board:
     return Board(**_settled(description), name=folder.name, folders=inherited + folders)
 
 
-def _is_shadowed(name: str) -> bool:
-    return name not in _RESERVED_NAMES and Path(name, "board.toml").is_file()
-
-
 def _variant(base: dict[str, Any], own: dict[str, Any], replaces_code: bool) -> dict[str, Any]:
     """`own` over `base`, less what may not hold for another `board.c` or flash, unless `own` names it."""
-    doubtful = {*PARTS, *_SHAPES_NO_IMAGE} if replaces_code else {"storage"} if "flash" in own else set()
+    doubtful = _OF_THE_CHIP if replaces_code else {"storage"} if "flash" in own else set()
     keys = _overlay({key: value for key, value in base.items() if key in own or key not in doubtful}, own)
     for choices in ("emulators", "flashers"):
         if isinstance(preferred := own.get(choices), dict):
@@ -154,7 +147,7 @@ def _own_folder(path: Path) -> Path:
         )
     folder = folder.resolve()
     # The name is the folder under firmware/, and the device sends it in its handshake.
-    if folder.name.casefold() in _RESERVED_NAMES and folder.parent != TEMPLATES / "boards":
+    if folder.name.casefold() in board_names() and folder.parent != TEMPLATES / "boards":
         raise InputError(f'{folder}: rigwatch has a board named "{folder.name}" already. Rename the folder.')
     if not re.fullmatch(rf"[\w-]{{1,{_NAME_LIMIT}}}", folder.name, re.ASCII):
         raise InputError(

@@ -12,9 +12,8 @@ from ...core.errors import DeviceError, InputError, RigwatchError
 from ...core.monitor import Monitor
 from ...core.progress import task
 from ...core.spelling import option, step
-from ...core.workspace.files import AnyPath, write_files
-from ...core.workspace.identity import bytes_sha256, capture_id, recipe_digest
-from ..capture.channels import CaptureChannel
+from ...core.workspace.files import AnyPath, bytes_sha256, digest, write_files
+from ..capture.channels import CaptureChannel, capture_id
 from ..modbus.settings import ModbusSettings
 from ..runtime.detectors import wants_storage
 from ..runtime.streams import device_channels, trigger_of
@@ -22,7 +21,7 @@ from ..wiring.effect import WiringEffect
 from ..wiring.plan import Acquisition
 from .acquisition import Sensing, generated, load_of_runtime, survey
 from .boards import SOURCE_SUFFIXES, Board, find_board
-from .build_record import RECORD_FILE, BuildRecord, Memory, relative_path
+from .build_record import RECORD_FILE, BuildRecord, Memory, relative_path, runtime_digest
 from .image import Image
 from .image_files import image_files
 from .modbus import modbus_files, modbus_sources
@@ -62,10 +61,10 @@ def build_firmware(
     """
     board = find_board(board)
     record = BuildRecord(
-        board=board.name, board_digest=board.digest(), baud=board.baud,
+        board=board.name, board_digest=board.digest(), runtime_digest=runtime_digest(), baud=board.baud,
         ids=tuple(monitor.id for monitor in monitors),
         config_ids=tuple(monitor.config_id for monitor in monitors),
-        recipe_digest=recipe_digest(monitor.whole_recipe for monitor in monitors),
+        recipe_digest=digest([monitor.recipe_id for monitor in monitors]),
         recipe_ids=tuple(monitor.recipe_id for monitor in monitors),
     )  # fmt: skip
     if board.architecture == "onnx":
@@ -130,8 +129,8 @@ def build_capture(
         trigger=acquisition.trigger if acquisition else None, constants=sampling.constants,
     ) | dict(sampling.files)  # fmt: skip
     record = BuildRecord(
-        board=board.name, board_digest=board.digest(), baud=board.baud, ids=(capture_id(channels),),
-        channels=tuple(channels), sensors=sensors, processor_load=sampling.load,
+        board=board.name, board_digest=board.digest(), runtime_digest=runtime_digest(), baud=board.baud,
+        ids=(capture_id(channels),), channels=tuple(channels), sensors=sensors, processor_load=sampling.load,
     ).model_copy(update=_wiring_keys(acquisition, out_dir))  # fmt: skip
     return _build(record, board, runtime, own, toolchain, sources, out_dir, {})
 

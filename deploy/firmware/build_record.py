@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from importlib.metadata import version
 from pathlib import Path
 
 from pydantic import Field
@@ -9,8 +10,7 @@ from pydantic import Field
 from ...core.errors import InputError, StaleError
 from ...core.monitor import Monitor
 from ...core.spelling import step
-from ...core.workspace.files import file_digest
-from ...core.workspace.identity import recipe_digest
+from ...core.workspace.files import digest, file_digest
 from ...core.workspace.records import Record, Stored
 from ..capture.channels import CaptureChannel
 from ..modbus.registers import CSV_FILE
@@ -18,7 +18,7 @@ from ..modbus.settings import ModbusSettings
 from ..wiring.effect import WiringEffect
 from ..wiring.keys import Wiring, load_wiring
 from ..wiring.load import Load
-from .boards import Board
+from .boards import SOURCE_SUFFIXES, TEMPLATES, Board, text_hashes
 from .modbus import modbus_options
 
 RECORD_FILE = "build.json"
@@ -39,13 +39,16 @@ class Memory(Record):
 class BuildRecord(Stored):
     board: str
     board_digest: str
+    runtime_digest: str
+    """Of rigwatch's own part of the image."""
     baud: int
     ids: tuple[str, ...]
     """What the device gives in its handshake: each detector's id, or that of the captured channels."""
     config_ids: tuple[str, ...] = ()
     recipe_digest: str | None = None
+    """One hash of all `recipe_ids`."""
     recipe_ids: tuple[str, ...] = ()
-    """What the device gives for each detector's recipe; empty for an image that cannot."""
+    """What the device gives for each detector's recipe."""
     channels: tuple[CaptureChannel, ...] | None = None
     """Null unless this is a capture image."""
     inputs: tuple[str, ...] = ()
@@ -74,6 +77,36 @@ class BuildRecord(Stored):
     @property
     def folder_name(self) -> str:
         return folder_name(self.board, capture=self.channels is not None)
+
+    @property
+    def sha256(self) -> str:
+        """Of the bytes in flash, or else of the one file or all the files that run. HIL results hold it."""
+        only = next(iter(self.files.values())) if len(self.files) == 1 else None
+        return self.files.get("monitor.bin") or only or digest(self.files)
+
+    def why_outdated(self, monitors: Sequence[Monitor] | None) -> str | None:
+        """How it differs from what rigwatch would now build of these `monitors`; None asks for a capture."""
+        if monitors is not None and self.ids != (ids := tuple(monitor.id for monitor in monitors)):
+            return f"the image holds monitor {', '.join(self.ids)}, not {', '.join(ids)}"
+        if self.runtime_digest != runtime_digest():
+            return "rigwatch's firmware has changed since the build"
+        if monitors is not None and self.config_ids != tuple(monitor.config_id for monitor in monitors):
+            return "the runtime settings have changed since the build"
+        if monitors is not None and self.recipe_ids != tuple(monitor.recipe_id for monitor in monitors):
+            return "the way the features are computed has changed since the build"
+        return None
+
+
+def runtime_digest() -> str:
+    """Of the C and its templates, and of rigwatch's version for the Python that fills them in."""
+    folders = [TEMPLATES / name for name in ("acquisition", "modbus", "runtime", "startup/parts")]
+    files = {
+        path.name: path.read_bytes()
+        for folder in (*folders, Path(__file__).parents[1] / "export")
+        for path in folder.iterdir()
+        if path.suffix in (*SOURCE_SUFFIXES, ".jinja") and not path.name.startswith(".")
+    }
+    return digest([version("rigwatch"), text_hashes(files)])
 
 
 def folder_name(board: str, capture: bool) -> str:
@@ -130,13 +163,8 @@ def rebuild_command(record: BuildRecord, firmware_dir: Path, board: Board) -> st
 def _stale_reason(
     record: BuildRecord, folder: Path, board: Board, monitors: Sequence[Monitor] | None
 ) -> str | None:
-    if monitors is not None:
-        if record.ids != (ids := tuple(monitor.id for monitor in monitors)):
-            return f"the image holds monitor {', '.join(record.ids)}, not {', '.join(ids)}"
-        if record.config_ids != tuple(monitor.config_id for monitor in monitors):
-            return "the runtime settings have changed since the build"
-        if record.recipe_digest != recipe_digest(monitor.whole_recipe for monitor in monitors):
-            return "the way the features are computed has changed since the build"
+    if reason := record.why_outdated(monitors):
+        return reason
     if record.board_digest != board.digest():
         return f"the files of the board {board.name} have changed since the build"
     for name, expected in record.files.items():

@@ -10,8 +10,7 @@ from ...core.features.trigger import Trigger
 from ...core.models.tree import FLOAT32_MAX
 from ...core.monitor import Monitor
 from ...core.workspace.files import digest
-from ...core.workspace.identity import capture_id
-from ..capture.channels import CAPTURE_PAYLOAD, CaptureChannel, check_link
+from ..capture.channels import CAPTURE_PAYLOAD, CaptureChannel, capture_id, check_link
 from ..export import DEFAULT_PREFIX, c_sources
 from ..export.bits import float_literal
 from ..link.protocol import WORD, Capability, wire_bytes
@@ -186,8 +185,13 @@ def _check_counts(monitors: Sequence[Monitor], streams: int) -> None:
 def _storage_constants(
     monitors: Sequence[Monitor], channels: Sequence[str], inputs: Sequence[Input]
 ) -> dict[str, object]:
-    """Trims hold for as long as the channels keep the calibrations and wires that they were measured on."""
-    calibrations = {one.channel: one.calibration.model_dump() for one in recipes_of(monitors)}
+    """Trims hold for as long as the channels keep the calibrations and wires that they were measured on.
+
+    Devices keep these hashes in their flash, so the formulas are part of the stored format.
+    """
+    calibrations = {
+        one.channel: one.calibration.model_dump(include={"gain", "offset"}) for one in recipes_of(monitors)
+    }
     wires = [[one.kind, one.number, one.signal_per_count, one.gain, one.offset] for one in inputs]
     hashes = {
         "CHANNELS": [channels, len(monitors), [calibrations.get(name) for name in channels], wires],

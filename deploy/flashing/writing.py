@@ -1,7 +1,6 @@
 """Writing an image to a board, and asking the board what it runs afterwards."""
 
 import contextlib
-import logging
 import math
 import re
 import time
@@ -15,7 +14,7 @@ from ...core.workspace.records import Record
 from ..firmware.boards import Board
 from ..firmware.build_record import BuildRecord
 from ..firmware.tools import MissingToolError, find_tool, locate, run_tool
-from ..link.client import RECIPE_NOT_CHECKED, connect
+from ..link.client import connect
 from ..link.port import PLAIN_LINE, Line
 from ..link.protocol import Capability
 from . import programmers
@@ -217,5 +216,3 @@ def _confirm(record: BuildRecord, port: str, line: Line, timeout: float) -> None
             f"{', '.join(record.ids)} that was just written. Check that the probe and the port belong to "
             "the same board, and flash it again."
         )
-    if info.detectors and not info.recipe_ids:
-        logging.getLogger(__name__).warning("%s: %s", port, RECIPE_NOT_CHECKED)

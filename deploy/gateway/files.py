@@ -1,12 +1,10 @@
 """The folder that a gateway runs from."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 
 from ...core.errors import InputError
 from ...core.monitor import Monitor
-from ...core.workspace.identity import config_id
 from ...core.workspace.records import Stored
 from ..modbus.registers import CSV_FILE, map_csv
 from .device import Gateway, OnnxDetector
@@ -34,16 +32,4 @@ def load_gateway(folder: Path) -> Gateway:
     models = [folder / name for name in Manifest.load(folder / MANIFEST).models]
     if not models:
         raise InputError(f"{folder / MANIFEST}: models: is empty. Build for the onnx board again.")
-    return Gateway([OnnxDetector(_as_built(model.with_suffix(".json")), model) for model in models])
-
-
-def _as_built(path: Path) -> Monitor:
-    """Release 1 wrote no checksum, so only the ids can vouch for its files."""
-    monitor, written = Monitor.load(path), json.loads(path.read_bytes()).get("checksum")
-    has_its_ids = (monitor.id, monitor.config_id) == (monitor.earned_id(), config_id(monitor.runtime))
-    if not (written == monitor.checksum if written else has_its_ids):
-        raise InputError(
-            f"{path}: was edited, so the model and the ids beside it are another monitor's. Choose the "
-            "monitor that you want in the workspace, and build for the onnx board again."
-        )
-    return monitor
+    return Gateway([OnnxDetector(Monitor.load(model.with_suffix(".json")), model) for model in models])

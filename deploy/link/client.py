@@ -39,10 +39,6 @@ MOST_REBOOTS = 3
 _SAMPLES_AT = 4
 
 Answer = TypeVar("Answer")
-RECIPE_NOT_CHECKED = (
-    "The recipe (rates, slices and calibration) was not checked, as this firmware reports no hash of it."
-)
-OTHER_RECIPE = "computes its features by another recipe (rates, slices or calibration)"
 
 
 class FirmwareChangedError(DeviceError):
@@ -65,9 +61,17 @@ class Info:
     recipe_ids: tuple[str, ...] = ()
     """A hash of how each detector computes its features; empty if the firmware cannot tell."""
 
-    def has_other_recipe(self, detector: int, recipe_id: str) -> bool:
-        """Whether this `detector` is known to compute its features otherwise than `recipe_id` stands for."""
-        return bool(self.recipe_ids) and self.recipe_ids[detector] != recipe_id
+    def recipe_problem(self, detector: int, recipe_id: str) -> str | None:
+        """Why this `detector` cannot be trusted to compute its features as `recipe_id` stands for."""
+        recipe = "recipe (rates, slices and calibration)"
+        if not self.recipe_ids:
+            return f"The firmware does not report its {recipe}. Build and flash it again."
+        if (held := self.recipe_ids[detector]) != recipe_id:
+            return (
+                f"The device computes its features by another {recipe}: {held}, not {recipe_id}. Build and "
+                "flash it again."
+            )
+        return None
 
     def describe(self) -> str:
         return f"{', '.join(self.ids)} (config {', '.join(self.config_ids)}, board {self.board})"

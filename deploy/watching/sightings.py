@@ -1,6 +1,5 @@
 """What a watcher sees of a device."""
 
-import logging
 import math
 from collections.abc import Sequence
 from datetime import datetime
@@ -10,7 +9,7 @@ from ...core.errors import DeviceError
 from ...core.runtime import SensorFault, State
 from ...core.spelling import step
 from ...core.workspace.records import Record
-from ..link.client import OTHER_RECIPE, RECIPE_NOT_CHECKED, Device
+from ..link.client import Device
 from ..link.protocol import NO_SUSPECT, Capability
 
 if TYPE_CHECKING:
@@ -73,13 +72,9 @@ def check_firmware(device: Device, monitors: Sequence["Monitor"]) -> None:
             f"{device.url}: runs {info.describe()}, but the workspace holds {wanted}. Flash it, or leave the "
             "workspace out."
         )
-    if any(info.has_other_recipe(number, monitor.recipe_id) for number, monitor in enumerate(monitors)):
-        raise UnwatchableError(
-            f"{device.url}: {OTHER_RECIPE} than the workspace's monitor. Build and flash it, or leave the "
-            "workspace out."
-        )
-    if monitors and not info.recipe_ids:
-        logging.getLogger(__name__).warning("%s: %s", device.url, RECIPE_NOT_CHECKED)
+    for number, monitor in enumerate(monitors):
+        if problem := info.recipe_problem(number, monitor.recipe_id):
+            raise UnwatchableError(f"{device.url}: {problem}")
 
 
 def look(device: Device, number: int, monitors: Sequence["Monitor"]) -> Sighting:

@@ -16,7 +16,7 @@ from ...core.text import count
 from ...core.workspace.layout import Layout
 from ...data.cycles.cases import iter_samples
 from ...data.cycles.cycles import Cycles
-from ...deploy.link.client import MOST_REBOOTS, OTHER_RECIPE, RECIPE_NOT_CHECKED, Device, Info
+from ...deploy.link.client import MOST_REBOOTS, Device, Info
 from ...deploy.link.protocol import Capability
 from ...deploy.link.requests import SessionLostError
 from ...deploy.runtime.streams import device_channels
@@ -183,15 +183,13 @@ def _identity(info: Info, number: int, subject: Subject, target: Target, spare: 
         problem = f"The device reads {count(info.features[number], 'feature')}, not {len(monitor.features)}."
     elif info.config_ids[number] != monitor.config_id:
         problem = f"The device has the runtime settings {info.config_ids[number]}, not {monitor.config_id}."
-    elif info.has_other_recipe(number, monitor.recipe_id):
-        problem = f"The device {OTHER_RECIPE}: {info.recipe_ids[number]}, not {monitor.recipe_id}."
+    elif other := info.recipe_problem(number, monitor.recipe_id):
+        return Check(name="identity", status="FAIL", detail=other)
     elif spare > 0:
         problem = f"The device holds {count(spare, 'more detector')}, which can raise the alarm pin too."
     else:
-        recipe = f", recipe {monitor.recipe_id}." if info.recipe_ids else f". {RECIPE_NOT_CHECKED}"
-        return Check(
-            name="identity", status="PASS", detail=f"Monitor {monitor.id}, config {monitor.config_id}{recipe}"
-        )
+        detail = f"Monitor {monitor.id}, config {monitor.config_id}, recipe {monitor.recipe_id}."
+        return Check(name="identity", status="PASS", detail=detail)
     return Check(
         name="identity", status="FAIL", detail=f"{problem} Build and flash this workspace's monitor."
     )
@@ -258,8 +256,6 @@ def _check_sampling(device: Device, subject: Subject, emulator: str | None, step
             f"The firmware claims sensors, and has passed on no sample in {SAMPLING_SECONDS:g} s. Check its "
             "rw_sensors_poll(). If it waits for the machine, run that, or pass on samples between cycles too."
         )
-    if not (device.info.recipe_ids or (status.cycles and not status.fed_by_host)):
-        raise NotApplicableError("This firmware is too old to say whether it samples. Build it again.")
     return "The sensors pass on samples."
 
 

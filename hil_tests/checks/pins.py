@@ -19,7 +19,7 @@ from ...data.cycles.cases import iter_samples
 from ...deploy.commissioning.assessment import MOST_SENSOR_FAULTS
 from ...deploy.firmware.acquisition import converter_of
 from ...deploy.firmware.boards import Board
-from ...deploy.firmware.build_record import BuildRecord, rebuild_command
+from ...deploy.firmware.build_record import BuildRecord
 from ...deploy.link.survey import Shape, Watch
 from ...deploy.runtime.detectors import wants_storage
 from ...deploy.runtime.streams import device_channels
@@ -66,11 +66,6 @@ class PinTest:
         folder = layout.firmware_dir(target.board.name)
         self._board, self._build, self._folder, self._subjects = target.board, build, folder, subjects
         self._monitors, self._options = [subject.monitor for subject in subjects], options
-        if build.sensors and not build.recipe_ids:
-            raise InputError(
-                f"{option('pins')}: the image is of an earlier release, and cannot show its cycles. Run: "
-                + rebuild_command(build, folder, target.board)
-            )
         self._acquisition = self._plan() if build.sensors else None
         self._emulator = _emulator(target.board, target.emulator, self._acquisition)
 

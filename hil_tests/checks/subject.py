@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ...core.arrays import Singles, Texts
 from ...core.monitor import Monitor
-from ...core.workspace import identity
+from ...core.workspace.files import bytes_sha256, digest
 from ...core.workspace.layout import Layout
 from ...data.cycles.cases import load_cases
 from ...data.cycles.cycles import Cycles
@@ -41,13 +41,14 @@ class Subject:
 
     @property
     def cases_id(self) -> str:
-        return identity.cases_id(
-            self.cases.origin.tolist(), self.cases.fault.tolist(), self.cases.run.tolist()
-        )
+        """Which labelled cycles these are. Baselines hold it, so its formula is part of their format."""
+        cases = self.cases
+        return digest([cases.origin.tolist(), cases.fault.tolist(), cases.run.tolist()])[:16]
 
     @property
     def data_sha256(self) -> str:
-        return identity.data_sha256(self.cases_id, self.values.astype("<f4").tobytes())
+        """Likewise, with the values that the monitor reads."""
+        return bytes_sha256(self.cases_id.encode() + self.values.astype("<f4").tobytes())
 
 
 def is_one_of_several(workspace: Layout, subjects: Sequence[Subject]) -> bool:

@@ -6,7 +6,6 @@ import numpy as np
 from pydantic import model_validator
 
 from ...core.models.settings import TreeSettings
-from ...core.workspace.identity import selection_id
 from ...core.workspace.records import Record, Stored
 from ...data.study.plan import SearchPlan
 from ..confidence import ConfidenceSelection
@@ -46,6 +45,8 @@ class StoredFrontier(Record):
 
 
 class Selection(Stored):
+    id: str
+    """A hash of what a choice depends on, and not of how the result is filtered or shown."""
     snapshot_id: str
     simulated: bool
     fault: str | None
@@ -71,11 +72,6 @@ class Selection(Stored):
     confidence: ConfidenceSelection | None = None
     notes: tuple[str, ...] = ()
     points: StoredFrontier
-
-    @property
-    def id(self) -> str:
-        """Covers what a choice depends on, not how the result is filtered or shown."""
-        return selection_id(self.snapshot_id, self.search, self.points)
 
     def to_frame(self) -> "pd.DataFrame":
         """The Pareto set, with a row for each vertex that a sensor set adds to the hull."""

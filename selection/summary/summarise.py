@@ -3,6 +3,7 @@
 import numpy as np
 
 from ...core.progress import task
+from ...core.workspace.files import digest
 from ...data.cycles.snapshot import Snapshot
 from ...data.study.plan import SearchPlan
 from ..engine import held_out_scores
@@ -37,7 +38,9 @@ def summarise(
             )
             advance(1)
     final = {one.mask for one in selected}
+    points = StoredFrontier.of(frontier)
     return Selection(
+        id=digest([snapshot.id, plan, points])[:16],
         snapshot_id=snapshot.id,
         simulated=snapshot.study.simulated,
         fault=snapshot.fault,
@@ -56,7 +59,7 @@ def summarise(
         hulls=hulls(frontier, catalog.name, catalog.cost),
         found_at=tuple(count for count, mask in enumerate(result.history, 1) if mask in final),
         notes=(*snapshot.notes, *missed_sets(problem, plan, result.evaluated)),
-        points=StoredFrontier.of(frontier),
+        points=points,
     )
 
 

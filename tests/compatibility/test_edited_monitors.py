@@ -1,4 +1,4 @@
-"""An edited `monitor.json` is noticed, whether release 1 or today's code wrote it."""
+"""An edited `monitor.json` is refused, whichever release wrote it."""
 
 import json
 import re
@@ -9,81 +9,102 @@ import pytest
 
 from rigwatch.core.monitor import Monitor
 
-FLASH = ("--command", "copy {hex}", "--port", "loop://", "--dry-run")
+WORK = "gated/work"
+MISSING = object()
 
 
-@pytest.fixture(params=["release 1", "today"])
-def edit(request, project):
-    def change(folder, key, value):
-        path = Path(folder, "monitor.json")
-        if request.param == "today":
-            Monitor.load(path).save(path)
-        node = document = json.loads(path.read_bytes())
-        *parents, last = (int(part) if part.isdigit() else part for part in key.split("."))
+def edit(folder, changes):
+    path = Path(folder, "monitor.json")
+    document = json.loads(path.read_bytes())
+    for key, value in changes.items():
+        node, (*parents, last) = document, (int(part) if part.isdigit() else part for part in key.split("."))
         for part in parents:
             node = node[part]
-        node[last] = value
-        path.write_text(json.dumps(document, sort_keys=True), encoding="utf-8")
+        if value is MISSING:
+            del node[last]
+        else:
+            node[last] = value
+    path.write_text(json.dumps(document, sort_keys=True), encoding="utf-8")
 
-    return change
+
+@pytest.fixture(params=[1, 2], ids="format {}".format)
+def either_format(request, unpack):
+    unpack("project_b91b676")
+    for path in Path().rglob("monitor.json") if request.param == 2 else ():
+        Monitor.load(path).save(path)
 
 
 @pytest.mark.parametrize(
     ("folder", "key", "value", "advice"),
     [
-        ("raw/work", "threshold", 0.5, "choose raw/work --sensors A,B --threshold 0.5`"),
-        ("raw/work", "threshold", 0.6, "choose raw/work --sensors A,B --threshold X"),
-        ("raw/work", "threshold", 1.0, "choose raw/work --sensors A,B --threshold X"),
-        ("raw/work", "tree.threshold.0", 0.25, "For another tree, change the study"),
-        ("raw/work", "runtime.votes", 1, "For other runtime settings, change the study"),
-        ("raw/work", "recipe.0.rate", 1000, "For other rates"),
-        ("raw/work", "requirement.max_fpr", 0.3, "--max-fpr 0.3 --min-tpr 0.8"),
-        ("raw/work", "requirement.min_tpr", None, "--ignore-requirement --max-fpr 0.15`"),
-        ("raw/work", "requirement.budget", 500, "--budget 500"),
-        ("table/work", "requirement.prevalence", [0.1, 0.2], "--prevalence 0.1:0.2"),
-        ("table/work", "requirement.cycles_per_day", 5, "--cycles-per-day 5"),
-        ("faults/work/faults/jam", "requirement.min_tpr", 0.5, "--min-tpr 0.5"),
+        (WORK, "threshold", 0.625, "choose gated/work --sensors PG1 --threshold 0.625`"),
+        (WORK, "threshold", 0.6, "choose gated/work --sensors A,B --threshold X"),
+        (WORK, "threshold", 1.0, "choose gated/work --sensors A,B --threshold X"),
+        (WORK, "tree.threshold.0", 0.25, "change the study"),
+        (WORK, "runtime.warmup", 1, "change the study"),
+        (WORK, "recipe.0.rate", 1000, "change the study"),
+        (WORK, "requirement.max_fpr", 0.25, "--max-fpr 0.25 --min-tpr 0.6"),
+        (WORK, "requirement.min_tpr", None, "--ignore-requirement --max-fpr 0.3 --cycles-per-day"),
+        (WORK, "requirement.budget", 500, "--budget 500"),
+        ("forest/work", "forest.3.threshold.0", 0.25, "change the study"),
+        ("faults/work/faults/drag", "requirement.prevalence", [0.1, 0.2], "--prevalence 0.1:0.2"),
     ],
 )
-def test_an_edit_stops_flash_and_says_what_to_do(rigwatch, edit, folder, key, value, advice):
-    edit(folder, key, value)
-    outcome = rigwatch("flash", folder.partition("/faults")[0], *FLASH)
+def test_an_edit_stops_a_command_which_says_what_to_do(rigwatch, either_format, folder, key, value, advice):
+    edit(folder, {key: value})
+    outcome = rigwatch("export", folder.partition("/faults")[0], "--format", "c")
     assert outcome.status == 2
     assert "edited" in outcome.err
     assert advice in outcome.err
 
 
-def test_another_layout_of_the_file_is_no_edit(rigwatch, edit):
-    edit("table/work", "requirement.cycles_per_day", 100)
-    assert rigwatch("flash", "table/work", *FLASH).status == 0
-
-
-@pytest.mark.parametrize("edit", ["today"], indirect=True)
 @pytest.mark.parametrize(
-    ("key", "value"), [("evidence.verdict", "supported"), ("requirement.cost_fp", [1, 2])]
+    "change", [{"evidence.verdict": "supported"}, {"bands.fpr.centre": 0.4}, {"chance_of_meeting": 1.0}]
 )
-def test_any_key_of_a_new_file_is_covered(rigwatch, edit, key, value):
-    edit("table/work", key, value)
-    assert rigwatch("evaluate", "table/work").status == 2
+@pytest.mark.parametrize(
+    "cover",
+    [{}, {"checksum": MISSING}, {"checksum": None}, {"checksum": MISSING, "predicted": MISSING, "format": 1}],
+)
+def test_taking_the_checksum_out_hides_no_edit(rigwatch, either_format, change, cover):
+    edit(WORK, change | cover)
+    outcome = rigwatch("evaluate", WORK)
+    assert (outcome.status, "edited" in outcome.err) == (2, True)
+
+
+def test_another_layout_of_the_file_is_no_edit(rigwatch, either_format):
+    edit(WORK, {})
+    assert rigwatch("evaluate", WORK).status == 0
+    Monitor.load(Path(WORK, "monitor.json")).save(Path(WORK, "monitor.json"))
+    edit(WORK, {"requirement.cycles_per_day": 20})
+    assert rigwatch("evaluate", WORK).status == 0
+
+
+@pytest.mark.parametrize(
+    "change", [{"threshold": 0.5}, {"tree.threshold.0": 0.25}, {"runtime.votes": 1}, {"tree": MISSING}]
+)
+def test_the_ids_vouch_for_a_file_from_before_checksums(rigwatch, project, change):
+    edit("raw/work", change)
+    outcome = rigwatch("evaluate", "raw/work")
+    assert (outcome.status, "edited" in outcome.err) == (2, True)
 
 
 @pytest.mark.slow
-def test_the_advice_gives_the_requirement_that_was_wanted(rigwatch, edit):
-    edit("table/work", "requirement.max_fpr", 0.3)
-    wanted = Monitor.load(Path("table/work/monitor.json")).requirement
-    (command,) = re.findall("`rigwatch (.*?)`", rigwatch("evaluate", "table/work").err)
+@pytest.mark.parametrize("either_format", [1], indirect=True)
+def test_the_advice_gives_the_requirement_that_was_wanted(rigwatch, either_format):
+    path = Path(WORK, "monitor.json")
+    wanted = Monitor.load(path).requirement.model_copy(update={"max_fpr": 0.25})
+    edit(WORK, {"requirement.max_fpr": 0.25})
+    command = re.findall("`rigwatch (.*?)`", rigwatch("evaluate", WORK).err)[1]
     assert rigwatch(*shlex.split(command)).status == 0
-    assert Monitor.load(Path("table/work/monitor.json")).requirement == wanted
-    assert rigwatch("export", "table/work", "--format", "c").status == 0
+    assert Monitor.load(path).requirement == wanted
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("folder", ["raw/work", "faults/work/faults/jam"])
-def test_the_advice_gives_the_threshold_that_was_wanted(rigwatch, edit, folder):
-    edit(folder, "threshold", 0.625)
-    wanted = Monitor.load(Path(folder, "monitor.json"))
+def test_the_advice_gives_the_threshold_that_was_wanted(rigwatch, project, folder):
+    before = Monitor.load(Path(folder, "monitor.json"))
+    edit(folder, {"threshold": 0.625})
     command = re.findall("`rigwatch (.*?)`", rigwatch("evaluate", folder).err)[0]
     assert rigwatch(*shlex.split(command)).status == 0
     chosen = Monitor.load(Path(folder, "monitor.json"))
-    assert (chosen.threshold, chosen.tree, chosen.id) == (0.625, wanted.tree, wanted.earned_id())
-    assert "stale" in rigwatch("flash", folder.partition("/faults")[0], *FLASH).err
+    assert (chosen.threshold, chosen.tree, chosen.id != before.id) == (0.625, before.tree, True)

@@ -23,6 +23,10 @@ def key_paths(value, path=""):
 
 
 def printed_keys(run, command):
+    if command.startswith(("flash", "hil", "watch")):  # the stored images are stale
+        workflow.build("faults/work" if "faults/work" in command else "raw/work")
+    if command.startswith("record"):
+        workflow.build("raw/work", capture=True, channels=["A:100"])
     with contextlib.ExitStack() as stack:
         words = [
             stack.enter_context(workflow.emulate("raw/work", capture=PORTS[word])).port

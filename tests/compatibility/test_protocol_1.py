@@ -116,7 +116,8 @@ def firmware(folder, name):
 
 
 @pytest.mark.parametrize("name", CONVERSATIONS)
-def test_todays_firmware_answers_the_recorded_requests_with_the_recorded_bytes(tmp_path, name):
+def test_todays_firmware_answers_the_recorded_requests_with_the_recorded_bytes(tmp_path, monkeypatch, name):
+    monkeypatch.setattr("rigwatch.deploy.firmware.sources.capture_id", lambda _: "cf2a7089c03d8daa")
     program, boots = firmware(tmp_path, name), [[]]
     for request, answer in transcript(name):
         boots[-1].append((request, answer))

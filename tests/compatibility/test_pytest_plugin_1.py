@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+from rigwatch import workflow
+
 OPTIONS = "workspace board port rig baud emulator data baseline max-latency one-sided strict"
 
 
@@ -13,7 +15,8 @@ def run_pytest(*words):
     return subprocess.run([sys.executable, "-m", "pytest", *words], capture_output=True, text=True)
 
 
-def test_a_users_tests_and_the_ready_suite_pass_on_the_released_image(project):
+def test_a_users_tests_and_the_ready_suite_pass(project):
+    workflow.build("raw/work")
     shutil.copy(Path(__file__).with_name("users_pytest.txt"), "test_rig.py")
     options = "--rw-workspace raw/work --rw-board microbit --rw-baseline raw/work/hil/baseline.json"
     done = run_pytest("-rp", "test_rig.py", "--pyargs", "rigwatch.hil_tests", *options.split())

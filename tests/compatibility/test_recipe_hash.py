@@ -1,4 +1,4 @@
-"""A device is held to its recipe. Firmware of release 1 cannot report one, and passes with a note."""
+"""A device is held to its recipe."""
 
 import subprocess
 import sys
@@ -12,7 +12,6 @@ from rigwatch.deploy.firmware.build import build_firmware
 from rigwatch.hil_tests.emulators import emulate
 from rigwatch.workflow.workspace import Workspace
 
-NOT_CHECKED = "recipe (rates, slices and calibration) was not checked"
 WRITE_NOTHING = ("--command", command_line(sys.executable, "-c", "pass", "{hex}"))
 
 
@@ -27,22 +26,14 @@ def commands(rigwatch, work, port):
 
 def at_another_rate(monitor):
     recipe = tuple(one.model_copy(update={"rate": 1000.0}) for one in monitor.recipe)
-    return monitor.model_copy(update={"recipe": recipe})
+    return monitor.model_copy(update={"recipe": recipe}).identified(monitor)
 
 
-def test_released_firmware_passes_unchecked(rigwatch, project):
-    with workflow.emulate("raw/work") as device:
-        for outcome in commands(rigwatch, "raw/work", device.port):
-            assert outcome.status == 0
-            assert NOT_CHECKED in outcome.out + outcome.err
-
-
-def test_new_firmware_is_checked(rigwatch, project):
+def test_the_right_recipe_passes(rigwatch, project):
     workflow.build("faults/work")
     with workflow.emulate("faults/work") as device:
         for outcome in commands(rigwatch, "faults/work", device.port):
             assert outcome.status == 0
-            assert NOT_CHECKED not in outcome.out + outcome.err
 
 
 @pytest.mark.parametrize("board", ["microbit", "onnx"])

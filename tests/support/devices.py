@@ -7,7 +7,7 @@ from typing import get_args
 import numpy as np
 
 from rigwatch.core.features.recipe import THESIS_STATISTICS, FeatureRecipe, Statistic
-from rigwatch.core.runtime import RuntimeSettings, config_id
+from rigwatch.core.runtime import RuntimeSettings
 from rigwatch.deploy.firmware.sources import RUNTIME, firmware_sources
 from rigwatch.deploy.gateway.files import gateway_files
 from rigwatch.deploy.link.client import connect
@@ -32,8 +32,7 @@ def recipe(statistic, channel="a", **fields):
 
 
 def with_runtime(monitor, **settings):
-    runtime = RuntimeSettings(**settings)
-    return monitor.model_copy(update={"runtime": runtime, "config_id": config_id(runtime)})
+    return monitor.model_copy(update={"runtime": RuntimeSettings(**settings)}).identified()
 
 
 def sampling_monitor(recipes, splits=None, seed=0, **settings):

@@ -62,7 +62,6 @@ def make_monitor(tree=None, features=None, threshold=0.5, **changes):
         "attributes": {"price": 35},
         "recipe": None,
         "runtime": RuntimeSettings(),
-        "config_id": "0" * 8,
         "settings": TreeSettings(),
         "requirement": Requirement(),
         "rule": Rule(name="test", text="Made for a test."),
@@ -73,4 +72,5 @@ def make_monitor(tree=None, features=None, threshold=0.5, **changes):
         "snapshot_id": "",
         "selection_id": "",
     }
-    return Monitor(**fields | changes)
+    monitor = Monitor(**fields | changes).identified()
+    return monitor.model_copy(update={key: changes[key] for key in changes.keys() & {"config_id"}})

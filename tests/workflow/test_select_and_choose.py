@@ -39,7 +39,7 @@ def stored(work):
 def test_the_stored_files_have_the_contracts_keys(work):
     selection = json.loads((work / "selection.json").read_text())
     monitor = json.loads((work / "monitor.json").read_text())
-    assert (selection["format"], selection["evaluated"]) == (1, 7)
+    assert (selection["format"], selection["evaluated"]) == (2, 7)
     first = selection["pareto"][0]
     assert (first["name"], first["sensors"], first["cost"], first["rocch"]) == ("A", ["A"], 10, False)
     assert first["beta"] > 0

@@ -54,7 +54,28 @@ def test_a_faulty_description_is_located(tmp_path, text, complaint):
         find_board(tmp_path / "mine")
 
 
-@pytest.mark.parametrize("name", ["Uno", "my board", "uno.capture", "x" * 25])
+@pytest.mark.parametrize("name", ["Uno", "pico", "my board", "uno.capture", "x" * 25])
 def test_a_name_that_could_be_mistaken_is_refused(tmp_path, name):
     with pytest.raises(InputError, match="Rename the folder"):
         find_board(own_board(tmp_path, "uno", name=name))
+
+
+def test_a_folder_that_has_a_boards_name_is_not_passed_over_in_silence(tmp_path, monkeypatch):
+    monkeypatch.chdir(own_board(tmp_path, "uno", name="pico").parent)
+    with pytest.raises(InputError, match="Rename the folder"):
+        find_board("pico")
+
+
+@pytest.mark.parametrize(
+    ("keys", "files", "counts"),
+    [
+        ("rx_buffer = 128", {}, True),
+        ("defines.OTHER = 1", {}, True),
+        ('toolchains.zig.flags = ["-DMINE"]', {}, True),
+        ("", {"mine.h": "#define MINE 1"}, True),
+        ('description = "Mine"', {}, False),
+    ],
+)
+def test_the_digest_covers_what_goes_into_an_image(tmp_path, keys, files, counts):
+    plain, changed = own_board(tmp_path / "a", "microbit"), own_board(tmp_path / "b", "microbit", keys, files)
+    assert (find_board(plain).digest() != find_board(changed).digest()) == counts

@@ -184,6 +184,31 @@ def test_an_image_is_stale_once_anything_behind_it_changes(tmp_path):
     assert_stale("files of the board")
 
 
+@pytest.mark.parametrize(
+    ("name", "reason"),
+    [
+        ("runtime/rw_monitor.c", "rigwatch's firmware"),
+        ("runtime/rw_config.c.jinja", "rigwatch's firmware"),
+        ("acquisition/rw_acquire.c", "rigwatch's firmware"),
+        ("startup/cortex_m/cortex_m.c", "files of the board"),
+        ("boards/microbit/board.c", "files of the board"),
+        ("boards/microbit/parts/rw_board_adc.c", "files of the board"),
+    ],
+)
+def test_a_fix_to_rigwatchs_own_c_makes_an_image_stale(tmp_path, monkeypatch, name, reason):
+    monitors, out = [sampling_monitor([recipe("mean")])], tmp_path / "firmware" / "microbit"
+    record = build_firmware(monitors, "microbit", out)
+    templates = shutil.copytree(TEMPLATES, tmp_path / "templates").resolve()
+    for module in ("boards", "build_record"):
+        monkeypatch.setattr(f"rigwatch.deploy.firmware.{module}.TEMPLATES", templates)
+    text = (templates / name).read_bytes()
+    (templates / name).write_bytes(text.replace(b"\n", b"\r\n"))
+    assert current_build(out, find_board("microbit"), monitors) == record
+    (templates / name).write_bytes(text + b"/* mended */\n")
+    with pytest.raises(StaleError, match=reason):
+        current_build(out, find_board("microbit"), monitors)
+
+
 @pytest.mark.slow
 def test_the_host_board_compiles_for_windows(tmp_path):
     flags = ["-target", "x86_64-windows-gnu", "-std=c99", "-Wall", "-Wextra", "-Werror", f"-I{RUNTIME}"]

@@ -3,7 +3,7 @@
 import pytest
 
 from rigwatch.core.errors import InputError
-from rigwatch.deploy.firmware.boards import TEMPLATES, board_names, find_board
+from rigwatch.deploy.firmware.boards import board_names, find_board
 from rigwatch.deploy.firmware.image import Image
 from rigwatch.deploy.firmware.parts import adc_files, bus_files, flash_room, storage_files
 from support.boards import image_of, own_board
@@ -70,10 +70,3 @@ def test_only_an_image_that_stores_must_stay_below_the_storage():
     folders = image_of("nucleo_f411re")[0], exercise_image("nucleo_f411re")
     rooms = [flash_room(board, Image((folder / "monitor.elf").read_bytes())) for folder in folders]
     assert rooms == [512 * 1024, 256 * 1024]
-
-
-def test_a_folder_that_had_a_later_boards_name_first_keeps_it(tmp_path, monkeypatch):
-    folder = own_board(tmp_path, "microbit", name="pico")
-    assert find_board(folder).folders == (TEMPLATES / "boards/microbit", folder.resolve())
-    monkeypatch.chdir(tmp_path)
-    assert find_board("pico") == find_board(folder)

@@ -77,7 +77,7 @@ def test_a_swapped_or_damaged_model_is_refused(tmp_path, capsys, content, messag
         lambda keys: keys.update(runtime=keys["runtime"] | {"latch": False}, checksum=None),
         lambda keys: keys.update(fault="another"),
     ],
-    ids=["threshold of a released file", "runtime of a released file", "any key"],
+    ids=["threshold without a checksum", "runtime without a checksum", "any key"],
 )
 def test_an_edited_monitor_is_refused(tmp_path, edit):
     path = gateway_folder(tmp_path, [MONITOR]) / "model.json"

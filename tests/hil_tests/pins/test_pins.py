@@ -113,14 +113,6 @@ def test_cycles_that_are_often_spoiled_fail_though_the_rates_stay_in_their_bands
     assert "healthy cycles fail the sensor checks" in result.check("pins").detail
 
 
-def test_an_image_that_cannot_show_its_cycles_is_to_be_built_again(tmp_path):
-    work = rig_workspace(tmp_path)
-    record = workflow.build(work, sources=[sensor_file(tmp_path)])
-    record.model_copy(update={"recipe_ids": ()}).save(work / "firmware" / "microbit" / "build.json")
-    with pytest.raises(InputError, match=r"cannot show its cycles.* --source"):
-        pins(work, wiring=wiring_file(tmp_path))
-
-
 def test_an_image_that_was_built_for_another_resistor_fails(tmp_path):
     work = rig_workspace(tmp_path)
     workflow.build(work, wiring=wiring_file(tmp_path, {"ohms = 150": "ohms = 147"}, name="built.toml"))
