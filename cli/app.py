@@ -1,28 +1,33 @@
-"""Builds the command line from `commands/`, and turns every outcome into an exit status."""
+"""Gathers the commands, and turns every outcome into an exit status."""
 
 import errno
+import json
 import os
 import sys
 import traceback
 from collections.abc import Sequence
-from importlib import import_module
 from typing import Annotated
 
 import typer
 
 from ..core.errors import InputError, NoDesignError, RigwatchError
-from .nearest import show_nearest
-from .output import complain, say, terminal
+from ..core.text import amount
+from . import design_commands as designs
+from . import device_commands as devices
+from . import run_commands as runs
+from . import study_commands as studies
+from . import trial_commands as trials
+from .output import complain, say, table, terminal
 
 INTERRUPTED = 130
 COMMANDS = (
-    "demo", "run",
-    "dataset", "init", "check", "features", "schema",
-    "select", "compare", "choose", "predict", "evaluate", "plan",
-    "export", "build", "flash", "emulate", "doctor",
-    "hil", "baseline", "commission", "record", "watch", "report",
+    runs.demo, runs.run,
+    studies.dataset, studies.init, studies.check, studies.features, studies.schema,
+    designs.select, designs.compare, designs.choose, designs.predict, designs.evaluate, designs.plan,
+    devices.export, devices.build, devices.flash, devices.emulate, devices.doctor,
+    trials.hil, trials.baseline, trials.commission, trials.record, trials.watch, runs.report,
 )  # fmt: skip
-"""The modules of `commands/`, in the order of the work."""
+"""In the order of the work."""
 
 
 def _print_version(asked: bool) -> None:
@@ -63,8 +68,8 @@ def build_app() -> typer.Typer:
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     )
-    for name in COMMANDS:
-        app.command(name)(import_module(f".commands.{name}", __package__).command)
+    for command in COMMANDS:
+        app.command()(command)
     return app
 
 
@@ -83,7 +88,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return INTERRUPTED
     except NoDesignError as error:
-        show_nearest(error, as_json="--json" in arguments)
+        _show_nearest(error, as_json="--json" in arguments)
         return error.exit_status
     except RigwatchError as error:
         complain(f"error: {error}")
@@ -98,3 +103,24 @@ def main(argv: Sequence[str] | None = None) -> int:
         complain(f"{traceback.format_exc()}error: this is a fault in rigwatch. Please report it.")
         return RigwatchError.exit_status
     return 0
+
+
+def _show_nearest(error: NoDesignError, as_json: bool) -> None:
+    """That no design meets the requirement is a result, so it goes to stdout."""
+    if as_json:
+        say(json.dumps({"verdict": "FAIL", "reason": str(error), "nearest": error.nearest}, indent=1))
+        return
+    say(f"FAIL: {error}")
+    if error.nearest:
+        say("Nearest designs:")
+        rows = [
+            (
+                amount(one["cost"], one["cost_unit"]),
+                "+".join(one["sensors"]),
+                f"{one['tpr']:.3f}",
+                f"{one['fpr']:.3f}",
+                one["why"],
+            )
+            for one in error.nearest
+        ]
+        table(["cost", "sensors", "TPR", "FPR", ""], rows, right=[0, 2, 3])

@@ -9,6 +9,9 @@ if TYPE_CHECKING:
     from ..core.validation.measuring import RateResult
     from ..core.validation.rates import Breakdown
     from ..core.verdict import Judgement
+    from ..hil_tests.result import BaselineComparison, DetectorResult, HilResult
+
+_MARKS = {"PASS": "ok", "SKIPPED": "-"}  # a verdict's word appears only where it decides
 
 
 def describe(judgement: "Judgement") -> None:
@@ -63,3 +66,49 @@ def describe_breakdown(breakdown: "Breakdown", fault_types: bool = True) -> None
         f"{rate} {unit.rate:.3f} ({unit.name}, {count(unit.runs, 'run')})" for rate, unit in units if unit
     ]:
         say(f"Worst unit: {', '.join(worst)}")
+
+
+def describe_hil(result: "HilResult") -> None:
+    for device in result.device_results():
+        for detector in device.detectors():
+            names = {"Device": device.device.name, "Fault": detector.fault}
+            if heading := ", ".join(f"{kind} {name}" for kind, name in names.items() if name):
+                say(heading)
+            _describe_detector(detector)
+            say(device.detector_line(detector))
+            if result.devices or result.faults:
+                say()
+    if result.devices or result.faults:
+        say(result.line())
+
+
+def _describe_detector(result: "DetectorResult") -> None:
+    describe(result.model_copy(update={"reasons": ()}))  # the checks give them
+    for check in result.checks:
+        first, *rest = check.detail.splitlines()
+        say(f"  {check.name:14}{_MARKS.get(check.status, check.status):6} {first}")
+        for line in (*rest, *result.evidence_for(check)):
+            say(f"      {line}")
+    if result.baseline:
+        _describe_comparison(result.baseline)
+
+
+def _describe_comparison(comparison: "BaselineComparison") -> None:
+    if comparison.cases:
+        say(f"{count(comparison.changed, 'case')} changed since the baseline:")
+        rows = [
+            [
+                case.case,
+                case.label,
+                "alarm" if case.alarm else "no alarm",
+                "better" if case.better else "worse",
+            ]
+            for case in comparison.cases
+        ]
+        table(["Case", "Label", "Now", ""], rows)
+    changes = [
+        f"{name} {change.before:,.0f} to {change.after:,.0f} {'us' if name == 'latency' else 'B'} "
+        f"({change.after - change.before:+,.0f})"
+        for name, change in comparison.resources.items()
+    ]
+    say(f"Since the baseline: {', '.join(changes) or 'no size or latency for this kind of device'}")

@@ -1,4 +1,4 @@
-"""The table of Pareto designs that `select` and `compare` print."""
+"""What `select` and `compare` print: the table of Pareto designs."""
 
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
@@ -7,11 +7,13 @@ from ..core.text import amount, count, percent
 from . import output
 
 if TYPE_CHECKING:
+    from ..selection.confidence import ConfidenceSelection
     from ..selection.rocchc.gains import Gain
     from ..selection.rocchc.pareto import ParetoEntry, Win
     from ..selection.summary.comparison import Comparison
-    from ..selection.summary.selection_file import Selection
+    from ..selection.summary.selection_file import Selection, Selections
 
+_MOST_ROWS = 40
 _TERMS = (
     "TPR and FPR: the shares of faulty and of healthy cycles that alarm, at its best threshold. Gain: the "
     "most "
@@ -21,7 +23,58 @@ _TERMS = (
 )
 
 
-def show_pareto(
+def describe_selection(result: "Selection | Selections", verbose: bool) -> None:
+    from ..selection.summary.selection_file import Selections
+
+    for selection in result.faults.values() if isinstance(result, Selections) else [result]:
+        _describe_one(selection, verbose)
+        output.say()
+
+
+def _describe_one(selection: "Selection", verbose: bool) -> None:
+    designs = selection.pareto
+    output.paragraph(
+        f"{'SIMULATED DATA. ' if selection.simulated else ''}"
+        f"{'' if selection.fault is None else f'Fault {selection.fault}: '}"
+        f"{count(selection.evaluated, 'sensor set')} cross-validated ({selection.search.method}) on "
+        f"{selection.positives:,} faulty and {selection.negatives:,} healthy cycles in "
+        f"{count(selection.runs, 'run')}. {len(designs) + selection.below_min_beta} selected."
+    )
+    others = [
+        name for design in designs[:1] for name in design.attributes if name != selection.search.objective
+    ]
+    extra = {"AEC": [f"{design.cost_curve.aec:.4f}" for design in designs]} if verbose else {}
+    extra |= {name: [amount(design.attributes[name]) for design in designs] for name in others}
+    _show_pareto(selection, "sensors", verbose, extra)
+    if selection.confidence and selection.confidence_level:
+        _describe_confidence(selection.confidence, selection.confidence_level, selection.cost_unit)
+
+
+def _describe_confidence(confidence: "ConfidenceSelection", level: float, unit: str) -> None:
+    output.say(f"\nOf {count(confidence.banded, 'set')} with bands, those not clearly dominated:")
+    shares = [(f"{one.level:g}", one.selected, f"{one.share:.0%}") for one in confidence.levels]
+    output.table(["level", "sets", "share"], shares, right=[0, 1, 2])
+    kept = sorted(confidence.at(level), key=lambda one: one.level)
+    output.say(f"\nNot clearly dominated at {level:g}:")
+    rows = [(amount(one.cost, unit), "+".join(one.sensors), f"{one.level:g}") for one in kept[:_MOST_ROWS]]
+    output.table(["cost", "sensors", "from level"], rows, right=[0, 2])
+    if len(kept) > _MOST_ROWS:
+        output.say(f"{len(kept) - _MOST_ROWS:,} more are in selection.json.")
+    if confidence.shortlist:
+        output.say(confidence.shortlist)
+
+
+def describe_comparison(comparison: "Comparison", verbose: bool) -> None:
+    output.say(
+        f"{count(comparison.evaluated, 'model')} on {comparison.positives:,} faulty and "
+        f"{comparison.negatives:,} healthy cycles."
+    )
+    _show_pareto(comparison, "model", verbose)
+    if comparison.dominated:
+        output.say(f"Dominated: {', '.join(comparison.dominated)}")
+
+
+def _show_pareto(
     result: "Selection | Comparison",
     kind: str,
     verbose: bool,

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ..core.defaults import DEFAULT_BOARD
 from ..core.errors import InputError
 from ..core.spelling import step
 from ..core.text import amount, chance_in_words, count, percent, rough, stated_percent
 from . import output
-from .boards import DEFAULT_BOARD
 
 if TYPE_CHECKING:
     from ..core.monitor import Monitor

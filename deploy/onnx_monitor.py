@@ -17,10 +17,11 @@ from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
+from ..core.defaults import DEFAULT_BAUD
 from ..core.errors import DeviceError, InputError, RigwatchError
 from .gateway.device import Gateway
 from .gateway.files import load_gateway
-from .link.client import CONNECT_SECONDS, DEFAULT_BAUD
+from .link.client import CONNECT_SECONDS
 from .link.port import Port
 from .link.protocol import Frame, Splitter
 

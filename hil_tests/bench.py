@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TextIO
 
+from ..core.defaults import DEFAULT_BAUD
 from ..core.errors import DeviceError, InputError
 from ..core.monitor import Monitor
 from ..core.workspace.layout import Layout
@@ -16,7 +17,7 @@ from ..deploy.firmware.build import build_firmware
 from ..deploy.firmware.build_record import RECORD_FILE, BuildRecord, current_build
 from ..deploy.flashing.attached import serial_ports
 from ..deploy.flashing.writing import WrongFirmwareError, flash_firmware
-from ..deploy.link.client import CONNECT_SECONDS, DEFAULT_BAUD, REPLY_SECONDS, Device, connect
+from ..deploy.link.client import CONNECT_SECONDS, REPLY_SECONDS, Device, connect
 from ..deploy.link.port import Line, Parity
 from .emulators import Emulator, emulate
 from .result import DeviceRecord, ImageRecord

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
+from ..core.defaults import DEFAULT_BOARD
 from ..core.errors import InputError
 from ..core.verdict import worst
 from ..core.workspace.layout import Layout
 from ..core.workspace.records import Stored
-from ..deploy.firmware.boards import DEFAULT_BOARD, find_board
+from ..deploy.firmware.boards import find_board
 from ..deploy.firmware.build_record import RECORD_FILE, BuildRecord, rebuild_command
 from ..hil_tests.records.history import RESULT_FILE, read_history
 from ..hil_tests.result import DetectorResult, HilResult

@@ -1,9 +1,11 @@
-"""`choose`: fix the BOM, the tree and the threshold."""
+"""The work of `choose`: fix the BOM, the tree and the threshold, and replace the stored monitor."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from math import prod
+from pathlib import Path
 
 import numpy as np
 from pydantic import Field
@@ -14,8 +16,10 @@ from ..core.monitor import Monitor
 from ..core.requirement import Requirement
 from ..core.spelling import option, step
 from ..core.text import amount
-from ..core.workspace.files import AnyPath, write_files
+from ..core.workspace.files import write_files
+from ..core.workspace.layout import Layout
 from ..core.workspace.records import Record
+from ..data.cycles.stored_results import detector_layouts
 from ..data.study.catalog import Catalog
 from ..selection.choice.decision import Choice
 from ..selection.choice.forest_offer import forest_offer
@@ -24,13 +28,10 @@ from ..selection.prediction.forecast import Forecasts
 from ..selection.prediction.side_by_side import Detection, pick
 from ..selection.sets.untried import excluded_sets, missed_sets
 from .monitors import make_monitor
-from .options import overridden
-from .outdated_outputs import warning_of_outdated_outputs
-from .selecting import searched_problem
+from .selecting import overridden, searched_problem
 from .workspace import Workspace
 
 log = logging.getLogger(__name__)
-NumberOrRange = float | tuple[float, float]
 _CHOSEN_ALONE = (
     "This detector was chosen for its fault alone, so the parts of all faults together may not be the "
     "cheapest BOM, nor within its budget. Choose on the whole workspace to share them again."
@@ -48,56 +49,6 @@ class SharedBom(Record):
     grades: dict[str, Grade] = Field(default_factory=dict)
     chance_of_meeting: float | None = None
     """That all faults' limits hold together, if they do so independently; null without rate limits."""
-
-
-def choose(
-    workspace: AnyPath,
-    *,
-    budget: float | None = None,
-    max_fpr: float | None = None,
-    min_tpr: float | None = None,
-    sensors: Sequence[str] | None = None,
-    cost_fp: NumberOrRange | None = None,
-    cost_fn: NumberOrRange | None = None,
-    prevalence: NumberOrRange | None = None,
-    cycles_per_day: float | None = None,
-    ignore_requirement: bool = False,
-    threshold: float | None = None,
-    assurance: float | None = None,
-    max_alarms_per_month: float | None = None,
-    max_delay: int | None = None,
-    choose_vote: bool | None = None,
-) -> Monitor | SharedBom:
-    """Pick a design by the requirement's rule, assess it, and store it as `monitor.json`.
-
-    Options override the study's `[requirement]` key by key; `ignore_requirement` starts from an empty
-    one. Raises `NoDesignError`, and leaves any earlier monitor in place, if no design will do.
-
-    Args:
-        workspace: The folder that `select` wrote.
-        budget: The most that the sensors may cost.
-        max_fpr: The highest share of healthy cycles that may alarm.
-        min_tpr: The lowest share of faulty cycles that must alarm.
-        sensors: Use exactly these, and leave only the threshold to the rule.
-        cost_fp: What a false alarm costs: a number, or a range as (low, high).
-        cost_fn: What a missed fault costs, likewise.
-        prevalence: The share of cycles in service that are faulty, likewise.
-        cycles_per_day: How many cycles a machine does in a day.
-        ignore_requirement: Start from an empty requirement, not the study's.
-        threshold: Alarm from this score, and leave only the sensors to the rule.
-        assurance: Take only a design with at least this chance of truly meeting the rate limits.
-        max_alarms_per_month: The false alarm events, after the vote, that a healthy machine may raise.
-        max_delay: The faulty cycles within which the vote must alarm.
-        choose_vote: Choose the vote from the recordings.
-    """
-    top = Workspace.open(workspace)
-    with warning_of_outdated_outputs(top):
-        return choose_in(
-            top, sensors, ignore_requirement, threshold, budget=budget, max_fpr=max_fpr, min_tpr=min_tpr,
-            cost_fp=cost_fp, cost_fn=cost_fn, prevalence=prevalence, cycles_per_day=cycles_per_day,
-            assurance=assurance, max_alarms_per_month=max_alarms_per_month, max_delay=max_delay,
-            choose_vote=choose_vote,
-        )  # fmt: skip
 
 
 def choose_in(
@@ -244,3 +195,49 @@ def _choice(workspace: Workspace, requirement: Requirement, sensors: Sequence[st
         )
     problem = replace(problem, limits=limits)
     return Choice(problem, evaluate_sets(problem, named), requirement)
+
+
+@contextmanager
+def warning_of_outdated_outputs(layout: Layout) -> Iterator[None]:
+    """If the block replaces the monitor, name the outputs that it did not write again.
+
+    People take those from a workspace by hand, where no command could refuse them as stale.
+    """
+    earlier, outputs = _monitors(layout), _outputs(layout)
+    try:
+        yield
+    finally:
+        if earlier and earlier != _monitors(layout):
+            left = {_entry(layout, path) for path, _ in outputs & _outputs(layout)}
+            if left:
+                log.warning(
+                    "%s: these still hold an earlier monitor: %s. Make them again before you use them.",
+                    layout.root,
+                    ", ".join(sorted(left)),
+                )
+
+
+def _monitors(layout: Layout) -> list[tuple[str, str, tuple[str, ...], float]]:
+    monitors: list[Monitor] = []
+    with suppress(InputError):
+        monitors = [Monitor.load(one.monitor_file) for one in detector_layouts(layout.root)]
+    return [(monitor.id, monitor.config_id, monitor.sensors, monitor.cost) for monitor in monitors]
+
+
+def _outputs(layout: Layout) -> set[tuple[Path, int]]:
+    paths = (
+        *layout.export_dir.rglob("*"),
+        *layout.root.glob("firmware/*/monitor.*"),
+        *layout.root.glob("report/bom.csv"),
+        layout.report_file,
+    )
+    return {
+        (path, path.stat().st_mtime_ns)
+        for path in paths
+        if path.is_file() and not path.parent.name.endswith(".capture")
+    }
+
+
+def _entry(layout: Layout, path: Path) -> str:
+    """A library or an image is named by its folder."""
+    return "/".join(path.relative_to(layout.root).parts[:2])

@@ -1,8 +1,6 @@
-"""`commission`: a flashed monitor on its real, healthy machine, held against the design."""
+"""The work of `commission`: a flashed monitor on its real, healthy machine, held against the design."""
 
-import math
 from collections.abc import Sequence
-from datetime import UTC, datetime
 from typing import Literal
 
 from ..core.errors import DeviceError, InputError
@@ -11,16 +9,14 @@ from ..core.progress import task
 from ..core.spelling import option, step
 from ..core.text import count
 from ..core.verdict import EXIT_STATUS
-from ..core.workspace.files import AnyPath
 from ..core.workspace.records import Stored
 from ..data.study.vocabulary import CycleCut
 from ..deploy.commissioning.assessment import Complaint, Expectation, SurveyAssessment
 from ..deploy.commissioning.surveying import Survey, survey
 from ..deploy.firmware.build_record import last_build
-from ..deploy.link.client import DEFAULT_BAUD, Device, connect
+from ..deploy.link.client import Device
 from ..deploy.link.protocol import Capability
 from ..hil_tests.bench import is_usb
-from ..hil_tests.records.history import run_name
 from .workspace import Workspace
 
 FEWEST_CYCLES = 3
@@ -46,50 +42,6 @@ class Commissioning(SurveyAssessment, Stored):
     def exit_status(self) -> int:
         """As for `hil`."""
         return EXIT_STATUS[self.verdict]
-
-
-def commission(
-    workspace: AnyPath,
-    *,
-    port: str,
-    cycles: int = 10,
-    seconds: float = 120,
-    trim: bool = False,
-    clear_trim: bool = False,
-    baud: int = DEFAULT_BAUD,
-) -> Commissioning:
-    """Watch cycles of a healthy machine through a flashed monitor's own sensors, and say what is wrong.
-
-    It checks the rate, the samples in a cycle, lost samples, each feature and the alarm rate. The result is
-    stored under `commissioning/`. The monitor goes on working meanwhile.
-
-    Args:
-        workspace: The folder that `select` wrote.
-        port: The monitor's serial port, or a pyserial URL.
-        cycles: How many cycles to watch.
-        seconds: How long to wait for each.
-        trim: Store each channel's zero error on the device, and then watch as many cycles again.
-        clear_trim: First remove the stored trims.
-        baud: The port's baud rate.
-    """
-    if cycles < FEWEST_CYCLES:
-        raise InputError(f"{option('cycles')}: {cycles} is too few to judge. Give {FEWEST_CYCLES} or more.")
-    if not 0 < seconds < math.inf:
-        raise InputError(f"{option('seconds')}: {seconds} is not a time. Give a number above 0.")
-    opened, started = Workspace.open(workspace), datetime.now(UTC)
-    if (monitors := opened.monitors())[0].recipe is None:
-        raise InputError(
-            f"{opened.root}: its study is a ready table, so its monitor reads no sensors to check."
-        )
-    with connect(port, baud) as device:
-        visit = _Visit(device, _expectation(opened, device.info.board), cycles, seconds)
-        if problem := _wrong_firmware(device, monitors):
-            visit.found = SurveyAssessment(complaints=(Complaint(check="identity", detail=problem),))
-        else:
-            visit.perform(trim, clear_trim)
-        result = visit.result(run_name(started))
-    result.save(opened.root / "commissioning" / f"{result.run}.json")
-    return result
 
 
 def _expectation(workspace: Workspace, board: str) -> Expectation:
@@ -124,17 +76,21 @@ def _wrong_firmware(device: Device, monitors: Sequence[Monitor]) -> str | None:
     return None
 
 
-class _Visit:
+class Visit:
     """One connection to the device, and what has been learned over it."""
 
-    def __init__(self, device: Device, expected: Expectation, cycles: int, seconds: float) -> None:
+    def __init__(self, device: Device, workspace: Workspace, cycles: int, seconds: float) -> None:
+        expected = _expectation(workspace, device.info.board)
         self.found, self._device, self._expected = SurveyAssessment(), device, expected
         self._cycles, self._seconds, self._survey = cycles, seconds, Survey()
         self._trims = [0.0] * len(expected.channels)
         self._trimmed: list[str] = []
         self._notes: list[str] = []
 
-    def perform(self, trim: bool, clear_trim: bool) -> None:
+    def perform(self, monitors: Sequence[Monitor], trim: bool, clear_trim: bool) -> None:
+        if problem := _wrong_firmware(self._device, monitors):
+            self.found = SurveyAssessment(complaints=(Complaint(check="identity", detail=problem),))
+            return
         if Capability.STORAGE in self._device.info.capabilities:
             self._trims = self._device.trims()[: len(self._trims)]
         elif trim:

@@ -1,4 +1,4 @@
-"""`rigwatch check`, `features` and `schema`: what a study reads, before anything is selected."""
+"""The work of `check` and `features`: what a study reads, before anything is selected."""
 
 import logging
 import re
@@ -14,7 +14,7 @@ from pydantic import PrivateAttr
 from ..core.arrays import Bools, Texts
 from ..core.errors import InputError
 from ..core.text import csv_text
-from ..core.workspace.files import AnyPath, write_file
+from ..core.workspace.files import write_file
 from ..core.workspace.records import Record
 from ..data.cycles.cases import RUN_COLUMN
 from ..data.cycles.cycles import Cycles, RunKind
@@ -26,7 +26,7 @@ from ..data.cycles.splits import HELD_OUT
 from ..data.recordings.health import ChannelHealth, channel_health
 from ..data.recordings.stretches import as_texts
 from ..data.study.fields import Field
-from ..data.study.study import load_study, study_schema
+from ..data.study.study import load_study
 from ..data.values.patterns import on_disk, path_text
 
 if TYPE_CHECKING:
@@ -129,13 +129,7 @@ def _classes(fault: str | None, cycles: Cycles, held: Bools, switches: set[str])
     )
 
 
-def check(study: AnyPath) -> CheckResult:
-    """Read all that a study names and say what is there. The study may still lack prices.
-
-    Args:
-        study: The study file.
-    """
-    path = Path(study)
+def check_study(path: Path) -> CheckResult:
     plan = load_study(path)
     gathered, labelled = read_labelled(plan, path)
     prices: dict[str, float | None] = dict.fromkeys(plan.parts())
@@ -174,14 +168,7 @@ def _cells(values: Any) -> list[object]:
     return [None if value != value else float(str(value)) for value in values]
 
 
-def features(study: AnyPath, out: AnyPath | None = None) -> FeaturesResult:
-    """Make a table with a row per cycle: its origin, run, fold, fields and features.
-
-    Args:
-        study: The study file.
-        out: A CSV file to write it to. With or without one, the result's `to_frame()` gives it.
-    """
-    path, file = Path(study), None if out is None else Path(out)
+def feature_table(path: Path, file: Path | None) -> FeaturesResult:
     plan = load_study(path)
     gathered, labelled = read_labelled(plan, path)
     inputs = [path, *(on_disk(path.parent / stamp.name) for stamp in gathered.stamps)]
@@ -221,8 +208,3 @@ def _field_cells(texts: Texts) -> list[object]:
         Decimal(text) if re.fullmatch(r"[+-]\d+(\.\d+)?(e[+-]?\d+)?", text) else text
         for text in texts.tolist()
     ]
-
-
-def schema() -> dict[str, Any]:
-    """The JSON Schema of the study file, for editors and other tools."""
-    return study_schema()

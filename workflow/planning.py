@@ -1,16 +1,15 @@
-"""`plan`: how many healthy and faulty runs a test needs."""
+"""The work of `plan`: how many healthy and faulty runs a test needs."""
 
 from collections.abc import Sequence
 from typing import Annotated
 
 import numpy as np
-from pydantic import Field, ValidationError
+from pydantic import Field
 
 from ..core.errors import InputError
 from ..core.requirement import Requirement
 from ..core.spelling import option
 from ..core.validation.bands import BandModel, RateModel
-from ..core.workspace.files import AnyPath
 from ..core.workspace.records import Record
 from ..selection.prediction.alarm_events import clean_days
 from ..selection.prediction.planning import Need, Planner
@@ -42,7 +41,7 @@ class FaultPlans(Record):
     faults: dict[str, Plan]
 
 
-class _Question(Record):
+class Question(Record):
     drop: Inside
     min_tpr: Inside | None
     max_fpr: Inside | None
@@ -55,65 +54,7 @@ class _Question(Record):
     max_alarms_per_month: Annotated[float, Field(gt=0)] | None
 
 
-def plan(
-    workspace: AnyPath | None = None,
-    *,
-    drop: float = 0.1,
-    min_tpr: float | None = None,
-    max_fpr: float | None = None,
-    confidence: float | None = None,
-    power: float = 0.8,
-    cycles_per_run: int | None = None,
-    tpr: float | None = None,
-    fpr: float | None = None,
-    correlation: float | None = None,
-    max_alarms_per_month: float | None = None,
-) -> Plan | FaultPlans:
-    """Size a test that catches either rate worsening by `drop`, and one that shows the requirement.
-
-    The rates, their correlation within runs, the run lengths and the requirement come from the
-    workspace's monitor. Before there is one, give the expected `tpr` and `fpr` instead.
-
-    Args:
-        workspace: The folder that `select` wrote.
-        drop: The worsening of either rate that the test must catch.
-        min_tpr: The lowest share of faulty cycles that must alarm.
-        max_fpr: The highest share of healthy cycles that may alarm.
-        confidence: The level of the test's bounds.
-        power: The chance that the test succeeds.
-        cycles_per_run: How long a run is.
-        tpr: The expected TPR, where there is no monitor yet.
-        fpr: The expected FPR, likewise.
-        correlation: How alike the alarms of one run are, from 0 to 1.
-        max_alarms_per_month: The false alarm events to show; the default is the requirement's.
-    """
-    try:
-        question = _Question(
-            drop=drop, min_tpr=min_tpr, max_fpr=max_fpr, confidence=confidence, power=power,
-            cycles_per_run=cycles_per_run, tpr=tpr, fpr=fpr, correlation=correlation,
-            max_alarms_per_month=max_alarms_per_month,
-        )  # fmt: skip
-    except ValidationError as error:
-        problem = error.errors()[0]
-        name = str(problem["loc"][0])
-        remedy = (
-            "" if name in ("cycles_per_run", "max_alarms_per_month") else " Write a share such as 90% as 0.9."
-        )
-        raise InputError(f"{option(name)} {problem['input']}: {problem['msg'].lower()}.{remedy}") from error
-    if workspace is None:
-        return _from_guesses(question)
-    if (tpr, fpr, correlation) != (None, None, None):
-        raise InputError(
-            f"{workspace}: its monitor supplies {option('tpr')}, {option('fpr')} and "
-            f"{option('correlation')}. Leave those out."
-        )
-    opened = Workspace.open(workspace)
-    if not opened.faults_file.exists():
-        return _from_monitor(opened, question)
-    return FaultPlans(faults={one.root.name: _from_monitor(one, question) for one in opened.detectors()})
-
-
-def _from_guesses(question: _Question) -> Plan:
+def plan_from_guesses(question: Question) -> Plan:
     if question.tpr is None or question.fpr is None:
         raise InputError(
             f"plan: nothing says which rates to expect. Give a workspace, or "
@@ -136,7 +77,7 @@ def _from_guesses(question: _Question) -> Plan:
     return _plan(question, BandModel(tpr=tpr, fpr=fpr), Requirement(), (length, length), [note])
 
 
-def _from_monitor(workspace: Workspace, question: _Question) -> Plan:
+def plan_from_monitor(workspace: Workspace, question: Question) -> Plan:
     monitor, design = workspace.monitor(), workspace.snapshot().design
     faulty, healthy = (
         question.cycles_per_run or round(rows.sum() / len(np.unique(design.run[rows])))
@@ -167,7 +108,7 @@ def _enough(needs: Sequence[Need], rate: str) -> int | None:
 
 
 def _plan(
-    question: _Question, bands: BandModel, stated: Requirement, lengths: tuple[int, int], notes: list[str]
+    question: Question, bands: BandModel, stated: Requirement, lengths: tuple[int, int], notes: list[str]
 ) -> Plan:
     confidence = question.confidence or bands.level
     goals = (

@@ -1,4 +1,4 @@
-"""`report`: one page for the purchase meeting, with its tables and figures as files beside it."""
+"""The work of `report`: one page for the purchase meeting, with its tables and figures beside it."""
 
 import logging
 from pathlib import Path
@@ -12,6 +12,7 @@ from ..core.workspace.records import Record
 from ..data.cycles.examples import Examples, read_examples
 from ..data.cycles.prices import Purchase, purchases
 from ..data.cycles.snapshot import Snapshot
+from ..hil_tests.result import HilResult
 from ..reports.contents import Contents, FaultResults
 from ..reports.device import device_results
 from ..reports.figures.canvas import ImageFormat
@@ -19,6 +20,8 @@ from ..reports.gallery import NAMES, draw
 from ..reports.page import render_page
 from ..reports.tables import bom_csv, csv_file, pareto_csv
 from ..selection.landscape import map_landscape
+from ..selection.summary.selection_file import Selection, Selections
+from .choosing import SharedBom
 from .selecting import searched_problem
 from .workspace import Workspace
 
@@ -33,15 +36,17 @@ class Report(Record):
     figures: tuple[Path, ...]
 
 
-def report(workspace: AnyPath, *, figures: str | None = None) -> Report:
-    """Write `report.html` from whatever the workspace holds, and the BOM and Pareto set as CSV.
+class Run(Record):
+    """All steps, which end in a report."""
 
-    Figures that were saved before are drawn again or removed, so that none is older than the page.
+    verdict: str
+    selection: Selection | Selections
+    monitor: Monitor | SharedBom
+    hil: HilResult
+    report: Path
 
-    Args:
-        workspace: The folder that `select` wrote.
-        figures: "svg" or "png", to save each figure too.
-    """
+
+def write_report(workspace: AnyPath, figures: str | None) -> Report:
     if figures is not None and figures not in _FORMATS:
         raise InputError(f'--figures: "{figures}" is not a format. {closest(figures, _FORMATS)}')
     top = Workspace.open(workspace)

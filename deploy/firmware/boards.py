@@ -16,7 +16,6 @@ from ...core.workspace.records import first_problem
 from .board_keys import DEFAULT_RX_BUFFER as DEFAULT_RX_BUFFER
 from .board_keys import Description
 
-DEFAULT_BOARD = "microbit"
 TEMPLATES = Path(firmware_templates.__file__).resolve().parent
 SOURCE_SUFFIXES = (".c", ".h", ".S", ".ld")
 PARTS = ("adc", "storage", "bus")

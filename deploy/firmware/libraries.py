@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 
+from ...core.defaults import DEFAULT_BAUD
 from ...core.monitor import Monitor
 from ..capture.channels import CaptureChannel
 from ..export import DEFAULT_PREFIX
-from ..link.client import DEFAULT_BAUD
 from ..runtime.detectors import wants_storage
 from .boards import DEFAULT_RX_BUFFER, TEMPLATES
 from .sources import RUNTIME, capture_sources, firmware_sources

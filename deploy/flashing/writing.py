@@ -7,6 +7,7 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
+from ...core.defaults import CONFIRM_SECONDS
 from ...core.errors import DeviceError, InputError, RigwatchError, closest
 from ...core.progress import task
 from ...core.spelling import option, step
@@ -22,7 +23,6 @@ from .attached import find_attached
 from .drives import copy_to, drive_of
 from .programmers import BOARD_FLASHERS, Flasher
 
-CONFIRM_SECONDS = 15.0
 DRIVE = "drive"
 _WRITE_SECONDS = 300
 _ASKING_SECONDS = 0.5

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ...core.arrays import Singles
+from ...core.defaults import DEFAULT_BAUD
 from ...core.errors import DeviceError, InputError
 from ...core.models.tree import singles
 from .port import PLAIN_LINE, Line, Port
@@ -31,7 +32,6 @@ from .protocol import (
 )
 from .requests import SMALLEST_BUFFER, Counters, Link, RefusedError, Request, SessionLostError
 
-DEFAULT_BAUD = 115200
 CONNECT_SECONDS = 10.0
 REPLY_SECONDS = 5.0
 MOST_REBOOTS = 3

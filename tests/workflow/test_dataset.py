@@ -1,5 +1,5 @@
 def test_every_edited_study_is_kept(rigwatch, tmp_path, monkeypatch):
-    monkeypatch.setattr("rigwatch.workflow.datasets.simulated_files", lambda seed: {"study.toml": "# new"})
+    monkeypatch.setattr("rigwatch.data.simulation.simulated_files", lambda seed: {"study.toml": "# new"})
     for text in ("# first", "# second"):
         (tmp_path / "study.toml").write_text(text)
         done = rigwatch("dataset", "simulated", "--out", tmp_path)

@@ -1,17 +1,20 @@
 import pytest
 
-from rigwatch.cli import boards as options
+from rigwatch import workflow
+from rigwatch.core.defaults import DEFAULT_BOARD
 from rigwatch.core.errors import InputError
-from rigwatch.deploy.firmware.boards import DEFAULT_BOARD, board_names, find_board
+from rigwatch.deploy.firmware.boards import board_names, find_board
 from support.boards import own_board
 from support.needs import REPOSITORY
 
 
 def test_the_command_line_and_the_docs_know_every_board():
-    assert options.DEFAULT_BOARD == DEFAULT_BOARD
+    assert DEFAULT_BOARD in board_names()
     for name in board_names():
         assert find_board(name).argument == name
-        assert name in options.BoardOption.__metadata__[0].help
+        assert all(
+            name in function.__doc__ for function in (workflow.build, workflow.flash, workflow.emulate)
+        )
         assert f"`{name}`" in (REPOSITORY / "docs" / "boards" / "README.md").read_text(encoding="utf-8")
 
 

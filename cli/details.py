@@ -1,27 +1,81 @@
-"""Prints what a monitor is predicted to do, and the evidence behind it."""
+"""A design in full, for `--verbose`: what it is predicted to do, and the evidence behind that."""
 
 import textwrap
 from typing import TYPE_CHECKING
 
-from ..core.text import count
+from ..core.text import amount, chance_in_words, count
+from . import summary
 from .judgement import describe_breakdown
-from .output import say, table
+from .output import paragraph, say, table
 
 if TYPE_CHECKING:
     from ..core.monitor import Monitor
     from ..core.validation.bands import BandModel
     from ..core.validation.evidence import Estimate, Evidence, RatesInService
+    from ..workflow.choosing import SharedBom
 
 WIDTH = 110
 
 
-def describe(monitor: "Monitor") -> None:
+def describe_design(result: "Monitor | SharedBom") -> None:
+    from ..core.monitor import Monitor
+
+    if isinstance(result, Monitor):
+        _describe_monitor(result, "BOM")
+        return
+    say(f"BOM for {count(len(result.faults), 'fault')}: {summary.parts(result)}\n")
+    for fault, monitor in result.faults.items():
+        _describe_monitor(monitor, f"Fault {fault} reads")
+
+
+def _describe_monitor(monitor: "Monitor", lead: str) -> None:
+    say(f"{'SIMULATED DATA. ' if monitor.simulated else ''}{lead}: {summary.parts(monitor)}")
+    say(f"Rule: {monitor.rule.text}")
+    trees = len(monitor.model.trees)
+    say(
+        f"Monitor {monitor.id}: {'a tree' if trees == 1 else f'{trees} trees'} of "
+        f"{count(monitor.model.nodes, 'node')} on "
+        f"{count(len(monitor.features), 'feature')}; alarm at score >= {monitor.threshold:.4g}."
+    )
+    _describe_outlook(monitor)
     _describe_bands(monitor.bands)
     describe_breakdown(monitor.evidence.breakdown)
     if monitor.evidence.service:
         _describe_service(monitor.evidence.service)
     say()
     _describe_evidence(monitor.evidence)
+    for note in monitor.runtime_effect.notes:
+        say(note)
+    say()
+
+
+def _describe_outlook(monitor: "Monitor") -> None:
+    predicted, compared, chance = monitor.predicted, monitor.assurance, monitor.chance_of_meeting
+    where = "new units" if predicted.on_new_units else "new runs"
+    say(f"Predicted on {where}: TPR {predicted.tpr:.3f}, FPR {predicted.fpr:.3f}.")
+    if chance is not None:
+        say(f"Chance of meeting the limits: {chance_in_words(chance)}.")
+    if compared:
+        offers = {
+            "marginal": compared.marginal,
+            f"assured at {compared.level:g}": compared.assured,
+            "nearest to assured": compared.nearest,
+            "assured above the budget": compared.above_budget,
+        }
+        rows = [
+            (
+                role,
+                "+".join(one.sensors),
+                amount(one.cost, monitor.cost_unit),
+                chance_in_words(one.chance_of_meeting),
+            )
+            for role, one in offers.items()
+            if one
+        ]
+        table(["Design", "Sensors", "Cost", "Chance"], rows, right=(2, 3))
+    if events := monitor.alarm_events:
+        paragraph(f"{events.in_words(monitor.requirement)} {events.delay.in_words(monitor.requirement)}")
+    say()
 
 
 def _wrapped(text: str, lead: str = "") -> None:

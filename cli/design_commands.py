@@ -1,0 +1,195 @@
+"""The terminal's part of `select`, `compare`, `choose`, `predict`, `evaluate` and `plan`."""
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from .. import workflow
+from ..core.defaults import DEFAULT_BOARD
+from ..core.spelling import step
+from ..core.text import count, csv_text
+from ..core.workspace.layout import Layout
+from . import details, judgement, output, pareto, summary
+from .command import PATH, PYTHON_ONLY, REPEATED, Form, JsonOption, VerboseOption, command
+
+if TYPE_CHECKING:
+    from ..core.monitor import Monitor
+    from ..selection.prediction.planning import Need
+    from ..selection.summary.comparison import Comparison
+    from ..selection.summary.selection_file import Selection, Selections
+    from ..workflow.choosing import SharedBom
+    from ..workflow.planning import FaultPlans, Plan
+    from ..workflow.results import Evaluation, FaultEvaluations, Predictions
+
+_RUNS_OF = {"TPR": "faulty", "FPR": "healthy"}
+_NOT_NEGATIVE = Form(int, least=0)
+
+
+@command(workflow.select, min_beta=_NOT_NEGATIVE, data=PYTHON_ONLY)
+def select(
+    call: "partial[Selection | Selections]", verbose: VerboseOption = False, as_json: JsonOption = False
+) -> None:
+    """Find the sensor sets that are worth their cost (ROCCHC).
+
+    \b
+    Examples:
+      rigwatch select study.toml --out work
+      rigwatch select study.toml --out work --forbid FlowOut1,FlowOut2 --limit power=0.5
+      rigwatch select study.toml --out work --search genetic --evaluations 20000
+    """
+    output.show(call(), as_json, partial(pareto.describe_selection, verbose=verbose))
+    if not as_json:
+        output.next_command("choose", call.keywords["out"])
+
+
+@command(workflow.compare, healthy=REPEATED, min_beta=_NOT_NEGATIVE)
+def compare(call: "partial[Comparison]", verbose: VerboseOption = False, as_json: JsonOption = False) -> None:
+    """Apply ROCCHC to any models, from their out-of-fold scores.
+
+    A higher score must speak for a fault.
+
+    \b
+    Examples:
+      rigwatch compare scores.csv --label state --healthy ok --costs costs.csv
+    """
+    output.show(call(), as_json, partial(pareto.describe_comparison, verbose=verbose))
+
+
+@command(workflow.choose, choose_vote=Form(bool | None, flag="--choose-vote/--keep-vote"))
+def choose(
+    call: "partial[Monitor | SharedBom]", verbose: VerboseOption = False, as_json: JsonOption = False
+) -> None:
+    """Fix the BOM, tree and threshold; predict their rates and weigh the evidence.
+
+    Options override the study's [requirement] key by key.
+
+    \b
+    Examples:
+      rigwatch choose work --max-fpr 0.05 --min-tpr 0.9 --assurance 0.9
+      rigwatch choose work --budget 500 --cost-fp 200 --cost-fn 2000:8000 --prevalence 0.01:0.05
+      rigwatch choose work --sensors PG1,Angle
+    """
+    output.show(call(), as_json, details.describe_design if verbose else summary.describe_design)
+    if not as_json:
+        _suggest_next(call.keywords["workspace"])
+
+
+def _suggest_next(workspace: Path) -> None:
+    """`hil` builds only a first image. A later one must keep the options of the last."""
+    from ..deploy.firmware.boards import find_board
+    from ..deploy.firmware.build_record import last_build, rebuild_command
+
+    folder = Layout(workspace).firmware_dir(DEFAULT_BOARD)
+    output.say(f"\nFor a page to decide on: {step('report', workspace)}")
+    if record := last_build(folder):
+        output.say(f"Next: {rebuild_command(record, folder, find_board(DEFAULT_BOARD))}")
+    else:
+        output.next_command("hil", workspace, "--board", DEFAULT_BOARD)
+
+
+@command(workflow.predict, table=PATH)
+def predict(call: "partial[Predictions]", as_json: JsonOption = False) -> None:
+    """Print the monitor's score and alarm for each row, as CSV.
+
+    \b
+    Examples:
+      rigwatch predict work new_cycles.csv > alarms.csv
+    """
+    output.show(call(), as_json, _describe_predictions)
+
+
+def _describe_predictions(predictions: "Predictions") -> None:
+    rows = zip(predictions.score, map(int, predictions.alarm), strict=True)
+    output.say(csv_text([("score", "alarm"), *rows]).rstrip("\n"))
+
+
+@command(workflow.evaluate, data=PATH)
+def evaluate(call: "partial[Evaluation | FaultEvaluations]", as_json: JsonOption = False) -> int:
+    """Check TPR and FPR against the prediction bands, without a device.
+
+    \b
+    Examples:
+      rigwatch evaluate work
+      rigwatch evaluate work --data new_runs.csv --strict
+    """
+    result = call()
+    output.show(result, as_json, _describe_evaluation)
+    if not as_json and result.verdict == "INCONCLUSIVE":
+        output.next_command("plan", call.keywords["workspace"])
+    return result.exit_status
+
+
+def _describe_evaluation(result: "Evaluation | FaultEvaluations") -> None:
+    from ..workflow.results import Evaluation
+
+    if isinstance(result, Evaluation):
+        judgement.describe(result)
+        output.say(f"{result.line()}; on the host, no device")
+        return
+    for name, evaluation in result.faults.items():
+        output.say(f"Fault {name}")
+        _describe_evaluation(evaluation)
+        output.say()
+    output.say(f"{result.verdict}: the worst verdict of the {len(result.faults)} faults")
+
+
+@command(workflow.plan)
+def plan(call: "partial[Plan | FaultPlans]", as_json: JsonOption = False) -> None:
+    """Say how many healthy and faulty runs a test needs.
+
+    \b
+    Examples:
+      rigwatch plan work --drop 0.15
+      rigwatch plan work --min-tpr 0.8 --confidence 0.9
+      rigwatch plan --tpr 0.97 --fpr 0.01 --min-tpr 0.9 --max-fpr 0.05
+    """
+    output.show(call(), as_json, _describe_plan)
+
+
+def _describe_plan(result: "Plan | FaultPlans") -> None:
+    from ..workflow.planning import FaultPlans
+
+    if isinstance(result, FaultPlans):
+        for name, plan in result.faults.items():
+            output.say(f"Fault {name}")
+            _describe_plan(plan)
+            output.say()
+        return
+    output.say(
+        f"Expecting TPR {result.tpr.centre:.3f} and FPR {result.fpr.centre:.3f}; within a run, alarms "
+        f"correlate by {result.tpr.run_correlation:.2f} and {result.fpr.run_correlation:.2f}."
+    )
+    rows = [
+        [
+            _goal(need, result),
+            _RUNS_OF[need.rate],
+            need.runs or "-",
+            need.cycles_per_run,
+            need.runs_if_flawless or "-",
+        ]
+        for need in result.needs
+    ]
+    output.table(["To", "Class", "Runs", "Cycles each", "Runs if flawless"], rows, right=(2, 3, 4))
+    for need in result.needs:
+        if need.why_not:
+            output.say(f"No test can {_goal(need, result)}: {need.why_not}.")
+    for note in result.notes:
+        output.say(note)
+    if result.clean_days:
+        output.say(
+            f"Proving that false alarm events a month are at most {result.max_alarms_per_month:g} takes "
+            f"{count(result.clean_days, 'healthy day')} without one."
+        )
+    totals = (("faulty", result.faulty_runs), ("healthy", result.healthy_runs))
+    if result.first:
+        output.paragraph(f"Before any test: {result.first}")
+    elif runs := [count(number, f"{name} run") for name, number in totals if number]:
+        goals = "goal" if all(need.runs for need in result.needs) else "goal within reach"
+        output.say(f"Record {' and '.join(runs)} for a chance of {result.power:.0%} at each {goals}.")
+
+
+def _goal(need: "Need", plan: "Plan") -> str:
+    if need.goal == "detect":
+        return f"catch {need.rate} {'falling' if need.rate == 'TPR' else 'rising'} to {need.target:.3f}"
+    sign = ">=" if need.rate == "TPR" else "<="
+    return f"prove {need.rate} {sign} {need.target:g} at {plan.confidence * 100:g}% confidence"

@@ -1,0 +1,321 @@
+"""From a study to a monitor, and its test on the host: `select` to `plan`."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ...core.errors import InputError
+from ...core.spelling import option
+from ...core.workspace.files import AnyPath
+from ...core.workspace.layout import Layout
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from ...core.monitor import Monitor
+    from ...data.cycles.cases import Tabular
+    from ...selection.summary.comparison import Comparison
+    from ...selection.summary.selection_file import Selection, Selections
+    from ..choosing import SharedBom
+    from ..planning import FaultPlans, Plan
+    from ..results import Evaluation, FaultEvaluations, Predictions
+    from ..workspace import Workspace
+
+log = logging.getLogger(__name__)
+NumberOrRange = float | tuple[float, float]
+REVERSED_AUC = 0.4
+
+
+def select(
+    study: AnyPath,
+    out: AnyPath,
+    *,
+    search: str | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    require: Sequence[str] | None = None,
+    forbid: Sequence[str] | None = None,
+    max_sensors: int | None = None,
+    budget: float | None = None,
+    limits: Mapping[str, float] | None = None,
+    evaluations: int | None = None,
+    min_beta: int = 0,
+    confidence: float | None = None,
+    data: "pd.DataFrame | None" = None,
+) -> "Selection | Selections":
+    """Cross-validate a tree for each sensor set, and store the Pareto set in the workspace `out`.
+
+    Options override the study's `[search]` table. A study of several faults gives a selection for each.
+
+    Args:
+        study (STUDY): The study file.
+        out (W): The workspace folder to write.
+        search (S): exhaustive, forward, backward or genetic.
+        jobs (N): Threads; default: every core.
+        scheduler (ADDRESS): Spread an exhaustive search over a Dask cluster.
+        require (A,B): Sensors that every set holds.
+        forbid (A,B): Sensors that no set holds.
+        max_sensors (N): The most sensors in a set.
+        budget (X): Try no set that costs more.
+        limits (NAME=X): The most of an attribute.
+        evaluations (N): The most sets to try, unless exhaustive.
+        min_beta (N): List only designs with at least this beta.
+        confidence (LEVEL): Also list the sets not clearly dominated.
+        data: A DataFrame to read in place of the study's `data.files`; the workspace keeps a copy.
+    """
+    from ...data.cycles.snapshot import take_snapshots
+    from ...data.readers.frames import store_frame
+    from ..selecting import overridden, search_and_store
+
+    if jobs is not None and jobs < 1:
+        raise InputError(f"--jobs: {jobs} is too few. Give 1 or more, or leave it out to use every core.")
+    if confidence is not None and not 0 < confidence < 1:
+        raise InputError(f"--confidence: {confidence} is not between 0 and 1. Write 95% as 0.95.")
+    top = Layout(Path(out))
+    if top.root.exists() and not top.root.is_dir():
+        raise InputError(f"{top.root}: is a file. Give a folder to --out.")
+    frame = None if data is None else store_frame(data, top.root / "frames")
+    snapshots = take_snapshots(Path(study), frame=frame)
+    stated = snapshots[0].study.search
+    if budget is not None and (limits or {}).get(stated.objective, budget) != budget:
+        raise InputError(f"--budget and --limit both set the most {stated.objective}. Leave one out.")
+    plan = overridden(
+        stated,
+        method=search,
+        require=require,
+        forbid=forbid,
+        max_sensors=max_sensors,
+        evaluations=evaluations,
+        limits={**stated.limits, **(limits or {}), **({} if budget is None else {stated.objective: budget})},
+    )
+    return search_and_store(top, snapshots, plan, jobs, scheduler, min_beta, confidence)
+
+
+def compare(
+    scores: AnyPath,
+    *,
+    label: str,
+    costs: AnyPath,
+    healthy: str | Sequence[str] | None = None,
+    ignore: Sequence[str] = (),
+    min_beta: int = 0,
+) -> "Comparison":
+    """The Pareto set of the models whose out-of-fold scores are the columns of `scores`.
+
+    Args:
+        scores (SCORES): A table: a label, and a score column for each model.
+        label (COL): The label column.
+        costs (TABLE): A table with the columns name and cost.
+        healthy (V): A healthy label; needed unless labels are 0 and 1.
+        ignore (A,B): Columns that are not scores.
+        min_beta (N): List only designs with at least this beta.
+    """
+    from sklearn.metrics import roc_auc_score
+
+    from ...data.readers.scores import read_scored_models
+    from ...selection.summary.comparison import compare_models
+
+    labels = [healthy] if isinstance(healthy, str) else healthy
+    models = read_scored_models(Path(scores), Path(costs), label, labels, ignore)
+    for name, column in models.scores.items():
+        if (auc := roc_auc_score(models.fault, column)) < REVERSED_AUC:
+            log.warning('"%s" has an AUC of %.2f. A higher score must speak for a fault; does it?', name, auc)
+    return compare_models(models.scores, models.fault, models.cost, min_beta)
+
+
+def choose(
+    workspace: AnyPath,
+    *,
+    budget: float | None = None,
+    max_fpr: float | None = None,
+    min_tpr: float | None = None,
+    sensors: Sequence[str] | None = None,
+    cost_fp: NumberOrRange | None = None,
+    cost_fn: NumberOrRange | None = None,
+    prevalence: NumberOrRange | None = None,
+    cycles_per_day: float | None = None,
+    ignore_requirement: bool = False,
+    threshold: float | None = None,
+    assurance: float | None = None,
+    max_alarms_per_month: float | None = None,
+    max_delay: int | None = None,
+    choose_vote: bool | None = None,
+) -> "Monitor | SharedBom":
+    """Pick a design by the requirement's rule, assess it, and store it as `monitor.json`.
+
+    Options override the study's `[requirement]` key by key. A range is a pair, `(low, high)`. Raises
+    `NoDesignError`, and leaves any earlier monitor in place, if no design will do.
+
+    Args:
+        workspace (W): The workspace folder.
+        budget (X): The most that the BOM may cost.
+        max_fpr (X): The highest FPR allowed.
+        min_tpr (X): The lowest TPR allowed.
+        assurance (P): The least chance of truly meeting those, such as 0.9.
+        sensors (A,B): Use exactly these sensors.
+        threshold (X): Alarm from this score, not from the one that the rule picks.
+        cost_fp (X|LOW:HIGH): What a false alarm costs.
+        cost_fn (X|LOW:HIGH): What a missed fault costs.
+        prevalence (X|LOW:HIGH): The share of cycles in service that are faulty.
+        cycles_per_day (N): In service; gives false alarms a month.
+        max_alarms_per_month (N): The false alarm events allowed, after the vote.
+        max_delay (N): The faulty cycles within which the vote must alarm.
+        choose_vote: Choose the vote from the recordings.
+        ignore_requirement: Go by these options alone, not by the study's.
+    """
+    from ..choosing import choose_in, warning_of_outdated_outputs
+    from ..workspace import Workspace
+
+    top = Workspace.open(workspace)
+    with warning_of_outdated_outputs(top):
+        return choose_in(
+            top, sensors, ignore_requirement, threshold, budget=budget, max_fpr=max_fpr, min_tpr=min_tpr,
+            cost_fp=cost_fp, cost_fn=cost_fn, prevalence=prevalence, cycles_per_day=cycles_per_day,
+            assurance=assurance, max_alarms_per_month=max_alarms_per_month, max_delay=max_delay,
+            choose_vote=choose_vote,
+        )  # fmt: skip
+
+
+def predict(workspace: AnyPath, table: "AnyPath | pd.DataFrame") -> "Predictions":
+    """The chosen monitor's score and stateless alarm for each row of a feature table, or of a DataFrame.
+
+    Args:
+        workspace (W): The workspace folder.
+        table (TABLE): A table with the monitor's features.
+    """
+    from ...data.cycles.cases import as_tabular, origin_name, read_features, table_options, warn_of_new_gaps
+    from ..results import Predictions
+    from ..workspace import Workspace
+
+    opened = Workspace.open(workspace)
+    monitor = opened.monitor()
+    snapshot, data = opened.snapshot(), as_tabular(table)
+    values = read_features(data, monitor.features, table_options(snapshot), snapshot)
+    warn_of_new_gaps(snapshot, monitor.features, values, origin_name(data))
+    predictions = Predictions(
+        id=monitor.id, score=monitor.scores(values).tolist(), alarm=monitor.alarms(values).tolist()
+    )
+    predictions._index = None if isinstance(data, Path) else data.index
+    return predictions
+
+
+def evaluate(
+    workspace: AnyPath,
+    *,
+    data: "AnyPath | pd.DataFrame | None" = None,
+    one_sided: bool = False,
+    strict: bool = False,
+) -> "Evaluation | FaultEvaluations":
+    """Test the monitor's rates against its bands, on the held-out runs or on other labelled cycles.
+
+    `data` may also be a DataFrame.
+
+    Args:
+        workspace (W): The workspace folder.
+        data (TABLE): A table or study to test on; default: the held-out runs.
+        one_sided: Accept a rate that leaves its band on the good side.
+        strict: Pass only if the requirement is shown and the evidence supported.
+    """
+    from ...core.verdict import worst
+    from ...data.cycles.cases import as_tabular
+    from ..results import FaultEvaluations
+    from ..workspace import Workspace
+
+    opened = Workspace.open(workspace)
+    table = None if data is None else as_tabular(data)
+    if not opened.faults_file.exists():
+        return _evaluate(opened, table, one_sided, strict)
+    faults = {one.root.name: _evaluate(one, table, one_sided, strict) for one in opened.detectors()}
+    return FaultEvaluations(verdict=worst(result.verdict for result in faults.values()), faults=faults)
+
+
+def _evaluate(workspace: "Workspace", data: "Tabular | None", one_sided: bool, strict: bool) -> "Evaluation":
+    from ...core.verdict import judge
+    from ...data.cycles.cases import load_cases
+    from ...data.cycles.repeats import held_out_runs_among, why_not_independent
+    from ...hil_tests.records.wear import wear_held_out_runs
+    from ..results import Evaluation
+
+    monitor, snapshot = workspace.monitor(), workspace.snapshot()
+    cases = load_cases(snapshot, monitor.features, data)
+    alarm = monitor.alarms(cases.columns(monitor.features))
+    reused = wear_held_out_runs(
+        workspace, monitor, cases.run if data is None else held_out_runs_among(snapshot, cases)
+    )
+    judgement = judge(
+        monitor,
+        cases.fault,
+        alarm,
+        cases.run,
+        cases.unit,
+        label=cases.label,
+        dependence=why_not_independent(snapshot, monitor.features, None if data is None else cases),
+        worn=reused,
+        one_sided=one_sided,
+        strict=strict,
+    )
+    return Evaluation(**dict(judgement), id=monitor.id, holdout_reused=reused)
+
+
+def plan(
+    workspace: AnyPath | None = None,
+    *,
+    drop: float = 0.1,
+    min_tpr: float | None = None,
+    max_fpr: float | None = None,
+    confidence: float | None = None,
+    power: float = 0.8,
+    cycles_per_run: int | None = None,
+    tpr: float | None = None,
+    fpr: float | None = None,
+    correlation: float | None = None,
+    max_alarms_per_month: float | None = None,
+) -> "Plan | FaultPlans":
+    """Size a test that catches either rate worsening by `drop`, and one that shows the requirement.
+
+    The rates, their correlation within runs, the run lengths and the requirement come from the workspace's
+    monitor. Before there is one, give the expected `tpr` and `fpr` instead.
+
+    Args:
+        workspace (W): A workspace with a monitor; or give `tpr` and `fpr`.
+        drop: The fall in TPR, or rise in FPR, to catch.
+        min_tpr: The TPR to prove; default: the requirement's.
+        max_fpr: The FPR to prove; default: the requirement's.
+        confidence: Of proving them; default: the bands' level.
+        power: How likely the test must be to succeed.
+        cycles_per_run: Default: as in the study.
+        tpr: The expected TPR, without a workspace.
+        fpr: The expected FPR, without a workspace.
+        correlation: Of alarms within a run, 0 to 1, without a workspace.
+        max_alarms_per_month: The false alarm events to prove; default: the requirement's.
+    """
+    from pydantic import ValidationError
+
+    from ..planning import FaultPlans, Question, plan_from_guesses, plan_from_monitor
+    from ..workspace import Workspace
+
+    try:
+        question = Question(
+            drop=drop, min_tpr=min_tpr, max_fpr=max_fpr, confidence=confidence, power=power,
+            cycles_per_run=cycles_per_run, tpr=tpr, fpr=fpr, correlation=correlation,
+            max_alarms_per_month=max_alarms_per_month,
+        )  # fmt: skip
+    except ValidationError as error:
+        problem = error.errors()[0]
+        name = str(problem["loc"][0])
+        remedy = (
+            "" if name in ("cycles_per_run", "max_alarms_per_month") else " Write a share such as 90% as 0.9."
+        )
+        raise InputError(f"{option(name)} {problem['input']}: {problem['msg'].lower()}.{remedy}") from error
+    if workspace is None:
+        return plan_from_guesses(question)
+    if (tpr, fpr, correlation) != (None, None, None):
+        raise InputError(
+            f"{workspace}: its monitor supplies {option('tpr')}, {option('fpr')} and "
+            f"{option('correlation')}. Leave those out."
+        )
+    opened = Workspace.open(workspace)
+    if not opened.faults_file.exists():
+        return plan_from_monitor(opened, question)
+    return FaultPlans(faults={one.root.name: plan_from_monitor(one, question) for one in opened.detectors()})

@@ -1,0 +1,276 @@
+"""From a monitor to a device: `export`, `build`, `flash`, `emulate` and `doctor`."""
+
+import logging
+import tempfile
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ...core.defaults import CONFIRM_SECONDS, DEFAULT_BOARD
+from ...core.errors import DeviceError, InputError, closest
+from ...core.spelling import option
+from ...core.workspace.files import AnyPath, write_files
+from ...core.workspace.layout import Layout
+
+if TYPE_CHECKING:
+    from ...deploy.firmware.build_record import BuildRecord
+    from ...deploy.flashing.doctor import Diagnosis
+    from ...deploy.flashing.writing import FlashResult
+    from ...hil_tests.emulators import Emulator
+    from ..results import Export
+
+_OPTIONS = {
+    "c": ("prefix", "optimize", "alarm_only"),
+    "onnx": (),
+    "arduino": ("optimize", "capture"),
+    "cmake": ("optimize", "capture"),
+}
+"""Each format, with the options that it takes."""
+_LIBRARIES = ("arduino", "cmake")
+
+
+def export(
+    workspace: AnyPath,
+    *,
+    format: str = "c",
+    prefix: str | None = None,
+    optimize: str | None = None,
+    alarm_only: bool = False,
+    capture: bool = False,
+    channels: Sequence[str] = (),
+    baud: int | None = None,
+) -> "Export":
+    """Write the model as `c` or `onnx`, or the whole monitor as an `arduino` or `cmake` library.
+
+    For a capture library, which streams `channels` for `record`, the workspace need not exist yet.
+
+    Args:
+        workspace (W): The workspace folder.
+        format (F): c or onnx for the model; arduino or cmake for the whole monitor.
+        prefix (NAME): Replaces rw_model in C names and files.
+        optimize (GOAL): speed (the default): if statements; size: a table.
+        alarm_only: Leave out the score, for less code.
+        capture: A library with no model that streams samples.
+        channels (NAME:RATE): A channel to capture, with :f32 for floats.
+        baud (N): The rate of the port that carries them; default: 115200.
+    """
+    from ...deploy.export import DEFAULT_PREFIX
+    from ..exporting import capture_files, earlier_sources, monitor_files
+    from ..results import Export, ExportedModel
+    from ..workspace import Workspace
+
+    if format not in _OPTIONS:
+        raise InputError(f'{option("format")}: "{format}" is not a format. {closest(format, _OPTIONS)}')
+    given = {
+        "prefix": prefix,
+        "optimize": optimize,
+        "alarm_only": alarm_only or None,
+        "capture": capture or None,
+    }
+    if unfit := [name for name in given if given[name] is not None and name not in _OPTIONS[format]]:
+        raise InputError(
+            f"{option(unfit[0])}: it does not apply to {option('format')} {format}. Leave it out."
+        )
+    if capture and optimize is not None:
+        raise InputError(f"{option('optimize')}: a capture library has no model. Leave it out.")
+    if not capture and (channels or baud is not None):
+        name = option("channels" if channels else "baud")
+        raise InputError(f"{name}: it is for a capture library. Add {option('capture')}, or leave it out.")
+    monitors = [] if capture else Workspace.open(workspace).monitors()
+    if capture:
+        files = capture_files(format, channels, baud)
+    else:
+        files = monitor_files(
+            monitors, format, DEFAULT_PREFIX if prefix is None else prefix, optimize or "speed", alarm_only
+        )
+    folder = Layout(Path(workspace)).export_dir
+    paths = {folder / name: content for name, content in files.items()}
+    write_files(paths, superseded=[*paths, *(earlier_sources(paths) if format in _LIBRARIES else ())])
+    models = (
+        ExportedModel(**monitor.model_dump(include=set(ExportedModel.model_fields))) for monitor in monitors
+    )
+    return Export(folder=folder, files=tuple(files), models=tuple(models))
+
+
+def build(
+    workspace: AnyPath,
+    *,
+    board: AnyPath = DEFAULT_BOARD,
+    toolchain: str | None = None,
+    optimize: str = "speed",
+    sources: Sequence[AnyPath] = (),
+    wiring: AnyPath | None = None,
+    capture: bool = False,
+    channels: Sequence[str] = (),
+    modbus: bool = False,
+    modbus_address: int | None = None,
+    modbus_baud: int | None = None,
+    modbus_parity: str | None = None,
+    modbus_uart: str | None = None,
+    modbus_silence: float | None = None,
+) -> "BuildRecord":
+    """Compile the firmware into `firmware/BOARD/`, and refuse an image that does not fit.
+
+    A capture image goes into `firmware/BOARD.capture/`, of a workspace that need not exist yet. It streams
+    `channels`, or those of `wiring`. With `modbus`, the register map is written to `modbus.csv`, and
+    `modbus_silence` is in milliseconds.
+
+    Args:
+        workspace (W): The workspace folder.
+        board (B): microbit, microbit_v2, pico, nucleo_f411re, stm32f405, hifive1, uno, host, onnx, or a board
+            folder of your own.
+        toolchain (NAME): zig or gcc; default: the board's first.
+        optimize (GOAL): The tree's form: speed or size.
+        sources (FILE): A .c or .h file to add, such as your sensor code.
+        wiring (FILE): Generate the sensor code from this wiring file.
+        capture: Build an image with no model that streams samples.
+        channels (NAME:RATE): A channel to capture, with :f32 for floats.
+        modbus: Serve the state over Modbus RTU.
+        modbus_address (N): 1 to 247; default: 1.
+        modbus_baud (N): Default: 19200, or on a shared UART the board's rate.
+        modbus_parity (P): even, odd or none; default: even, or if shared none.
+        modbus_uart (U): second or shared; default: second, if the board has one.
+        modbus_silence (MS): The silence that ends a frame; default: 3.5 characters.
+    """
+    from ...deploy.capture.channels import parse_channel
+    from ...deploy.firmware.acquisition import converter_of
+    from ...deploy.firmware.boards import find_board
+    from ...deploy.firmware.build import build_capture, build_firmware
+    from ...deploy.firmware.build_record import last_build, rebuild_command
+    from ...deploy.firmware.modbus import modbus_settings
+    from ...deploy.wiring.keys import load_wiring
+    from ...deploy.wiring.plan import plan_capture
+    from ..building import firmware_dir, lost_abilities, plan_sampling
+    from ..workspace import Workspace
+
+    found = find_board(board)
+    folder = firmware_dir(workspace, found, capture)
+    if channels and not capture:
+        raise InputError(
+            "--channel: a monitor's channels come from its study. Add --capture, or leave it out."
+        )
+    if channels and wiring is not None:
+        raise InputError("--channel: the wiring file names the channels and their rates. Leave it out.")
+    if modbus and capture:
+        raise InputError("--modbus: a capture image has no state to serve. Leave it or --capture out.")
+    bus = modbus_settings(
+        found, modbus, address=modbus_address, baud=modbus_baud, parity=modbus_parity, uart=modbus_uart,
+        silence=modbus_silence,
+    )  # fmt: skip
+    earlier = last_build(folder)
+    if capture:
+        declared, planned = [parse_channel(text) for text in channels], None
+        if wiring is not None:
+            planned, declared = plan_capture(load_wiring(Path(wiring)), Path(wiring), converter_of(found))
+        record = build_capture(
+            declared, found, folder, toolchain=toolchain, sources=sources, acquisition=planned
+        )
+    else:
+        opened = Workspace.open(workspace)
+        monitors = opened.monitors()
+        planned, effect = (None, None) if wiring is None else plan_sampling(opened, found, Path(wiring))
+        record = build_firmware(
+            monitors, found, folder, toolchain=toolchain, optimize=optimize, sources=sources, modbus=bus,
+            acquisition=planned, effect=effect,
+        )  # fmt: skip
+    if earlier and (lacks := lost_abilities(record, earlier)):
+        logging.getLogger(__name__).warning(
+            "%s: the new image %s, unlike the one it replaces. Before you flash it, run: %s",
+            folder,
+            lacks,
+            rebuild_command(earlier, folder, found),
+        )
+    return record
+
+
+def flash(
+    workspace: AnyPath,
+    *,
+    board: AnyPath = DEFAULT_BOARD,
+    tool: str | None = None,
+    gdb: str | None = None,
+    command: str | None = None,
+    port: str | None = None,
+    probe: str | None = None,
+    drive: AnyPath | None = None,
+    capture: bool = False,
+    dry_run: bool = False,
+    timeout: float = CONFIRM_SECONDS,
+) -> "FlashResult":
+    """Write the image, wait up to `timeout` seconds for the board on `port`, and confirm its id.
+
+    Args:
+        workspace (W): The workspace folder.
+        board (B): microbit, microbit_v2, pico, nucleo_f411re, stm32f405, hifive1, uno, host, onnx, or a board
+            folder of your own.
+        port (URL): The board's serial port; default: found by its USB id.
+        tool (NAME): pyocd, openocd, avrdude or drive; default: the board's.
+        probe (SERIAL): The probe's serial number, if there are several.
+        drive (PATH): Copy the image to the board's drive, which is here.
+        gdb (HOST:PORT): Write through this gdb server.
+        command (TEXT): Write with this; {elf} {hex} {bin} {uf2} {port} are filled in.
+        capture: The capture image instead of the monitor.
+        dry_run: Show the command, and run nothing.
+        timeout (SECONDS): How long to wait for the board.
+    """
+    from ...deploy.firmware.boards import find_board
+    from ...deploy.flashing.writing import flash_firmware
+    from ..building import built_image
+
+    found = find_board(board)
+    if not found.bare_metal:
+        raise InputError(
+            f"{found.name}: it is a program, with no flash to write. Run it with `rigwatch emulate`."
+        )
+    folder, record = built_image(workspace, found, capture)
+    if not record.sensors:
+        logging.getLogger(__name__).warning(
+            "This image reads no sensors, so it is for tests and will not watch a rig. "
+            "Build with --wiring or --source."
+        )
+    return flash_firmware(
+        record, found, folder, tool=tool, gdb=gdb, command=command, port=port, probe=probe, dry_run=dry_run,
+        drive=None if drive is None else Path(drive), timeout=timeout,
+    )  # fmt: skip
+
+
+def emulate(
+    workspace: AnyPath, *, board: AnyPath = DEFAULT_BOARD, emulator: str | None = None, capture: bool = False
+) -> "AbstractContextManager[Emulator]":
+    """`with emulate("work") as device:` runs the built image, and `device.port` is its pyserial URL.
+
+    Args:
+        workspace (W): The workspace folder.
+        board (B): microbit, microbit_v2, pico, nucleo_f411re, stm32f405, hifive1, uno, host, onnx, or a board
+            folder of your own.
+        emulator (NAME): unicorn, qemu or simavr; default: the board's first.
+        capture: The capture image instead of the monitor.
+    """
+    from ...deploy.firmware.boards import find_board
+    from ...hil_tests import emulators
+    from ..building import built_image
+
+    found = find_board(board)
+    folder, _ = built_image(workspace, found, capture)
+    return emulators.emulate(found, folder, emulator)
+
+
+def doctor() -> "Diagnosis":
+    """List the compilers, emulators, flashing tools, serial ports and debug probes. No port is opened."""
+    from ...deploy.firmware.boards import find_board
+    from ...deploy.firmware.tools import install_hint
+    from ...deploy.flashing.doctor import Tool, diagnose
+    from ...hil_tests.emulators.programs import rp2040js_version, simavr_machine
+
+    with tempfile.TemporaryDirectory(prefix="rigwatch-") as scratch:
+        try:
+            simavr_machine(find_board("uno"), Path(scratch))
+            simavr = Tool(name="simavr", found=True)
+        except DeviceError:
+            simavr = Tool(name="simavr", found=False, remedy=install_hint("simavr"))
+    try:
+        rp2040js = Tool(name="rp2040js", found=True, version=rp2040js_version())
+    except DeviceError:
+        rp2040js = Tool(name="rp2040js", found=False, remedy=f"with Node.js: {install_hint('rp2040js')}")
+    return diagnose(simavr, rp2040js)

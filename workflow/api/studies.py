@@ -1,0 +1,172 @@
+"""From files to a study, and what a study reads: `dataset`, `init`, `check`, `features` and `schema`."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from itertools import count
+from os import fspath
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ...core.errors import InputError, closest
+from ...core.workspace.files import AnyPath, write_file, write_files
+
+if TYPE_CHECKING:
+    from ..inspecting import CheckResult, FeaturesResult
+    from ..results import DatasetResult, Draft
+
+SIMULATED = "simulated"
+
+
+def dataset(
+    name: str, out: AnyPath, *, source: AnyPath | None = None, seed: int | None = None
+) -> "DatasetResult":
+    """Write a data set and its study to the folder `out`.
+
+    Args:
+        name (NAME): actuators, blood, cmapss, cranfield, gearbox, german, hepatitis, hydraulic, pima or
+            simulated.
+        out (DIR): The folder for the data and its study.
+        source (PATH): A folder, archive or URL; default: the publisher.
+        seed: For the simulated rig; default: 0.
+    """
+    from ...data.public import public_sets, unpack
+    from ...data.simulation import simulated_files
+    from ..results import DatasetResult
+
+    folder, sets = Path(out), public_sets()
+    if name != SIMULATED and name not in sets:
+        raise InputError(f'There is no data set "{name}". {closest(name, [*sets, SIMULATED])}')
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder}: is a file. Give a folder to --out.")
+    if name == SIMULATED:
+        if source is not None or not 0 <= (seed or 0) < 2**32:
+            raise InputError("simulated: takes no --from, and a --seed from 0 to 4294967295. Correct that.")
+        studies = _write_studies(folder, simulated_files(seed or 0))
+        return DatasetResult(
+            name=name, credit="Simulated; no real rig was measured", licence=None, studies=studies
+        )
+    if seed is not None:
+        raise InputError(
+            f"{name}: --seed is for the simulated rig. Set validation.seed in the study instead."
+        )
+    public = sets[name]
+    layout = unpack(public, None if source is None else fspath(source), folder)
+    studies = _write_studies(folder, public.study_texts(layout))
+    return DatasetResult(name=name, credit=public.credit, licence=public.licence, studies=studies)
+
+
+def _write_studies(out: Path, texts: Mapping[str, str]) -> tuple[str, ...]:
+    """A study that differs may hold the user's work, so it is kept beside the new one."""
+    files: dict[Path, str | bytes] = {out / name: text for name, text in texts.items()}
+    studies = [path for path in files if path.suffix == ".toml"]
+    for path in studies:
+        if path.is_file() and (earlier := path.read_bytes()) != texts[path.name].encode():
+            names = (path.with_suffix(f".toml.bak{number or ''}") for number in count())
+            backup = next(name for name in names if not name.exists())
+            files[backup] = earlier
+            logging.getLogger(__name__).warning("%s: the earlier study is kept as %s.", path, backup.name)
+    write_files(files)
+    return tuple(map(str, studies))
+
+
+def init(
+    path: AnyPath,
+    *,
+    out: AnyPath | None = None,
+    label: str | None = None,
+    healthy: Sequence[str] | None = None,
+    prices: AnyPath | None = None,
+) -> "Draft":
+    """Draft a commented study of a table or a folder of recordings. It never invents a price.
+
+    The label, its healthy values and the price list are guessed unless they are given.
+
+    Args:
+        path (PATH): A table, or a folder of recordings.
+        out (STUDY): The file to write; default: study.toml by the data.
+        label (COL): The column with the label.
+        healthy (V,V): Its healthy values.
+        prices (TABLE): A price list.
+    """
+    from ...data.drafting.guess import make_guess
+    from ...data.drafting.survey import take_survey
+    from ...data.drafting.write import field_names, sensor_names, study_text
+    from ...data.study.catalog import MAX_SENSORS
+    from ...data.values.patterns import path_text
+    from ..results import Draft
+
+    source = Path(path)
+    study = Path(out) if out else (source if source.is_dir() else source.parent) / "study.toml"
+    study = study / "study.toml" if study.is_dir() else study
+    if study.exists():
+        raise InputError(f"{study}: exists already. Delete it, or name another file with --out.")
+    if prices and not Path(prices).is_file():
+        raise InputError(f"{prices}: no such file. Correct --prices.")
+    survey = take_survey(source, study.parent, Path(prices) if prices else None)
+    guess = make_guess(survey, label, list(healthy) if healthy else None)
+    if not guess.sensors:
+        raise InputError(
+            f"{source}: no column holds numbers that vary. Give the recordings or a feature table."
+        )
+    names = field_names(guess, survey)
+    giveaways = [names.get(name, name) for name in guess.giveaways]
+    for name in giveaways:
+        logging.getLogger(__name__).warning(
+            '"%s" gives the label away. Unless it measures the fault itself, a monitor would learn '
+            "the test plan from it.",
+            name,
+        )
+    sensors = sensor_names(guess, names)
+    unpriced = [name for name in sensors if not survey.has_price(name)]
+    to_do = {
+        "Name the label's field in the study; or delete it, and draft again with --label.": not guess.label,
+        "Say which label values are healthy.": not guess.healthy,
+        f"Say whether these labels are healthy or faults: {', '.join(guess.doubtful)}": guess.doubtful,
+        "Give each sensor a price, or name a price list in [prices].": not survey.price_list,
+        f"The price list lacks {', '.join(unpriced)}: give each a price or a part.": survey.price_list
+        and unpriced,
+        f"Merge or delete sensors until at most {MAX_SENSORS} are left.": len(guess.sensors) > MAX_SENSORS,
+    }
+    write_file(study, study_text(guess, survey))
+    return Draft(
+        study=path_text(str(study)),
+        files=survey.files,
+        label=guess.label and names.get(guess.label, guess.label),
+        healthy=tuple(guess.healthy),
+        sensors=tuple(sensors),
+        left_out=guess.left_out,
+        giveaways=tuple(giveaways),
+        to_do=tuple(step for step, due in to_do.items() if due),
+    )
+
+
+def check(study: AnyPath) -> "CheckResult":
+    """Read all that a study names and say what is there. The study may still lack prices.
+
+    Args:
+        study (STUDY): The study file.
+    """
+    from ..inspecting import check_study
+
+    return check_study(Path(study))
+
+
+def features(study: AnyPath, out: AnyPath | None = None) -> "FeaturesResult":
+    """Make a table with a row per cycle: its origin, run, fold, fields and features.
+
+    With or without a file to write it to, the result's `to_frame()` gives it.
+
+    Args:
+        study (STUDY): The study file.
+        out (FILE): The CSV file to write.
+    """
+    from ..inspecting import feature_table
+
+    return feature_table(Path(study), None if out is None else Path(out))
+
+
+def schema() -> dict[str, Any]:
+    """The JSON Schema of the study file, for editors and other tools."""
+    from ...data.study.study import study_schema
+
+    return study_schema()

@@ -1,0 +1,98 @@
+"""Every step at once, and the page that shows them: `demo`, `run` and `report`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ...core.defaults import DEFAULT_BOARD
+from ...core.workspace.files import AnyPath
+from ...core.workspace.layout import Layout
+from .designs import select
+from .devices import build, export
+from .trials import hil
+
+if TYPE_CHECKING:
+    from ..reporting import Report, Run
+
+
+def demo(out: AnyPath, *, seed: int = 0) -> "Run":
+    """`run` on the simulated rig, whose recordings, study and wiring go to `out/simulated`.
+
+    Args:
+        out (W): The workspace folder to write.
+        seed (N): Of the simulation.
+    """
+    from ...data.simulation import WIRING, write_simulated_study
+
+    study = write_simulated_study(Path(out) / "simulated", seed)
+    return run(study, out, wiring=study.with_name(WIRING.name))
+
+
+def run(
+    study: AnyPath,
+    out: AnyPath,
+    *,
+    board: str | None = None,
+    search: str | None = None,
+    jobs: int | None = None,
+    strict: bool = False,
+    wiring: AnyPath | None = None,
+) -> "Run":
+    """Select, choose, export, build, test on an emulated board, and report.
+
+    Args:
+        study (STUDY): The study file.
+        out (W): The workspace folder to write.
+        board (B): The board to build for and emulate; default: microbit.
+        search (S): exhaustive, forward, backward or genetic.
+        jobs (N): Threads; default: every core.
+        strict: Pass only if the requirement is shown and the evidence supported.
+        wiring (FILE): Sample by this wiring file, and test through the pins.
+    """
+    from concurrent.futures import ThreadPoolExecutor
+
+    from ...deploy.firmware.acquisition import converter_of
+    from ...deploy.firmware.boards import find_board
+    from ...deploy.firmware.build import warm_up
+    from ...deploy.wiring.keys import load_wiring
+    from ...hil_tests.checks.pins import plays_pins
+    from ..choosing import choose_in, warning_of_outdated_outputs
+    from ..reporting import Run
+    from ..workspace import Workspace
+
+    board = board or DEFAULT_BOARD
+    found = find_board(board)  # a slip here or in the wiring should not cost a whole search
+    if wiring is not None:
+        load_wiring(Path(wiring))
+        converter_of(found)
+    layout = Layout(Path(out))
+    with warning_of_outdated_outputs(layout), ThreadPoolExecutor(1) as aside:
+        compiler = aside.submit(warm_up, found)
+        selection = select(study, out, search=search, jobs=jobs)
+        monitor = choose_in(Workspace.open(out))
+        export(out, format="c")
+        export(out, format="onnx")
+        compiler.result()
+        build(out, board=board, wiring=wiring)
+        result = hil(out, board=board, strict=strict, pins=wiring is not None and plays_pins(found))
+        report(out)
+    return Run(
+        verdict=result.verdict,
+        selection=selection,
+        monitor=monitor,
+        hil=result,
+        report=layout.report_file,
+    )
+
+
+def report(workspace: AnyPath, *, figures: str | None = None) -> "Report":
+    """Write `report.html` from whatever the workspace holds, and the BOM and Pareto set as CSV.
+
+    Figures that were saved before are drawn again or removed, so that none is older than the page.
+
+    Args:
+        workspace (W): The workspace folder.
+        figures (svg|png): Also save each figure under W/report/.
+    """
+    from ..reporting import write_report
+
+    return write_report(workspace, figures)
