@@ -16,7 +16,7 @@ from printing import print_head, print_row
 from public_problems import parser_with_data
 
 from rigwatch.selection.engine import Evaluator
-from rigwatch.selection.exhaustive import exhaustive
+from rigwatch.selection.searches.exhaustive import exhaustive
 
 
 def widened(problem, extra):

@@ -19,9 +19,8 @@ from sklearn.metrics import roc_curve
 from sklearn.tree import DecisionTreeClassifier
 
 from rigwatch.selection.engine import Evaluator
-from rigwatch.selection.exhaustive import exhaustive
-from rigwatch.selection.rocchc.hull import upper_hull
-from rigwatch.selection.rocchc.rocchc import rocchc
+from rigwatch.selection.rocchc.hull import rocchc, upper_hull
+from rigwatch.selection.searches.exhaustive import exhaustive
 
 CASES = ("A", "A10", "B", "hepatitis", "pima", "actuators", "hydraulic:valve", "hydraulic:accumulator")
 SECONDS = 4

@@ -3,7 +3,7 @@
 import numpy as np
 
 from rigwatch.core.arrays import Bools, Floats, Singles
-from rigwatch.selection.rocchc.operating_points import Counts, count_by_fold
+from rigwatch.selection.fold_counts import Counts, count_by_fold
 from rigwatch.selection.summary.cost_curves import Picks, pick_points
 
 

@@ -18,7 +18,7 @@ from sklearn.datasets import load_svmlight_file
 from sklearn.model_selection import RepeatedStratifiedKFold, StratifiedShuffleSplit
 
 from rigwatch.selection import CfsSelector, PrototypeClassifier, PrototypeFront
-from rigwatch.selection.rocchc.operating_points import Counts
+from rigwatch.selection.fold_counts import Counts
 from rigwatch.selection.summary.cost_curves import pick_points
 
 CHESS_ROWS = 1000

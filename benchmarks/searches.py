@@ -19,9 +19,9 @@ from rigwatch.core.models.settings import PRESETS
 from rigwatch.data.study.catalog import Catalog, Ledger, Sensor
 from rigwatch.selection.engine import evaluate_sets
 from rigwatch.selection.rocchc.frontier import merge
-from rigwatch.selection.rocchc.rocchc import budget_hulls, rocchc
+from rigwatch.selection.rocchc.hull import budget_hulls, rocchc
 from rigwatch.selection.searches import SearchOptions, run_search
-from rigwatch.selection.sets.neighbours import every_set
+from rigwatch.selection.sets.allowed import every_set
 from rigwatch.selection.sets.problem import Problem, SetLimits
 
 GENETIC_SHARE = {"actuators": 0.3, "pima": 0.3, "hepatitis": 0.05}

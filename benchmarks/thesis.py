@@ -12,7 +12,7 @@ from public_problems import datasets_of, parser_with_data, problem_of
 from rigwatch.core.models.settings import PRESETS
 from rigwatch.selection.confidence import LEVELS, select_with_confidence
 from rigwatch.selection.engine import curves
-from rigwatch.selection.rocchc.rocchc import rocchc
+from rigwatch.selection.rocchc.hull import rocchc
 from rigwatch.selection.searches import run_search
 
 

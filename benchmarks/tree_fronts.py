@@ -17,8 +17,8 @@ from scipy import stats
 from rigwatch.data.cycles.splits import assign_folds
 from rigwatch.data.study.plan import ModelPlan
 from rigwatch.selection.engine import grow, held_out_scores
-from rigwatch.selection.rocchc.operating_points import count_by_fold, thresholds_offered
-from rigwatch.selection.sets.fronts import variants
+from rigwatch.selection.fold_counts import count_by_fold, thresholds_offered
+from rigwatch.selection.sets.preparation import variants
 from rigwatch.selection.summary.cost_curves import pick_points
 
 TREES = {"robust": {}, "thesis": {"preset": "thesis"}, "max_depth = 2": {"max_depth": 2}}

@@ -8,8 +8,7 @@ from . import output
 
 if TYPE_CHECKING:
     from ..selection.confidence import ConfidenceSelection
-    from ..selection.rocchc.gains import Gain
-    from ..selection.rocchc.pareto import ParetoEntry, Win
+    from ..selection.rocchc.pareto import Gain, ParetoEntry, Win
     from ..selection.summary.comparison import Comparison
     from ..selection.summary.selection_file import Selection, Selections
 
@@ -81,7 +80,7 @@ def _show_pareto(
     extra: Mapping[str, Sequence[str]] | None = None,
 ) -> None:
     """`kind` heads the names. `extra` holds further numeric columns by their heading."""
-    from ..selection.rocchc.gains import gains
+    from ..selection.rocchc.pareto import gains
 
     designs = list(zip(result.pareto, gains(result.pareto, result.hulls), strict=True))
     if verbose:

@@ -17,7 +17,7 @@ from ..data.study.catalog import Catalog
 from ..data.study.study import Study
 from ..selection.landscape import Landscape
 from ..selection.rocchc.frontier import Frontier
-from ..selection.rocchc.gains import Gain, gains
+from ..selection.rocchc.pareto import Gain, gains
 from ..selection.summary.selection_file import Selection
 from .feature_words import PlainFeature, plain_features
 from .tree_words import PlainTree

@@ -4,7 +4,7 @@ from decimal import Decimal
 from typing import Any
 
 from ..core.text import amount, percent
-from ..selection.landscape.contenders import Contender
+from ..selection.landscape import Contender
 from .contents import FaultResults
 from .wording import command, printable, set_name
 

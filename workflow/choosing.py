@@ -26,7 +26,7 @@ from ..selection.choice.forest_offer import forest_offer
 from ..selection.engine import evaluate_sets
 from ..selection.prediction.forecast import Forecasts
 from ..selection.prediction.side_by_side import Detection, pick
-from ..selection.sets.untried import excluded_sets, missed_sets
+from ..selection.sets.allowed import excluded_sets, missed_sets
 from .monitors import make_monitor
 from .selecting import overridden, searched_problem
 from .workspace import Workspace

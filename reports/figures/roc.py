@@ -12,7 +12,7 @@ from mpl_toolkits.mplot3d.art3d import Line3DCollection  # type: ignore[import-u
 from ...core.arrays import Floats
 from ...core.text import count
 from ...selection.choice.rules import rates
-from ...selection.landscape.curves import CurveSample
+from ...selection.landscape import CurveSample
 from ..contents import FaultResults
 from .canvas import HALF, INK, RULE, Plot, in_percent, label, mark_chosen, roc_axes
 from .cost_scale import BAR_ROOM, CostScale

@@ -6,7 +6,8 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator
 
 from ...core.text import count, stated_percent
-from ...selection.confidence import ConfidenceSelection, RocBands
+from ...selection.confidence import ConfidenceSelection
+from ...selection.roc_bands import RocBands
 from ..contents import FaultResults
 from .canvas import BLUE, INK, Plot, in_percent, mark_chosen, new_axes, roc_axes
 from .cost_scale import BAR_ROOM, CostScale

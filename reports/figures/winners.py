@@ -9,8 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import to_rgba
 
-from ...selection.rocchc.hull import Slope
-from ...selection.rocchc.rocchc import BudgetHull, budget_hulls
+from ...selection.rocchc.hull import BudgetHull, Slope, budget_hulls
 from ..contents import FaultResults
 from .canvas import CHOSEN, FULL, INK, WASH, Plot, label, new_axes
 from .cost_scale import BAR_ROOM, CostScale

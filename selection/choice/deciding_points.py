@@ -12,7 +12,7 @@ from ...core.arrays import Bools, Masks, Singles
 from ...core.models.model import Model
 from ..engine import curves, evaluate_sets, fit
 from ..rocchc.frontier import Frontier, merge
-from ..sets.neighbours import every_set
+from ..sets.allowed import every_set
 from ..sets.problem import Problem
 
 MOST_SETS = 1023

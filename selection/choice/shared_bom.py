@@ -19,7 +19,7 @@ from ...core.progress import task
 from ...core.text import amount
 from ...data.study.catalog import Catalog, Ledger
 from ..engine import Curve, curves, evaluate_sets
-from ..sets.neighbours import every_set
+from ..sets.allowed import every_set
 from ..sets.problem import Problem
 from .assurance import Vetted, as_frontier
 from .deciding_points import decides

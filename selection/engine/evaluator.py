@@ -16,8 +16,7 @@ from ...core.models.votes import VoteGrid
 from ...core.progress import task
 from ..rocchc.frontier import Frontier, merge
 from ..sets.problem import Problem
-from ..sets.samples import tree_samples
-from .forest import leaves_of
+from .forest import leaves_of, tree_samples
 from .lanes import Indices, Lanes, Sample, sample_of, sort_lanes, whole_sample
 from .single import grow_sample
 from .state import Rules, Votes, Walk, new_walk
@@ -167,10 +166,6 @@ class Evaluator:
                 one_set = np.ones(1, np.uint64)
                 self.frontier(one_set, lambda block, settings: [self.leaves(block, settings, range(0))])
             _warm.set()
-
-    def nothing(self) -> Frontier:
-        """The frontier of no sets."""
-        return self.problem.empty_frontier()
 
     def _all_folds(self, block: Masks, settings: TreeSettings) -> list[Leaves]:
         return [self.leaves(block, settings, range(self.folds))]

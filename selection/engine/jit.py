@@ -32,6 +32,6 @@ def kernel(function: Function) -> Function:
 
 @cache
 def sources_digest() -> str:
-    """Differs between any two versions of the engine that might give different results."""
+    """Differs between any two versions of the engine that might compile differently."""
     sources = (path.read_text(encoding="utf-8") for path in sorted(Path(__file__).parent.glob("*.py")))
     return hashlib.sha256("".join(sources).encode()).hexdigest()[:8]

@@ -18,9 +18,9 @@ from ...core.requirement import Requirement
 from ...data.cycles.splits import assign_folds
 from ..choice.design import Design, settle
 from ..choice.growing import grown
-from ..exhaustive.checkpoint import SavedSearch
 from ..rocchc.frontier import Frontier
 from ..searches import SearchOptions, run_search
+from ..searches.checkpoint import SavedSearch
 from ..sets.allowed import count_allowed
 from ..sets.problem import Problem
 from .refits import MANY_CYCLES

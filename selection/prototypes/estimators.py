@@ -12,8 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ...core.arrays import Bools, Floats
-from . import scorer
-from .glvq import glvq, random_model
+from .glvq import alarms, error_rates, glvq, random_model, scores
 
 Seed = int | np.random.RandomState | None
 
@@ -55,7 +54,7 @@ class PrototypeClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def decision_function(self, X: ArrayLike) -> Floats:
         """The distance to the nearest negative prototype minus that to the nearest positive one."""
         values = self._standardised(X)
-        return scorer.scores(self.prototypes_, values)
+        return scores(self.prototypes_, values)
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         positive = self.decision_function(X) > 0
@@ -103,7 +102,7 @@ class PrototypeFront(PrototypeClassifier):
     def predict_members(self, X: ArrayLike) -> NDArray[Any]:
         """Predicted classes, with a column for each of `members_`."""
         values = self._standardised(X)
-        return np.asarray(self.classes_[scorer.alarms(self.members_, values).T.astype(int)])
+        return np.asarray(self.classes_[alarms(self.members_, values).T.astype(int)])
 
     def _place(self, values: Floats, fault: Bools, rng: np.random.Generator) -> Floats:
         from .msops import msops
@@ -120,7 +119,7 @@ class PrototypeFront(PrototypeClassifier):
         low, high = (np.tile(edge, self.n_prototypes) for edge in (seen.min(axis=0), seen.max(axis=0)))
         shape = (-1, *start.shape[1:])
         front = msops(
-            lambda variables: scorer.error_rates(variables.reshape(shape), values, fault),
+            lambda variables: error_rates(variables.reshape(shape), values, fault),
             start.reshape(self.population, -1),
             (low, high),
             self.generations,

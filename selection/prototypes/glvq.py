@@ -1,16 +1,53 @@
-"""Generalised learning vector quantisation (Sato and Yamada, 1995)."""
+"""Scores by the nearest prototype of each class, and the placing of those prototypes.
+
+A model is an array of shape (2, prototypes of a class, features): healthy first, then faulty. It is trained
+by generalised learning vector quantisation (Sato and Yamada, 1995).
+"""
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
 from ...core.arrays import Bools, Floats
-from .scorer import squared_distances
+
+_CELLS_AT_ONCE = 2**17  # distances of several models that still fit a core's cache
 
 STEEPNESS = 4.0
 """Of the sigmoid. The steeper it is, the closer the loss comes to counting errors."""
 STEPS = 50
 CENTRING_STEPS = 10
+
+
+def squared_distances(model: Floats, values: Floats) -> Floats:
+    """By class, prototype and row."""
+    return np.asarray(np.maximum(_less_row_norm(model, values) + (values**2).sum(axis=1), 0))
+
+
+def scores(model: Floats, values: Floats) -> Floats:
+    """The distance to the nearest healthy prototype minus that to the nearest faulty one."""
+    healthy, faulty = np.sqrt(squared_distances(model, values).min(axis=1))
+    return np.asarray(healthy - faulty)
+
+
+def alarms(models: Floats, values: Floats) -> Bools:
+    """Whether the score is above 0, by model and row."""
+    step = max(1, _CELLS_AT_ONCE // (2 * models.shape[2] * len(values)))
+    nearest = [_less_row_norm(models[i : i + step], values).min(axis=2) for i in range(0, len(models), step)]
+    return np.concatenate([part[:, 1] < part[:, 0] for part in nearest])
+
+
+def error_rates(models: Floats, values: Floats, fault: Bools) -> Floats:
+    """FNR and FPR, a row per model."""
+    alarm = alarms(models, values)
+    return np.column_stack([(~alarm[:, fault]).mean(axis=1), alarm[:, ~fault].mean(axis=1)])
+
+
+def _less_row_norm(prototypes: Floats, values: Floats) -> Floats:
+    """|p - x|^2 - |x|^2, which ranks prototypes as distance does and needs one matrix product."""
+    flat = prototypes.reshape(-1, values.shape[1])
+    partial = (-2 * flat) @ values.T
+    partial += (flat**2).sum(axis=1, keepdims=True)
+    return partial.reshape(*prototypes.shape[:-1], len(values))
 
 
 def random_model(values: Floats, fault: Bools, per_class: int, rng: np.random.Generator) -> Floats:

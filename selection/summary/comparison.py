@@ -8,9 +8,8 @@ from ...core.arrays import Bools, Floats
 from ...core.workspace.records import Record
 from ...data.study.catalog import Ledger
 from ..rocchc.frontier import Frontier, merge
-from ..rocchc.hull import roc_points
+from ..rocchc.hull import roc_points, rocchc
 from ..rocchc.pareto import Hull, ParetoEntry, hulls, pareto_entries
-from ..rocchc.rocchc import rocchc
 
 
 class Comparison(Record):

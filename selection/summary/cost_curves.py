@@ -12,9 +12,8 @@ import numpy as np
 
 from ...core.arrays import Floats, Ints
 from ...core.workspace.records import Record
-from ..engine import held_out_scores
+from ..fold_counts import Counts, counts_of_set
 from ..rocchc.hull import upper_hull
-from ..rocchc.operating_points import Counts, count_by_fold, thresholds_offered
 from ..sets.problem import Problem
 
 PLOTTED_CONDITIONS = 51
@@ -84,19 +83,14 @@ def pooled(parts: Sequence[Picks]) -> Picks:
     )
 
 
-def design_cost_curve(problem: Problem, mask: int, variants: Sequence[int] | None = None) -> CostCurve:
-    """A sensor set's curve over the given indices into `problem.variants`, or over all of them.
+def design_cost_curve(problem: Problem, mask: int) -> CostCurve:
+    """A sensor set's curve over all its tree variants.
 
     For each fold, the "training data" that picks the tree variant and threshold is the out-of-fold
     scores of the *other* folds, as `choose` too picks on out-of-fold scores. The pick is costed on
     this fold. The set itself was selected on all folds, so a winner's AEC is somewhat optimistic.
     """
-    parts = []
-    for variant in range(len(problem.variants)) if variants is None else variants:
-        scores = held_out_scores(problem, mask, variant)
-        thresholds = thresholds_offered(scores, problem.variants[variant])
-        parts.append(count_by_fold(scores, problem.fault, problem.fold, thresholds))
-    counts = parts[0].beside(*parts[1:])
+    counts = counts_of_set(problem, mask)
     folds = np.arange(len(counts.positives))
     return pooled([pick_points(counts.total(folds != f), counts.total(folds == f)) for f in folds]).curve()
 

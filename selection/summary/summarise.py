@@ -6,13 +6,12 @@ from ...core.progress import task
 from ...core.workspace.files import digest
 from ...data.cycles.snapshot import Snapshot
 from ...data.study.plan import SearchPlan
-from ..engine import held_out_scores
+from ..fold_counts import counts_of_set
 from ..rocchc.frontier import SearchResult
-from ..rocchc.hull import Point, roc_points
+from ..rocchc.hull import Point, rocchc
 from ..rocchc.pareto import hulls, pareto_entries
-from ..rocchc.rocchc import rocchc
+from ..sets.allowed import missed_sets
 from ..sets.problem import Problem
-from ..sets.untried import missed_sets
 from .cost_curves import design_cost_curve
 from .selection_file import ParetoDesign, Selection, StoredFrontier
 
@@ -65,11 +64,5 @@ def summarise(
 
 def _points(problem: Problem, mask: int) -> set[Point]:
     """Every operating point that a set offers, under any variant."""
-    points: set[Point] = set()
-    for variant, settings in enumerate(problem.variants):
-        scores = held_out_scores(problem, mask, variant)
-        if settings.threshold is not None:
-            scores = (scores >= np.float32(settings.threshold)).astype(np.float32)
-        _, tp, fp = roc_points(scores, problem.fault)
-        points.update(zip(fp.tolist(), tp.tolist(), strict=True))
-    return points
+    counts = counts_of_set(problem, mask)
+    return set(zip(counts.fp.sum(axis=0).tolist(), counts.tp.sum(axis=0).tolist(), strict=True))

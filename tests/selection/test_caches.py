@@ -8,8 +8,9 @@ import pytest
 
 from rigwatch.core.models.settings import TreeSettings
 from rigwatch.selection.engine import Evaluator, evaluate_sets
-from rigwatch.selection.exhaustive import checkpoint, exhaustive
 from rigwatch.selection.prediction import nested
+from rigwatch.selection.searches import checkpoint
+from rigwatch.selection.searches.exhaustive import exhaustive
 from rigwatch.selection.sets.problem import Problem, SetLimits, code_digest
 from support.problems import all_sets, catalog_of, noisy_problem, rows_of
 

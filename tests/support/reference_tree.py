@@ -12,8 +12,8 @@ from rigwatch.core.arrays import Bools, Singles
 from rigwatch.core.models.settings import LEAST_EVIDENCE, LEAST_SHARE, TreeSettings
 from rigwatch.core.models.tree import FLOAT32_MAX, LEAF, Tree, round_down
 from rigwatch.core.models.votes import VoteGrid
+from rigwatch.selection.engine.forest import tree_samples
 from rigwatch.selection.sets.problem import Problem
-from rigwatch.selection.sets.samples import tree_samples
 
 Nodes = list[dict[str, Any]]
 

@@ -9,9 +9,10 @@ import pytest
 from rigwatch.core.models.settings import PRESETS, TreeSettings
 from rigwatch.core.models.votes import MOST_TREES, VoteGrid
 from rigwatch.selection.engine import curves, evaluate_sets, evaluator, fit, grow, held_out_scores, state
-from rigwatch.selection.exhaustive import exhaustive, pools
+from rigwatch.selection.engine.forest import tree_samples
 from rigwatch.selection.rocchc.hull import roc_points
-from rigwatch.selection.sets.samples import tree_samples
+from rigwatch.selection.searches import pools
+from rigwatch.selection.searches.exhaustive import exhaustive
 from support import reference_tree
 from support.problems import all_sets, awkward_problem, noisy_problem, plain_frontier, rows_of
 

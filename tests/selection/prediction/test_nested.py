@@ -5,9 +5,9 @@ import pytest
 
 from rigwatch.core.requirement import Requirement
 from rigwatch.selection.choice.design import settle
-from rigwatch.selection.exhaustive import exhaustive
 from rigwatch.selection.prediction import nested
 from rigwatch.selection.prediction.correlation import implied_correlation
+from rigwatch.selection.searches.exhaustive import exhaustive
 from support.problems import noisy_problem
 
 

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from rigwatch import workflow
-from rigwatch.selection.rocchc.gains import gains
+from rigwatch.selection.rocchc.pareto import gains
 
 WEIGHTS = np.linspace(0, 1, 20_001)
 

@@ -6,10 +6,10 @@ import pytest
 from rigwatch.core.errors import InputError
 from rigwatch.data.study.plan import ModelPlan
 from rigwatch.selection.engine import Evaluator, evaluate_sets
-from rigwatch.selection.rocchc.rocchc import budget_hulls, rocchc
+from rigwatch.selection.rocchc.hull import budget_hulls, rocchc
 from rigwatch.selection.searches import SearchOptions, run_search
-from rigwatch.selection.searches.methods.genetic import LAYERS, survivors
-from rigwatch.selection.sets.fronts import variants
+from rigwatch.selection.searches.heuristic import LAYERS, survivors
+from rigwatch.selection.sets.preparation import variants
 from rigwatch.selection.sets.problem import SetLimits
 from support.problems import all_sets, catalog_of, noisy_problem, rows_of
 

@@ -8,7 +8,7 @@ from rigwatch.core.monitor import Monitor
 from rigwatch.data.cycles.snapshot import Snapshot
 from rigwatch.data.study.plan import Grid, ModelPlan
 from rigwatch.selection.engine import evaluate_sets, grow
-from rigwatch.selection.sets.fronts import FRONT_WEIGHTS, variants
+from rigwatch.selection.sets.preparation import FRONT_WEIGHTS, variants
 from support.problems import noisy_problem
 from support.studies import table_study
 

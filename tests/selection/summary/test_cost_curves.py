@@ -6,8 +6,8 @@ from moving_threshold import pick_thresholds
 
 from rigwatch.data.study.plan import ModelPlan
 from rigwatch.selection.engine import held_out_scores
-from rigwatch.selection.rocchc.operating_points import Counts
-from rigwatch.selection.sets.fronts import variants
+from rigwatch.selection.fold_counts import Counts
+from rigwatch.selection.sets.preparation import variants
 from rigwatch.selection.summary.cost_curves import design_cost_curve, pick_points
 from support.problems import noisy_problem
 

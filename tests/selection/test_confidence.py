@@ -6,14 +6,26 @@ from scipy import stats
 
 from rigwatch.core.errors import InputError
 from rigwatch.data.study.plan import ModelPlan
-from rigwatch.selection.confidence import LEVELS, RocBands, design_bands, select_with_confidence, selection
-from rigwatch.selection.confidence.averaging import Boxes, Mean, threshold_average, vertical_average
-from rigwatch.selection.confidence.fixed_width import FUTURE, bootstrap_shift, distance, roc_curve, shifted
-from rigwatch.selection.confidence.roc_bands import roc_bands
+from rigwatch.selection import confidence
+from rigwatch.selection.confidence import LEVELS, select_with_confidence
 from rigwatch.selection.engine import evaluate_sets
-from rigwatch.selection.rocchc.operating_points import count_by_fold
-from rigwatch.selection.rocchc.rocchc import rocchc
-from rigwatch.selection.sets.fronts import variants
+from rigwatch.selection.fold_counts import count_by_fold
+from rigwatch.selection.roc_bands import (
+    FUTURE,
+    Boxes,
+    Mean,
+    RocBands,
+    bootstrap_shift,
+    design_bands,
+    distance,
+    roc_bands,
+    roc_curve,
+    shifted,
+    threshold_average,
+    vertical_average,
+)
+from rigwatch.selection.rocchc.hull import rocchc
+from rigwatch.selection.sets.preparation import variants
 from rigwatch.selection.sets.problem import SetLimits
 from support.problems import all_sets, catalog_of, noisy_problem
 
@@ -96,8 +108,8 @@ def test_a_set_stays_unless_its_band_is_clearly_dominated():
 
     cheap, best, overlapping, dominated = box(0.3, 0.6), box(0.1, 0.9), box(0.13, 0.87), box(0.25, 0.75)
     boxes, costs = [cheap, best, overlapping, dominated], np.array([1, 2, 2, 2])
-    assert selection.not_dominated(boxes, costs, 0.95).tolist() == [True, True, True, False]
-    assert selection.not_dominated(boxes, costs, 0.1).tolist() == [True, True, False, False]
+    assert confidence.not_dominated(boxes, costs, 0.95).tolist() == [True, True, True, False]
+    assert confidence.not_dominated(boxes, costs, 0.1).tolist() == [True, True, False, False]
 
 
 @pytest.mark.parametrize("curve", ["threshold", "front"])
@@ -122,7 +134,7 @@ def test_nothing_dearer_stays_beside_a_perfect_sensor():
 
 
 def test_too_many_sets_are_shortlisted_within_the_limits_and_it_says_so(monkeypatch):
-    monkeypatch.setattr(selection, "MOST_BANDED", 50)
+    monkeypatch.setattr(confidence, "MOST_BANDED", 50)
     problem = noisy_problem(sensors=9, limits=SetLimits(forbidden=1))
     masks = all_sets(problem)
     frontier = evaluate_sets(problem, masks[problem.limits.allow(masks)])

@@ -5,17 +5,16 @@ from itertools import groupby
 
 import numpy as np
 
-from ...core import progress
-from ...core.arrays import Bools, Floats, Ints, Masks
-from ...core.errors import InputError
-from ...core.workspace.records import Record
-from ..engine import held_out_scores
-from ..rocchc.frontier import Frontier
-from ..rocchc.operating_points import count_by_fold, thresholds_offered
-from ..rocchc.rocchc import rocchc
-from ..sets.neighbours import every_set, one_fewer, one_more, smallest_sets
-from ..sets.problem import Problem
-from .averaging import Boxes, height, threshold_average
+from ..core import progress
+from ..core.arrays import Bools, Floats, Ints, Masks
+from ..core.errors import InputError
+from ..core.workspace.records import Record
+from .fold_counts import counts_of_set
+from .roc_bands import Boxes, height, threshold_average
+from .rocchc.frontier import Frontier
+from .rocchc.hull import rocchc
+from .sets.allowed import every_set, one_fewer, one_more, smallest_sets
+from .sets.problem import Problem
 
 LEVELS = (0.0, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99)
 """Enough to draw the selected share against the level."""
@@ -138,11 +137,6 @@ def _boxes(problem: Problem, masks: Masks) -> list[Boxes]:
     boxes = []
     with progress.task("Banding sensor sets", len(masks)) as advance:
         for mask in masks.tolist():
-            parts = []
-            for variant, settings in enumerate(problem.variants):
-                scores = held_out_scores(problem, mask, variant)
-                thresholds = thresholds_offered(scores, settings)
-                parts.append(count_by_fold(scores, problem.fault, problem.fold, thresholds))
-            boxes.append(threshold_average(parts[0].beside(*parts[1:])))
+            boxes.append(threshold_average(counts_of_set(problem, mask)))
             advance(1)
     return boxes

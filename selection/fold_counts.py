@@ -5,9 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from ...core.arrays import Bools, Floats, Ints, Singles
-from ...core.models.settings import TreeSettings
-from ...core.models.tree import singles
+from ..core.arrays import Bools, Floats, Ints, Singles
+from ..core.models.settings import TreeSettings
+from ..core.models.tree import singles
+from .engine import held_out_scores
+from .sets.problem import Problem
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +43,15 @@ class FoldCounts:
             positives=int(self.positives[folds].sum()),
             negatives=int(self.negatives[folds].sum()),
         )
+
+
+def counts_of_set(problem: Problem, mask: int) -> FoldCounts:
+    """Every point that the set `mask` offers, under any variant, from its out-of-fold scores."""
+    parts = []
+    for variant, settings in enumerate(problem.variants):
+        scores = held_out_scores(problem, mask, variant)
+        parts.append(count_by_fold(scores, problem.fault, problem.fold, thresholds_offered(scores, settings)))
+    return parts[0].beside(*parts[1:])
 
 
 def thresholds_offered(scores: Singles, settings: TreeSettings) -> Singles:

@@ -12,7 +12,8 @@ from distributed import Client
 
 from rigwatch.core.errors import DeviceError, InputError
 from rigwatch.selection.engine import evaluator
-from rigwatch.selection.exhaustive import checkpoint, cluster, exhaustive
+from rigwatch.selection.searches import checkpoint, cluster
+from rigwatch.selection.searches.exhaustive import exhaustive
 from support.problems import noisy_problem, outcome
 
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")

@@ -1,0 +1,260 @@
+"""What lies around a selection and its chosen design: all that a report shows and no step has stored."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from math import inf
+from typing import Literal
+
+import numpy as np
+
+from ..core.arrays import Bools, Floats, Masks
+from ..core.monitor import Monitor
+from .choice.deciding_points import decides, deciding_frontier, sets_in_reserve
+from .choice.design import sensors_of
+from .choice.growing import grown
+from .choice.nearest import in_budget
+from .choice.rules import Criterion, as_good, cheapest_as_good, criterion_for, rates, within_limits
+from .confidence import MOST_BANDED, ConfidenceSelection, select_with_confidence
+from .engine import curves as set_curves
+from .engine import evaluate_sets
+from .roc_bands import RocBands, design_bands
+from .rocchc.frontier import Frontier
+from .rocchc.hull import upper_hull
+from .sets.allowed import every_set, sensor_bits
+from .sets.problem import Problem
+from .summary.selection_file import Selection
+
+MOST_DRAWN, FEWEST_DRAWN = 1023, 8
+# Both count sets * cycles * tree variants, and not seconds, so that a report is the same on any machine.
+DRAWING_EFFORT = 1_000_000
+BANDING_EFFORT = 500_000
+
+Role = Literal["cheaper", "chosen", "tie", "same_cost", "dearer"]
+MOST_OF_SAME_COST = 2
+_BELOW_EVERY_MERIT = -1000.0
+
+
+@dataclass(frozen=True, eq=False)
+class CurveSample:
+    masks: Masks
+    """Dearest first."""
+    curves: list[Floats]
+    complete: bool
+    """Whether these are all the allowed sets."""
+
+
+def sample_sets(problem: Problem) -> CurveSample:
+    masks, complete = _sample(problem)
+    masks = masks[np.argsort(-problem.catalog.cost.totals(masks), kind="stable")]
+    return CurveSample(masks, roc_curves(problem, masks), complete)
+
+
+def _sample(problem: Problem) -> tuple[Masks, bool]:
+    most = min(max(_affordable(problem, DRAWING_EFFORT), FEWEST_DRAWN), MOST_DRAWN)
+    if (masks := every_set(problem, most)) is not None:
+        return masks, True
+    # Sizes are drawn evenly: of sets drawn evenly, nearly all would hold about half the sensors.
+    random, bits = np.random.default_rng(0), sensor_bits(problem)
+    sizes = random.integers(1, min(len(bits), problem.limits.max_sensors or len(bits)) + 1, most)
+    masks = np.full(most, problem.limits.required, np.uint64)
+    for turn, added in enumerate(random.permuted(np.tile(bits, (most, 1)), axis=1).T):
+        masks = np.where((turn < sizes) & problem.limits.allow(masks | added), masks | added, masks)
+    return np.unique(masks[masks != 0]), False
+
+
+def roc_curves(problem: Problem, masks: Masks) -> list[Floats]:
+    """Rows of FPR and TPR for each set: its unbeaten points over all tree variants, corner to corner."""
+    positives = int(problem.fault.sum())
+    negatives = len(problem.fault) - positives
+    curves = []
+    for variants in zip(*(set_curves(problem, masks, v) for v in range(len(problem.variants))), strict=True):
+        tp, fp = (np.concatenate([curve[column] for curve in variants]) for column in (1, 2))
+        order = np.lexsort((-tp, fp))
+        order = order[np.diff(np.maximum.accumulate(tp[order]), prepend=0) > 0]
+        curves.append(np.c_[np.r_[0, fp[order] / negatives, 1], np.r_[0, tp[order] / positives, 1]])
+    return curves
+
+
+def confidence_sweep(problem: Problem, frontier: Frontier) -> ConfidenceSelection | None:
+    """None unless it is quick."""
+    if every_set(problem, min(_affordable(problem, BANDING_EFFORT), MOST_BANDED)) is None:
+        return None
+    return select_with_confidence(problem, frontier)
+
+
+def _affordable(problem: Problem, effort: int) -> int:
+    return effort // (len(problem.fault) * len(problem.variants))
+
+
+@dataclass(frozen=True)
+class Contender:
+    mask: int
+    variant: int
+    tp: int
+    fp: int
+    threshold: float
+    decides: bool
+    smaller: int | None
+    """The set that is left when the sensors that the final model does not read are dropped."""
+    reserve: bool
+
+
+class Contenders:
+    """Every operating point that can win under some error costs and budget, with what `settle` would do next.
+
+    `choice.design.settle` takes the point of least expected cost, turns to the points in reserve if the final
+    model cannot decide at its threshold, and moves on to a smaller set if that model leaves a sensor unread.
+    Only a point on a hull can be the least for any costs, so the models of those few are grown here.
+    """
+
+    def __init__(self, problem: Problem, frontier: Frontier) -> None:
+        self._problem = problem
+        self.masks: set[int] = set()
+        self.smaller: dict[int, list[Contender]] = {}
+        """The contenders of each set that is left when unread sensors are dropped."""
+        self.points = self._among(frontier)
+
+    def _among(self, frontier: Frontier, sets: Masks | None = None) -> list[Contender]:
+        """The points that can win or be passed over, in the frontier's order; then those in reserve."""
+        points = self._on_hull(frontier, reserve=False)
+        if all(point.decides for point in points):
+            return points
+        sets = sets_in_reserve(self._problem, frontier)[0] if sets is None else sets
+        return points + self._on_hull(deciding_frontier(self._problem, sets), reserve=True)
+
+    def _on_hull(self, frontier: Frontier, reserve: bool) -> list[Contender]:
+        rows = np.flatnonzero(_on_own_hull(frontier)).tolist()
+        return [self._point(frontier, row, reserve) for row in rows]
+
+    def _point(self, frontier: Frontier, row: int, reserve: bool) -> Contender:
+        problem, mask = self._problem, int(frontier.mask[row])
+        model = grown(problem, mask, int(frontier.variant[row]))
+        can_decide = bool(decides(model, frontier.threshold[row]))
+        smaller = sensors_of(problem.catalog, model.features_read()) | mask & problem.limits.required
+        shrinks = can_decide and smaller != mask
+        if shrinks and smaller not in self.smaller:
+            alone = np.array([smaller], np.uint64)
+            self.smaller[smaller] = self._among(evaluate_sets(problem, alone), alone)
+        self.masks |= {mask, smaller} if shrinks else {mask}
+        variant, tp, fp = (int(column[row]) for column in (frontier.variant, frontier.tp, frontier.fp))
+        threshold = float(frontier.threshold[row])
+        return Contender(mask, variant, tp, fp, threshold, can_decide, smaller if shrinks else None, reserve)
+
+
+def _on_own_hull(frontier: Frontier) -> Bools:
+    """Which points touch the hull of all that costs no more. One along an edge counts, as it can tie."""
+    fp, tp, negatives, positives = frontier.fp, frontier.tp, frontier.negatives, frontier.positives
+    touches = np.zeros(len(frontier), bool)
+    standing = np.empty(0, np.int64)
+    for cost in np.unique(frontier.cost):
+        arrivals = np.flatnonzero(frontier.cost == cost)
+        rows = np.concatenate([standing, arrivals])
+        standing = rows[upper_hull(fp[rows], tp[rows], negatives, positives)]
+        x, y = np.r_[0, fp[standing], negatives], np.r_[0, tp[standing], positives]
+        above = np.diff(x) * (tp[arrivals, None] - y[:-1]) - np.diff(y) * (fp[arrivals, None] - x[:-1])
+        touches[arrivals] = (above >= 0).any(axis=1)
+    return touches & (tp * negatives > fp * positives)
+
+
+@dataclass(frozen=True)
+class Alternative:
+    """Rates are cross-validated for all alike, the chosen one included."""
+
+    role: Role
+    sensors: tuple[str, ...]
+    cost: float
+    tpr: float
+    fpr: float
+    within_limits: bool
+    in_budget: bool
+
+
+@dataclass(frozen=True)
+class Alternatives:
+    """The designs beside the chosen one: what less money would lose, and what more would buy."""
+
+    shown: list[Alternative]
+    more_ties: int
+
+
+def alternatives(problem: Problem, frontier: Frontier, monitor: Monitor) -> Alternatives:
+    """By the monitor's rule: the best cheaper design, those of its cost, and the cheapest better one."""
+    catalog, required = problem.catalog, monitor.requirement
+    chosen = catalog.mask(monitor.sensors)
+    criterion = criterion_for(required, frontier.take(in_budget(frontier, catalog, required)))
+    cost = catalog.cost.total(chosen)
+    tpr, fpr = monitor.cross_validated.tpr, monitor.cross_validated.fpr
+    own = _standing(criterion, np.array([tpr]), np.array([fpr]))
+    standing = _standing(criterion, *rates(frontier))
+
+    def describe(role: Role, mask: int, tpr: float, fpr: float) -> Alternative:
+        allowed = bool(within_limits(required, np.array(tpr), np.array(fpr)))
+        affordable = required.budget is None or catalog.cost_of(mask) <= required.budget
+        return Alternative(role, catalog.names(mask), catalog.cost_of(mask), tpr, fpr, allowed, affordable)
+
+    def best(role: Role, points: Frontier, among: Bools) -> Iterator[Alternative]:
+        merit = np.where(among, _standing(criterion, *rates(points)), -inf)
+        if np.isfinite(merit).any():
+            row = cheapest_as_good(points, merit, merit.max())
+            yield describe(role, int(points.mask[row]), *(float(rate[row]) for rate in rates(points)))
+
+    rivals = np.flatnonzero((frontier.cost == cost) & (frontier.mask != chosen))
+    rivals = rivals[np.argsort(-standing[rivals], kind="stable")]
+    equal = as_good(standing[rivals], own[0]) & as_good(-standing[rivals], -own[0])
+    ties = set(frontier.mask[rivals[equal]].tolist())
+    listed = list(dict.fromkeys(frontier.mask[rivals].tolist()))[:MOST_OF_SAME_COST]
+    for_the_money = standing[frontier.cost <= cost].max(initial=own[0])
+    better = np.isfinite(standing) & ~as_good(-standing, -for_the_money)
+
+    shown = [
+        *best("cheaper", frontier, frontier.cost < cost),
+        describe("chosen", chosen, tpr, fpr),
+    ]
+    for mask in listed:
+        curve = evaluate_sets(problem, [mask])  # the frontier has only its unbeaten points
+        shown += best("tie" if mask in ties else "same_cost", curve, np.ones(len(curve), bool))
+    if better.any():
+        shown += best("dearer", frontier, better & (frontier.cost == frontier.cost[better].min()))
+    return Alternatives(shown, more_ties=len(ties - set(listed)))
+
+
+def _standing(criterion: Criterion, tpr: Floats, fpr: Floats) -> Floats:
+    """The rule's merit, carried on to points that break a limit: they come last, by how far they miss."""
+    required = criterion.requirement
+    max_fpr = 1.0 if required.max_fpr is None else required.max_fpr
+    missed = np.maximum((required.min_tpr or 0) - tpr, 0) + np.maximum(fpr - max_fpr, 0)
+    return np.where((missed > 0) & (tpr > fpr), _BELOW_EVERY_MERIT - missed, criterion.merit(tpr, fpr))
+
+
+@dataclass(frozen=True, eq=False)
+class Landscape:
+    sample: CurveSample
+    pareto_curves: list[Floats]
+    contenders: Contenders
+    sweep: ConfidenceSelection | None
+    banded: tuple[int, int] | None
+    """The mask and variant of the chosen set; before a choice, of the set with the highest beta."""
+    bands: RocBands | None
+    alternatives: Alternatives | None
+
+
+def map_landscape(problem: Problem, selection: Selection, monitor: Monitor | None, level: float) -> Landscape:
+    """The effort is bounded, and depends on the size of the problem alone."""
+    frontier, mask_of = selection.frontier(), problem.catalog.mask
+    banded = None
+    if monitor:
+        banded = mask_of(monitor.sensors), problem.variants.index(monitor.settings)
+    elif selection.pareto:
+        best = max(selection.pareto, key=lambda design: design.beta)
+        banded = mask_of(best.sensors), best.vertices[0].variant if best.vertices else 0
+    return Landscape(
+        sample=sample_sets(problem),
+        pareto_curves=roc_curves(
+            problem, np.array([mask_of(d.sensors) for d in selection.pareto], np.uint64)
+        ),
+        contenders=Contenders(problem, frontier),
+        sweep=selection.confidence or confidence_sweep(problem, frontier),
+        banded=banded,
+        bands=design_bands(problem, *banded, level) if banded else None,
+        alternatives=alternatives(problem, frontier, monitor) if monitor else None,
+    )
