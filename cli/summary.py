@@ -75,8 +75,8 @@ def _advice(design: "Monitor | SharedBom", test: "HilResult | None") -> tuple[st
 
 
 def _describe_monitor(monitor: "Monitor") -> None:
-    from ..core.validation.assurance import how_sure
     from ..core.validation.evidence import VERDICT_WORDS
+    from ..core.validation.offers import how_sure
 
     predicted, required, evidence = monitor.predicted, monitor.requirement, monitor.evidence
     service, events = evidence.service, monitor.alarm_events

@@ -14,9 +14,9 @@ from .models.settings import TreeSettings
 from .requirement import Requirement
 from .runtime import RuntimeEffect, RuntimeSettings
 from .validation.alarm_events import AlarmEvents
-from .validation.assurance import Assurance
 from .validation.bands import BandModel, Share
 from .validation.evidence import Evidence
+from .validation.offers import Assurance
 from .workspace.files import checksum, digest
 from .workspace.records import Record, Stored
 

@@ -19,8 +19,7 @@ from ..selection.landscape import Landscape
 from ..selection.rocchc.frontier import Frontier
 from ..selection.rocchc.pareto import Gain, gains
 from ..selection.summary.selection_file import Selection
-from .feature_words import PlainFeature, plain_features
-from .tree_words import PlainTree
+from .model_words import PlainFeature, PlainTree, plain_features
 
 
 @dataclass(frozen=True, eq=False)

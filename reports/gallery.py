@@ -7,9 +7,8 @@ from ..hil_tests.result import HilResult
 from .contents import FaultResults
 from .device import DeviceResults
 from .figures import costs, hil, roc, sensitivity, signals, tree, winners
-from .figures.canvas import ImageFormat, Plot, house_style, image, stamp
-from .figures.cost_scale import CostScale
-from .flags import design_flags, device_flags
+from .figures.canvas import CostScale, ImageFormat, Plot, house_style, image, stamp
+from .wording import design_flags, device_flags
 
 NAMES = (
     "value", "candidates", "pareto", "pareto-3d", "hulls", "winners", "cost-curves", "beta", "bands",

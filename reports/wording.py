@@ -1,4 +1,4 @@
-"""Numbers, names and verdicts as the page and its figures write them."""
+"""Numbers, names, verdicts and warnings as the page and its figures write them."""
 
 import re
 from collections.abc import Iterable
@@ -6,8 +6,10 @@ from pathlib import Path
 
 from markupsafe import Markup, escape
 
+from ..core.monitor import Monitor
 from ..core.spelling import step
 from ..core.verdict import RequirementStatus
+from ..hil_tests.result import HilResult
 
 REQUIREMENT: dict[RequirementStatus, str] = {
     "shown": "The test proves that the requirement is met.",
@@ -15,6 +17,12 @@ REQUIREMENT: dict[RequirementStatus, str] = {
     "violated": "The test proves that the requirement is violated.",
 }
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+
+Flags = dict[str, bool]
+"""The warnings that go wherever a result does: atop the screen, on each printed page, in each figure.
+
+Each says whether it speaks against the monitor. The texts are fixed, so CSS may quote them.
+"""
 
 
 def printable(text: str) -> str:
@@ -45,3 +53,24 @@ def set_name(sensors: Iterable[str]) -> str:
 
 def shortened(text: str, most: int) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
+
+
+def design_flags(simulated: bool, monitor: Monitor | None) -> Flags:
+    flags = {"SIMULATED DATA": False} if simulated else {}
+    if monitor and monitor.evidence.verdict == "not_established":
+        flags["EVIDENCE NOT ESTABLISHED"] = True
+    if monitor and monitor.evidence.verdict == "pilot_only":
+        flags["PILOT ONLY"] = False
+    return flags
+
+
+def device_flags(results: Iterable[HilResult]) -> Flags:
+    kinds = {one.device.kind for result in results for one in result.device_results()}
+    if "emulated" in kinds:
+        return {"EMULATED DEVICE" if len(kinds) == 1 else "SOME DEVICES EMULATED": False}
+    return {"POSSIBLY EMULATED DEVICE": False} if "unknown" in kinds else {}
+
+
+def page_flags(simulated: bool, weakest: Monitor | None, latest: HilResult | None) -> Flags:
+    flags = design_flags(simulated, weakest) | device_flags([latest] if latest else [])
+    return flags | ({f"HIL {latest.verdict}": True} if latest and latest.verdict in ("FAIL", "ERROR") else {})

@@ -1,47 +1,29 @@
 """A cycle's features from its samples: the reference that devices are compared with."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Floats
-from .kind import Rounding, Signals
-from .kinds import kind_of
-from .recipe import FeatureRecipe, Statistic
-
-_EPSILON = float(np.finfo(np.float32).eps)
-
-
-def _computed(kind: str, signals: Signals) -> Floats:
-    compute = kind_of(kind).compute
-    with np.errstate(all="ignore"):
-        return compute(signals) if signals.n else np.full(len(signals.values), np.nan)
-
-
-def statistics(
-    signals: Floats, wanted: Iterable[Statistic], rate: float | None = None
-) -> dict[Statistic, Floats]:
-    """The `wanted` statistics of each row of `signals`, at `rate` samples a second.
-
-    A row that is empty or has a gap gives NaN.
-    """
-    shared = Signals(signals, rate)
-    return {name: _computed(name, shared) for name in wanted}
+from .kinds import EPSILON, KINDS, Rounding, Signals
+from .recipe import FeatureRecipe
 
 
 def features_of_slices(signals: Floats, recipes: Sequence[FeatureRecipe]) -> Floats:
-    """A column for each of the `recipes`, from `signals` that are already sliced and calibrated."""
+    """A column for each of the `recipes`, from `signals` that are already sliced and calibrated.
+
+    A row that is empty or has a gap gives NaN.
+    """
     shared: dict[object, Signals] = {}
     columns = []
     for recipe in recipes:
-        bounds, rest = (
-            recipe.segment.bounds if recipe.segment else (0, None),
-            (recipe.rate, recipe.frequency_band),
-        )
+        bounds = recipe.segment.bounds if recipe.segment else (0, None)
+        rest = recipe.rate, recipe.frequency_band
         part = shared.setdefault((bounds, rest), Signals(signals[:, slice(*bounds)], *rest))
-        columns.append(_computed(recipe.statistic, part))
+        with np.errstate(all="ignore"):
+            columns.append(KINDS[recipe.statistic].compute(part) if part.n else np.full(len(signals), np.nan))
     return np.array(columns).T
 
 
@@ -66,9 +48,9 @@ def device_tolerance(samples: ArrayLike, recipe: FeatureRecipe, value: float) ->
     error = Rounding(
         signal=Signals((gain * raw + offset)[None], recipe.rate, recipe.frequency_band),
         value=value,
-        share=2 * _EPSILON * (len(raw) + 100) + blur,
-        step=4 * _EPSILON * level,
+        share=2 * EPSILON * (len(raw) + 100) + blur,
+        step=4 * EPSILON * level,
         span=abs(gain) * float(np.ptp(raw)),
         count=abs(gain) if (raw == np.rint(raw)).all() else 0.0,
     )
-    return kind_of(recipe.statistic).tolerance(error)
+    return KINDS[recipe.statistic].tolerance(error)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from ..workspace.records import Record
-from .kinds import KINDS, kind_of
+from .kinds import KINDS
 
 if TYPE_CHECKING:
     KindName = str
@@ -72,7 +72,7 @@ class FeatureRecipe(Record):
 
     @model_validator(mode="after")
     def _suits_its_kind(self) -> Self:
-        if kind_of(self.statistic).keeps.filtered != (self.frequency_band is not None):
+        if KINDS[self.statistic].keeps.filtered != (self.frequency_band is not None):
             raise ValueError("frequency_band goes with the statistic of that name, and with no other")
         if self.frequency_band and not 0 <= self.frequency_band[0] < self.frequency_band[1] <= 0.5:
             raise ValueError("frequency_band must rise, from 0 to at most 0.5")
@@ -88,7 +88,7 @@ class FeatureRecipe(Record):
 
     def in_words(self) -> str:
         """As in "PG1 mean in segment 3 of 8" and "a2 RMS from 10 to 50 Hz"."""
-        words = f"{self.channel} {kind_of(self.statistic).words}"
+        words = f"{self.channel} {KINDS[self.statistic].words}"
         if self.frequency_band:
             low, high = (edge * (self.rate or 1) for edge in self.frequency_band)
             words += f" from {low:.5g} to {high:.5g} {'Hz' if self.rate else 'of the sample rate'}"

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Floats, Singles
-from .simplify import alarm_tree, collapse
 from .tree import LEAF, Tree, singles
 
 
@@ -45,11 +44,14 @@ class Model:
 
     def alarm_tree(self, threshold: float) -> Tree | None:
         """The smallest tree that scores 1 where the model alarms and 0 elsewhere. A forest has none."""
-        return collapse(alarm_tree(self.trees[0], threshold)) if len(self.trees) == 1 else None
+        if len(self.trees) > 1:
+            return None
+        outcomes = tuple(float(score >= threshold) for score in self.trees[0].score)
+        return _collapse(self.trees[0].model_copy(update={"score": outcomes}))
 
     def collapsed(self) -> Self:
         """The same scores, without the splits that change none."""
-        return type(self)(tuple(collapse(tree) for tree in self.trees))
+        return type(self)(tuple(_collapse(tree) for tree in self.trees))
 
     def importance(self, columns: int) -> Floats:
         """How much each of `columns` features moves the score; 0 for those that are not read."""
@@ -59,3 +61,39 @@ class Model:
         """The same model over just the columns `features_read()`, in that order."""
         read = self.features_read()
         return type(self)(tuple(tree.over(read) for tree in self.trees))
+
+
+def _collapse(tree: Tree) -> Tree:
+    """Replace each subtree whose leaves all have one score by a single leaf."""
+    only_score: dict[int, float] = {}
+    for node in reversed(range(len(tree.feature))):
+        left, right = tree.left[node], tree.right[node]
+        if tree.feature[node] == LEAF:
+            only_score[node] = tree.score[node]
+        elif left in only_score and only_score[left] == only_score.get(right):
+            only_score[node] = only_score[left]
+    kept = [0]
+    for node in kept:
+        if node not in only_score:
+            kept += [tree.left[node], tree.right[node]]
+    place = {node: index for index, node in enumerate(kept)}
+    splits = [
+        (LEAF, 0.0, False, LEAF, LEAF)
+        if node in only_score
+        else (
+            tree.feature[node],
+            tree.threshold[node],
+            tree.missing_left[node],
+            place[tree.left[node]],
+            place[tree.right[node]],
+        )
+        for node in kept
+    ]
+    columns = zip(
+        ("feature", "threshold", "missing_left", "left", "right"), zip(*splits, strict=True), strict=True
+    )
+    return Tree(
+        **dict(columns),
+        score=tuple(only_score.get(node, tree.score[node]) for node in kept),
+        cycles=tuple(tree.cycles[node] for node in kept),
+    )

@@ -6,8 +6,7 @@ from typing import Literal
 import numpy as np
 
 from ...core.arrays import Floats
-from ...core.features.kind import Shift
-from ...core.features.kinds import kind_of
+from ...core.features.kinds import KINDS, Shift
 from ...core.features.recipe import FeatureRecipe
 from ...core.workspace.records import Record
 
@@ -63,7 +62,7 @@ def moved(
     result = np.empty_like(values)
     for at, recipe in enumerate(recipes):
         known = {kind: values[:, own] for (bounds, kind), own in columns.items() if bounds == recipe.bounds}
-        result[:, at] = kind_of(recipe.statistic).moved(values[:, at], Shift(np.abs(gain), offset, known))
+        result[:, at] = KINDS[recipe.statistic].moved(values[:, at], Shift(np.abs(gain), offset, known))
     return result
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ...core.errors import InputError
 from ...core.features.filters import BandPass, band_pass
-from ...core.features.kinds import kind_of
+from ...core.features.kinds import KINDS
 from ...core.features.recipe import FeatureRecipe
 from ...core.features.trigger import Trigger
 from ...core.monitor import Monitor
@@ -125,7 +125,7 @@ def _samples(recipe: FeatureRecipe, channels: Sequence[str]) -> _Samples:
 
 
 def _stream(samples: _Samples, recipes: Sequence[FeatureRecipe]) -> Stream:
-    needs = [kind_of(recipe.statistic).keeps for recipe in recipes]
+    needs = [KINDS[recipe.statistic].keeps for recipe in recipes]
     return Stream(
         *samples,
         moments=max((need.moments for need in needs), default=0),

@@ -6,8 +6,7 @@ from matplotlib.collections import LineCollection
 from ...core.text import stated_percent
 from ...selection.choice.rules import rates
 from ..contents import FaultResults
-from .canvas import BLUE, CHOSEN, MUTED, Plot, in_percent, mark_chosen, new_axes
-from .cost_scale import BAR_ROOM, CostScale
+from .canvas import BAR_ROOM, BLUE, CHOSEN, MUTED, CostScale, Plot, in_percent, mark_chosen, new_axes
 
 
 def value_for_money(target: FaultResults, scale: CostScale) -> Plot:

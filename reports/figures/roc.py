@@ -14,8 +14,7 @@ from ...core.text import count
 from ...selection.choice.rules import rates
 from ...selection.landscape import CurveSample
 from ..contents import FaultResults
-from .canvas import HALF, INK, RULE, Plot, in_percent, label, mark_chosen, roc_axes
-from .cost_scale import BAR_ROOM, CostScale
+from .canvas import BAR_ROOM, HALF, INK, RULE, CostScale, Plot, in_percent, label, mark_chosen, roc_axes
 
 DASHES = ("-", "--", ":", "-.")
 """So few sets are named in a legend; those of equal cost have one colour."""

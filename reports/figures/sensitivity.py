@@ -9,8 +9,7 @@ from ...core.text import count, stated_percent
 from ...selection.confidence import ConfidenceSelection
 from ...selection.roc_bands import RocBands
 from ..contents import FaultResults
-from .canvas import BLUE, INK, Plot, in_percent, mark_chosen, new_axes, roc_axes
-from .cost_scale import BAR_ROOM, CostScale
+from .canvas import BAR_ROOM, BLUE, INK, CostScale, Plot, in_percent, mark_chosen, new_axes, roc_axes
 from .roc import corner
 
 

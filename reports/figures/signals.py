@@ -13,7 +13,7 @@ from ...core.arrays import Floats
 from ...core.features.recipe import Calibration, FeatureRecipe
 from ...core.text import count
 from ...data.cycles.examples import Examples
-from ..feature_words import PlainFeature
+from ..model_words import PlainFeature
 from .canvas import BAD, BLUE, FULL, MUTED, Plot, in_percent, label, new_axes
 
 MOST_PANELS = 3
@@ -45,8 +45,7 @@ def waveforms(features: Sequence[PlainFeature], examples: Examples) -> Plot:
     figure.legend(keys, ["Healthy", "Faulty", "Read by the monitor"], loc="upper right", ncols=3)
     caption = (
         f"{count(len(examples.healthy), 'healthy cycle')} and {len(examples.faulty)} faulty ones, spread "
-        "over "
-        "the design runs and fault types. The darker the shade, the more that part drives the alarms."
+        "over the design runs and fault types. The darker the shade, the more that part drives the alarms."
     )
     if len(panels) > len(shown):
         caption += f" These are the {len(shown)} weightiest of {len(panels)} views."
@@ -126,7 +125,6 @@ def importance(features: Sequence[PlainFeature]) -> Plot:
     in_percent(axes.xaxis)
     caption = (
         f"The {len(shown)} weightiest of {count(len(features), 'feature')}. In brackets: where its median "
-        "lies "
-        "in the cycles that alarm, against the others."
+        "lies in the cycles that alarm, against the others."
     )
     return Plot("What drives the alarms", caption, figure)

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from ...core.models.tree import LEAF
 from ...core.text import count
-from ..tree_words import PlainTree, Span
+from ..model_words import PlainTree, Span
 from .canvas import BAD, FULL, GOOD, INK, MUTED, RULE, WASH, Plot, label
 
 MOST_LEVELS = 5

@@ -11,8 +11,7 @@ from matplotlib.colors import to_rgba
 
 from ...selection.rocchc.hull import BudgetHull, Slope, budget_hulls
 from ..contents import FaultResults
-from .canvas import CHOSEN, FULL, INK, WASH, Plot, label, new_axes
-from .cost_scale import BAR_ROOM, CostScale
+from .canvas import BAR_ROOM, CHOSEN, FULL, INK, WASH, CostScale, Plot, label, new_axes
 
 DECADES = 2.5
 """The map spans slopes this many powers of ten either side of 1."""

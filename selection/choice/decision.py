@@ -6,7 +6,7 @@ from ...core.errors import InputError, NoDesignError
 from ...core.models.tree import singles
 from ...core.monitor import Rates
 from ...core.requirement import Requirement
-from ...core.validation.assurance import none_assured
+from ...core.validation.offers import none_assured
 from ..engine import held_out_scores
 from ..rocchc.frontier import Frontier
 from ..sets.problem import Problem

@@ -11,8 +11,8 @@ from ...core.runtime import RuntimeSettings
 from ...core.spelling import option
 from ...core.text import chance_in_words, stated_percent
 from ...core.validation.alarm_events import AlarmEvents
-from ...core.validation.assurance import Assurance
 from ...core.validation.bands import BandModel
+from ...core.validation.offers import Assurance
 from ...data.cycles.snapshot import Snapshot
 from ..choice.rules import within_limits
 from .band_fitting import MIN_UNITS

@@ -13,7 +13,7 @@ from ...core.errors import NoDesignError
 from ...core.models.tree import singles
 from ...core.spelling import option
 from ...core.text import chance_in_words
-from ...core.validation.assurance import USUAL_ASSURANCE, Assurance, MoreRuns, Offer, none_assured
+from ...core.validation.offers import USUAL_ASSURANCE, Assurance, MoreRuns, Offer, none_assured
 from ..choice.assurance import Vetted, Vetter
 from ..choice.decision import Choice, at_threshold, decide
 from ..choice.design import Design

@@ -8,13 +8,12 @@ from typing import Self, get_args
 import numpy as np
 
 from ...core.arrays import Floats, Singles
-from ...core.features.kind import Shift, as_reading
-from ...core.features.kinds import kind_of
+from ...core.features.kinds import KINDS, Shift, as_reading
 from ...core.features.recipe import FeatureRecipe, Statistic
 from ...core.models.tree import FLOAT32_MAX, singles
 from ...data.study.catalog import Catalog, Sensor, Tolerance
 
-_SPELLINGS = {spelling: name for name in get_args(Statistic) for spelling in (name, *kind_of(name).spellings)}
+_SPELLINGS = {spelling: name for name in get_args(Statistic) for spelling in (name, *KINDS[name].spellings)}
 _ENDING = re.compile(rf"(?:(.*?)[_.\- ])??({'|'.join(_SPELLINGS)})", re.IGNORECASE | re.DOTALL)
 
 
@@ -46,7 +45,7 @@ class Statistics:
 
     def is_level(self, column: int) -> bool:
         """Whether an offset moves it. An unknown column is taken for a reading, which it does move."""
-        return (kind := self.kinds[column]) is None or kind_of(kind).is_level
+        return (kind := self.kinds[column]) is None or KINDS[kind].is_level
 
     def _siblings(self, column: int) -> dict[str, int]:
         """By kind, the first column that was computed from the same samples."""
@@ -56,12 +55,12 @@ class Statistics:
     def can_move(self, column: int) -> bool:
         """Whether the table holds all that it takes to say how the column moves."""
         kind = self.kinds[column]
-        return kind is None or set(kind_of(kind).moves_with) <= self._siblings(column).keys()
+        return kind is None or set(KINDS[kind].moves_with) <= self._siblings(column).keys()
 
     def moved(self, values: Singles, column: int, offset: Floats | float, gain: Floats | float) -> Singles:
         """The column as a sensor with this offset and this gain (1 is exact) would have given it."""
         recorded = {kind: values[:, at].astype(np.float64) for kind, at in self._siblings(column).items()}
-        move = as_reading if (kind := self.kinds[column]) is None else kind_of(kind).moved
+        move = as_reading if (kind := self.kinds[column]) is None else KINDS[kind].moved
         moved = move(values[:, column].astype(np.float64), Shift(gain, offset, recorded))
         return singles(np.clip(moved, -FLOAT32_MAX, FLOAT32_MAX))
 

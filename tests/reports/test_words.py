@@ -7,7 +7,7 @@ from rigwatch.core.models.detector import new_detector
 from rigwatch.core.models.model import Model
 from rigwatch.core.models.settings import TreeSettings
 from rigwatch.core.text import percent
-from rigwatch.reports.tree_words import PlainTree
+from rigwatch.reports.model_words import PlainTree
 from rigwatch.reports.wording import prose, slopes
 from rigwatch.selection.engine import grow
 

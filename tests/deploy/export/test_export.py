@@ -8,7 +8,6 @@ import pytest
 from rigwatch.core.errors import InputError
 from rigwatch.core.models.detector import new_detector
 from rigwatch.core.models.model import Model
-from rigwatch.core.models.simplify import alarm_tree, collapse
 from rigwatch.core.models.tree import FLOAT32_MAX, LEAF
 from rigwatch.deploy.export import c_sources, onnx_model
 from rigwatch.hil_tests.checks.generated import generate_cases
@@ -200,7 +199,7 @@ def test_a_deep_tree_stays_within_the_nesting_that_c_guarantees():
 
 def test_collapse_keeps_only_splits_that_matter():
     detector = detector_of(chain_tree([0, 1, 2, 3]))
-    tree = collapse(alarm_tree(detector.tree, detector.threshold))
+    tree = detector.model.alarm_tree(detector.threshold)
     assert [cut for cut, column in zip(tree.threshold, tree.feature, strict=True) if column != LEAF] == [0, 1]
 
 

@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 from rigwatch import workflow
-from rigwatch.core.features.compute import statistics
+from rigwatch.core.features.compute import features_of_slices
+from rigwatch.core.features.recipe import FeatureRecipe
 from rigwatch.selection.sets.tolerances import Statistics
 from support.studies import table_study
 
@@ -23,7 +24,8 @@ KINDS = (
 
 
 def features_of(signals):
-    return np.column_stack(list(statistics(signals, KINDS).values())).astype(np.float32)
+    recipes = [FeatureRecipe(feature=kind, channel="c", statistic=kind) for kind in KINDS]
+    return features_of_slices(signals, recipes).astype(np.float32)
 
 
 @pytest.mark.parametrize(("offset", "gain"), [(0.7, 1.0), (0.0, 1.2), (-3.0, 0.9)])

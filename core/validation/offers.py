@@ -1,4 +1,4 @@
-"""How likely a design is to meet its rate limits in service, and what more certainty would cost."""
+"""The designs on offer, how likely each is to meet its rate limits, and what more certainty would cost."""
 
 from collections.abc import Sequence
 
