@@ -23,7 +23,7 @@ from rigwatch.data.cycles.cases import iter_samples
 from rigwatch.data.cycles.stored_results import open_detectors
 from rigwatch.deploy.commissioning.assessment import Expectation
 from rigwatch.deploy.link.survey import ChannelSeen, CycleSeen, DetectorSeen
-from rigwatch.deploy.runtime.sensor_checks import check_samples
+from rigwatch.deploy.runtime.sensor_limits import check_samples
 from rigwatch.deploy.wiring.effect import features_of
 
 OFFSET = "Offset by a fifth of its usual span"

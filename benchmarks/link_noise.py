@@ -25,7 +25,8 @@ from rigwatch.core.text import csv_text
 from rigwatch.data.cycles.cases import RUN_COLUMN
 from rigwatch.hil_tests.checks.subject import load_subjects
 from rigwatch.hil_tests.emulators import emulate
-from rigwatch.hil_tests.records.history import CASES_FILE, run_dir
+from rigwatch.hil_tests.records.history import run_dir
+from rigwatch.hil_tests.records.wear import CASES_FILE
 
 LINKS = {"clean": LinkFaults(), "corrupting": LinkFaults(flip=1e-3 / 3, drop=1e-3 / 3, repeat=1e-3 / 3)}
 

@@ -29,8 +29,7 @@ from rigwatch.data.cycles.stored_results import open_detectors
 from rigwatch.deploy.firmware.build import build_firmware
 from rigwatch.deploy.link.client import connect
 from rigwatch.deploy.runtime.effects import measure_sensor_checks
-from rigwatch.deploy.runtime.sensor_checks import check_samples
-from rigwatch.deploy.runtime.sensor_limits import fit_runtime
+from rigwatch.deploy.runtime.sensor_limits import check_samples, fit_runtime
 from rigwatch.deploy.runtime.streams import device_channels
 from rigwatch.hil_tests.checks.replay import replay
 from rigwatch.hil_tests.emulators import emulate

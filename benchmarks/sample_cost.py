@@ -30,8 +30,8 @@ from rigwatch.deploy.firmware.boards import find_board
 from rigwatch.deploy.firmware.build import build_firmware, compile_image
 from rigwatch.deploy.firmware.image import Image
 from rigwatch.deploy.firmware.toolchains import find_compiler
-from rigwatch.deploy.runtime.cost import decision_clocks, sample_clocks
 from rigwatch.deploy.runtime.streams import plan_streams
+from rigwatch.deploy.wiring.load import decision_clocks, sample_clocks
 from rigwatch.hil_tests.emulators import emulate
 
 SAMPLES = 256

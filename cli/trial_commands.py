@@ -15,7 +15,7 @@ from .signals import termination_as_interrupt
 
 if TYPE_CHECKING:
     from ..deploy.commissioning.assessment import ChannelReport, FeatureSeen
-    from ..deploy.watching.sightings import Contact, Sighting
+    from ..deploy.watching.watcher import Contact, Sighting
     from ..hil_tests.result import HilResult
     from ..workflow.commissioning import Commissioning
     from ..workflow.results import Recording, SavedBaseline, Watched

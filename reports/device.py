@@ -13,7 +13,8 @@ from ..core.workspace.layout import Layout
 from ..core.workspace.records import Stored
 from ..deploy.firmware.boards import find_board
 from ..deploy.firmware.build_record import RECORD_FILE, BuildRecord, rebuild_command
-from ..hil_tests.records.history import RESULT_FILE, read_history
+from ..hil_tests.records.history import read_history
+from ..hil_tests.records.wear import RESULT_FILE
 from ..hil_tests.result import DetectorResult, HilResult
 from .contents import Contents, FaultResults
 from .wording import command

@@ -10,7 +10,7 @@ from ..core.verdict import EXIT_STATUS, Judgement, Verdict
 from ..core.workspace.records import Record
 from ..deploy.capture.channels import CaptureChannel
 from ..deploy.capture.recorder import Flaw
-from ..deploy.watching.sightings import Sighting
+from ..deploy.watching.watcher import Sighting
 
 if TYPE_CHECKING:
     import pandas as pd

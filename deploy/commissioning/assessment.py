@@ -14,18 +14,21 @@ from ...core.monitor import Monitor
 from ...core.text import count
 from ...core.workspace.records import Record
 from ...data.cycles.cycles import Cycles
-from ..link.survey import CycleSeen, Watch
-from ..runtime.cycle_lengths import lengths_needed
+from ..link.survey import ChannelSeen, CycleSeen, Watch
+from ..runtime.sensor_limits import lengths_needed
 from ..runtime.streams import device_channels, recipes_of
 from .causes import Cause
 from .reference import AT_REST, Reference
-from .timing import measured_rate, rate_complaint
 
 _ALARM_LEVEL = 0.995
 """Of the band for the alarm rate. It is one of several tests, which together must seldom complain falsely."""
 MOST_SENSOR_FAULTS = 0.1
 """The share of healthy cycles that may fail a sensor check."""
 _NEW_UNIT = "the unit that is commissioned"
+RATE_TOLERANCE = 0.01
+"""A ceramic resonator, as an Uno has, is good to half of this."""
+_BURST = 20
+"""Samples that come this many times too fast were gathered first, and passed on together."""
 
 
 class Complaint(Record):
@@ -220,3 +223,22 @@ def _zero_error(rest: tuple[FeatureSeen, float] | None, cause: Cause | None) -> 
     if rest and rest[0].value is not None:
         return rest[0].value - rest[1]
     return cause.offset if cause else None
+
+
+def measured_rate(cycles: Sequence[ChannelSeen], mark: int, nominal: float | None) -> float | None:
+    """Samples a second by the device's clock, from the sample `mark` on, if the `cycles` can tell."""
+    rates = [
+        (one.length - 1 - mark) / one.micros * 1e6 for one in cycles if one.length - 1 > mark and one.micros
+    ]
+    rate = float(np.median(rates)) if rates else None
+    return None if rate and nominal and rate > _BURST * nominal else rate
+
+
+def rate_complaint(channel: str, rate: float | None, nominal: float | None, samples: float) -> str | None:
+    """If `rate` is not the `nominal` one. Over so few `samples`, half a period of jitter is allowed for."""
+    if not (rate and nominal) or abs(rate / nominal - 1) <= RATE_TOLERANCE + 0.5 / max(samples, 1):
+        return None
+    return (
+        f"{channel} is sampled {float(f'{rate:.3g}'):,g} times a second, and the recordings {nominal:,.6g} "
+        f"times ({rate / nominal - 1:+.1%}). Check the timer and the board's clock."
+    )

@@ -9,13 +9,21 @@ from ...core.errors import InputError
 from ...core.features.trigger import Trigger
 from ...core.monitor import Monitor
 from ..export.bits import float_literal
-from ..runtime.cost import decision_clocks, sample_clocks
-from ..runtime.cycle_lengths import allowed_lengths
+from ..runtime.sensor_limits import allowed_lengths
 from ..runtime.streams import recipes_of, trigger_of
-from ..wiring.load import MOST_LOAD, Load, Work, capture_work, generated_load, own_load, queue_entries
+from ..wiring.load import (
+    MOST_LOAD,
+    Load,
+    Work,
+    capture_work,
+    decision_clocks,
+    generated_load,
+    own_load,
+    queue_entries,
+    sample_clocks,
+)
 from ..wiring.plan import Acquisition
-from .board_keys import Adc
-from .boards import TEMPLATES, Board
+from .boards import TEMPLATES, Adc, Board
 from .parts import adc_files
 
 FOLDER = TEMPLATES / "acquisition"

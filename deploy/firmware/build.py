@@ -15,15 +15,14 @@ from ...core.spelling import option, step
 from ...core.workspace.files import AnyPath, bytes_sha256, digest, write_files
 from ..capture.channels import CaptureChannel, capture_id
 from ..modbus.settings import ModbusSettings
-from ..runtime.detectors import wants_storage
 from ..runtime.streams import device_channels, trigger_of
+from ..runtime.tables import wants_storage
 from ..wiring.effect import WiringEffect
 from ..wiring.plan import Acquisition
 from .acquisition import Sensing, generated, load_of_runtime, survey
 from .boards import SOURCE_SUFFIXES, Board, find_board
 from .build_record import RECORD_FILE, BuildRecord, Memory, relative_path, runtime_digest
-from .image import Image
-from .image_files import image_files
+from .image import Image, image_files
 from .modbus import modbus_files, modbus_sources
 from .parts import flash_room, storage_files
 from .shrinking import less_flash, less_ram

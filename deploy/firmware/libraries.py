@@ -6,7 +6,7 @@ from ...core.defaults import DEFAULT_BAUD
 from ...core.monitor import Monitor
 from ..capture.channels import CaptureChannel
 from ..export import DEFAULT_PREFIX
-from ..runtime.detectors import wants_storage
+from ..runtime.tables import wants_storage
 from .boards import DEFAULT_RX_BUFFER, TEMPLATES
 from .sources import RUNTIME, capture_sources, firmware_sources
 

@@ -15,11 +15,10 @@ from ..export import DEFAULT_PREFIX, c_sources
 from ..export.bits import float_literal
 from ..link.protocol import WORD, Capability, wire_bytes
 from ..link.requests import SMALLEST_BUFFER
-from ..runtime.cycle_lengths import check_timeout
-from ..runtime.detectors import detector_tables, output_of
-from ..runtime.rings import trigger_constants
+from ..runtime.sensor_limits import check_timeout
 from ..runtime.streams import plan_streams, recipes_of, trigger_of
-from ..wiring.inputs import Input
+from ..runtime.tables import detector_tables, output_of, trigger_constants
+from ..wiring.plan import Input
 from .boards import DEFAULT_RX_BUFFER, TEMPLATES
 
 if TYPE_CHECKING:

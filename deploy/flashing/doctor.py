@@ -14,8 +14,7 @@ from ...core.workspace.records import Record
 from ..firmware.boards import TEMPLATES, Board, board_names, find_board
 from ..firmware.toolchains import zig_program
 from ..firmware.tools import install_hint, locate, run_tool
-from .attached import SerialPort, boards_on, serial_ports
-from .drives import drives_of
+from .attached import SerialPort, boards_on, drives_of, serial_ports
 from .programmers import gdb_program
 from .writing import DRIVE
 

@@ -19,8 +19,7 @@ from ..link.client import connect
 from ..link.port import PLAIN_LINE, Line
 from ..link.protocol import Capability
 from . import programmers
-from .attached import find_attached
-from .drives import copy_to, drive_of
+from .attached import copy_to, drive_of, find_attached
 from .programmers import BOARD_FLASHERS, Flasher
 
 DRIVE = "drive"

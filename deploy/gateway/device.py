@@ -29,7 +29,7 @@ from ..link.protocol import (
     Status,
     is_step,
 )
-from ..runtime.sensor_checks import FailedInput, as_on_device, check_features, check_samples
+from ..runtime.sensor_limits import FailedInput, as_on_device, check_features, check_samples
 from ..runtime.streams import device_channels
 
 BOARD = "onnx"

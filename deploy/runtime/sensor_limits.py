@@ -1,18 +1,22 @@
-"""Sensor limits learned from training cycles, and the recorded cycles that would trip them."""
+"""A sensor's limits: how they are learned from training cycles, and how a device checks a cycle by them.
+
+The checks are the reference for the firmware's.
+"""
 
 import math
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ...core.arrays import Bools, Floats
 from ...core.errors import InputError, closest
 from ...core.features.recipe import FeatureRecipe
-from ...core.models.tree import FLOAT32_MAX
-from ...core.runtime import Limits, RuntimeSettings
+from ...core.models.tree import FLOAT32_MAX, singles
+from ...core.monitor import Monitor
+from ...core.runtime import Limits, RuntimeSettings, SensorFault
 from ...data.cycles.cycles import Cycles
-from .cycle_lengths import check_timeout
 
 RANGE_MARGIN = 1.0
 """The learned range reaches this many times the training range beyond it, on each side."""
@@ -22,6 +26,7 @@ LENGTH_MARGIN = 0.1
 """A cycle may be this share shorter than the shortest recorded, or longer than the longest."""
 
 Recipes = Mapping[str, FeatureRecipe]
+FEWEST_SAMPLES = 2
 
 
 class Extent(NamedTuple):
@@ -163,3 +168,86 @@ def trips(settings: RuntimeSettings, features: Sequence[str], recipes: Recipes, 
         if limits.min_span is not None:
             tripped |= extent.span < np.float32(limits.min_span)
     return tripped
+
+
+def allowed_lengths(monitors: Sequence[Monitor], channel: str) -> tuple[int, int | None]:
+    """The fewest and the most samples of a `channel` that all `monitors` accept in a cycle.
+
+    A monitor that has learned no limits needs its whole slice.
+    """
+    fewest, most = [2], []
+    for monitor in monitors:
+        limits = monitor.runtime.limits.get(channel)
+        for recipe in (one for one in monitor.recipe or () if one.channel == channel):
+            start, stop = recipe.slice or (0, None)
+            fewest.append(start + limits.min_samples if limits and limits.min_samples else stop or start + 2)
+            most += [limits.max_samples] if limits and limits.max_samples else []
+    return max(fewest), min(most, default=None)
+
+
+def lengths_needed(monitors: Sequence[Monitor], channel: str, shortest: int, longest: int) -> str | None:
+    """In words, what `monitors` need of a `channel` whose cycles, `shortest` to `longest`, will not do."""
+    fewest, most = allowed_lengths(monitors, channel)
+    if shortest >= fewest and longest <= (most or longest):
+        return None
+    return f"{fewest:,} to {most:,}" if most else f"at least {fewest:,}"
+
+
+def check_timeout(timeout: float | None, cycle_seconds: float) -> None:
+    """Refuse a `timeout` that would run out during a cycle of `cycle_seconds`."""
+    if timeout is not None and timeout <= cycle_seconds:
+        raise InputError(
+            f"runtime.timeout: {timeout:g} s would run out while the machine works, as a cycle takes "
+            f"{cycle_seconds:.4g} s. In the study, give more than a cycle and the longest pause together."
+        )
+
+
+class FailedInput(NamedTuple):
+    """The first channel, or feature of a ready table, that fails its checks."""
+
+    name: str
+    faults: tuple[SensorFault, ...]
+
+
+def as_on_device(samples: ArrayLike) -> Floats:
+    """A device holds samples as float32, and takes an infinity for a gap."""
+    held = singles(samples).astype(np.float64)
+    return np.where(np.isinf(held), np.nan, held)
+
+
+def check_samples(
+    settings: RuntimeSettings, recipes: Sequence[FeatureRecipe], samples: Mapping[str, ArrayLike]
+) -> FailedInput | None:
+    """`samples` holds each channel's raw samples of one cycle. Only values within the slice count."""
+    for recipe in recipes:
+        limits = settings.limits.get(recipe.channel, Limits())
+        cycle = as_on_device(samples[recipe.channel])
+        raw = cycle[slice(*recipe.slice or (None,))]
+        if len(raw) < max(FEWEST_SAMPLES, limits.min_samples or 0) or np.isnan(raw).any():
+            return FailedInput(recipe.channel, ("missing",))
+        gain, offset = recipe.calibration.gain, recipe.calibration.offset
+        least, most = sorted([gain * raw.min() + offset, gain * raw.max() + offset])
+        faults: list[SensorFault] = ["stuck"] if most - least < (limits.min_span or 0) else []
+        if _outside(limits, least, most):
+            faults.append("out_of_range")
+        if limits.max_samples and len(cycle) > limits.max_samples:
+            faults.append("too_long")
+        if faults:
+            return FailedInput(recipe.channel, tuple(faults))
+    return None
+
+
+def check_features(settings: RuntimeSettings, features: Sequence[str], row: ArrayLike) -> FailedInput | None:
+    """The checks of a ready table's monitor. One with a recipe does not check features that it is fed."""
+    for name, value in zip(features, singles(row).tolist(), strict=True):
+        limits = settings.limits.get(name, Limits())
+        if limits.min_samples and not np.isfinite(value):
+            return FailedInput(name, ("missing",))
+        if name in settings.limits and (np.isinf(value) or _outside(limits, value, value)):
+            return FailedInput(name, ("out_of_range",))
+    return None
+
+
+def _outside(limits: Limits, least: float, most: float) -> bool:
+    below = limits.low is not None and singles(least) < singles(limits.low)
+    return bool(below or (limits.high is not None and singles(most) > singles(limits.high)))

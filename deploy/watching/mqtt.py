@@ -12,8 +12,7 @@ from urllib.parse import unquote, urlsplit
 
 from ...core.errors import DeviceError, InputError
 from ...core.spelling import option
-from .sightings import Contact
-from .watcher import News
+from .watcher import Contact, News
 
 PASSWORD_VARIABLE = "RIGWATCH_MQTT_PASSWORD"
 _PORTS = {"mqtt": 1883, "mqtts": 8883}

@@ -12,7 +12,7 @@ from ...core.text import count
 from ...deploy.link.client import Device
 from ...deploy.link.protocol import Capability, Result, Status
 from ...deploy.link.requests import RefusedError
-from ...deploy.runtime.sensor_checks import FEWEST_SAMPLES, FailedInput, check_features, check_samples
+from ...deploy.runtime.sensor_limits import FEWEST_SAMPLES, FailedInput, check_features, check_samples
 from .subject import Subject
 
 _RANDOM_CYCLES = 48

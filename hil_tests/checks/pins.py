@@ -21,8 +21,8 @@ from ...deploy.firmware.acquisition import converter_of
 from ...deploy.firmware.boards import Board
 from ...deploy.firmware.build_record import BuildRecord
 from ...deploy.link.survey import Shape, Watch
-from ...deploy.runtime.detectors import wants_storage
 from ...deploy.runtime.streams import device_channels
+from ...deploy.runtime.tables import wants_storage
 from ...deploy.wiring.effect import features_of
 from ...deploy.wiring.keys import load_wiring
 from ...deploy.wiring.plan import Acquisition, plan_monitors

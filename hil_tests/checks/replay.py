@@ -14,7 +14,7 @@ from ...core.workspace.records import Record
 from ...deploy.link.client import MOST_REBOOTS, Device
 from ...deploy.link.protocol import Capability, Status
 from ...deploy.link.requests import SessionLostError
-from ...deploy.runtime.sensor_checks import as_on_device, check_samples
+from ...deploy.runtime.sensor_limits import as_on_device, check_samples
 from ...deploy.runtime.streams import device_channels
 
 _PROBLEMS_KEPT = 10

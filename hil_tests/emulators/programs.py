@@ -1,6 +1,7 @@
 """The command that runs an image under each emulator, with its serial lines as relay.py takes them."""
 
 import re
+import shutil
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -10,11 +11,14 @@ from ...core.spelling import option
 from ...deploy.firmware.boards import Board
 from ...deploy.firmware.build import program_name
 from ...deploy.firmware.tools import MissingToolError, find_tool, install_hint, locate, run_tool, tools_folder
-from .renode import renode_command
+from ..chips.pin_script import PinScript
 
 HERE = Path(__file__).parent
 PLAYS_PINS = ("unicorn", "simavr", "rp2040js", "renode")
 """The emulators that take their inputs from `pins.txt`."""
+_WIRES = HERE / "renode_wires.ipy"
+_QUANTUM_SECONDS = 0.01
+"""How often input reaches the chip. Renode's default is so often that it never rests."""
 
 
 def device_program(board: Board, folder: Path, emulator: str | None) -> tuple[str, list[str]]:
@@ -103,6 +107,40 @@ def _rp2040js(board: Board, _folder: Path) -> list[str]:
     ]  # fmt: skip
 
 
+def _renode(board: Board, folder: Path) -> list[str]:
+    """With `--console`, Renode opens no port for its monitor. Paths are bare, as it splits them at spaces."""
+    assert board.emulators.renode
+    assert board.flash
+    settings, origin = board.emulators.renode, f"{board.flash.origin:#x}"
+    program = find_tool("renode", f"to emulate {board.name}")
+    renode = [program, "--disable-gui", "--console", "--plain", "--config", "renode.config", "-e"]
+    platform = settings.platform
+    if own := board.file(platform):
+        platform = "platform.repl"
+        shutil.copy(own, folder / platform)
+    shutil.copy(_WIRES, folder / "wires.py")
+    steps = [
+        "logLevel 3", "mach create", f"machine LoadPlatformDescription @{platform}", "include @wires.py",
+        f'emulation SetGlobalQuantum "{_QUANTUM_SECONDS}"',
+    ]  # fmt: skip
+    if storage := board.storage:
+        steps.append(f"sysbus LoadBinary @storage.bin {storage.origin:#x}")
+        steps.append(f"keep_storage {storage.origin:#x} {storage.pages * storage.page_size}")
+    steps += [
+        f"sysbus LoadBinary @monitor.bin {origin}",
+        f'macro reset "cpu VectorTableOffset {origin}"',
+        "runMacro $reset",
+    ]
+    (folder / "board.resc").write_text("\n".join([*steps, ""]), encoding="utf-8")
+    script = PinScript.load(folder)
+    if script and script.end and board.adc:
+        play = f'play "{settings.serial}" "{board.adc.volts}"'
+        return [*renode, f"include @board.resc; {play}; emulation SetAdvanceImmediately true; start"]
+    wires = [f'wire "{settings.bus_serial}" {{bus}}'] if settings.bus_serial else []
+    start = "; ".join(["include @board.resc", "start", *wires, f'wire "{settings.serial}" {{serial}}'])
+    return [*renode, start]
+
+
 def _own_command(board: Board, folder: Path) -> list[str]:
     assert board.emulators.command
     paths = {kind: folder / f"monitor.{kind}" for kind in ("elf", "hex", "bin")} | {
@@ -127,7 +165,7 @@ _COMMANDS: dict[str, Callable[[Board, Path], list[str]]] = {
     "unicorn": _unicorn,
     "qemu": _qemu,
     "simavr": _simavr,
-    "renode": renode_command,
+    "renode": _renode,
     "rp2040js": _rp2040js,
     "command": _own_command,
     "host": _host,

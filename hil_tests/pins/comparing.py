@@ -8,13 +8,13 @@ import numpy as np
 from ...core.arrays import Floats
 from ...core.features.recipe import FeatureRecipe
 from ...core.monitor import Monitor
+from ...deploy.commissioning.assessment import measured_rate, rate_complaint
 from ...deploy.commissioning.causes import likely_cause
 from ...deploy.commissioning.reference import compared_recipes, seen_values
-from ...deploy.commissioning.timing import measured_rate, rate_complaint
 from ...deploy.link.survey import CycleSeen, Watch
 from ...deploy.runtime.streams import device_channels
 from ...deploy.wiring.effect import Samples, features_of
-from ...deploy.wiring.inputs import Input
+from ...deploy.wiring.plan import Input
 from .joining import Signal
 
 _STEPS_OF_OFFSET, _GAIN = 1.0, 0.0025

@@ -9,8 +9,7 @@ import numpy as np
 from ...core.arrays import Floats
 from ...core.features.trigger import CycleFinder, Trigger
 from ...deploy.wiring.effect import Samples
-from ...deploy.wiring.inputs import Input
-from ...deploy.wiring.plan import Acquisition
+from ...deploy.wiring.plan import Acquisition, Input
 from ..chips.pin_script import PinScript
 
 REST_SECONDS = 0.06

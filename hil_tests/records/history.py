@@ -12,26 +12,13 @@ from ...core.errors import InputError, closest
 from ...core.spelling import option, step
 from ...core.text import csv_text
 from ...core.workspace.files import write_files
-from ...core.workspace.holdout import HOLDOUT_FILE, HoldoutLog
 from ...core.workspace.layout import Layout
 from ..checks.harness import Findings, Trial
 from ..result import DetectorResult, HilResult
 from .junit import junit_xml
 from .regression import Baseline, SavedDetector
 from .verdicts import device_kind, resources
-from .wear import CASES_FILE, RESULT_FILE
-
-__all__ = [
-    "CASES_FILE",
-    "JUNIT_FILE",
-    "LOG_FILE",
-    "RESULT_FILE",
-    "baseline_from",
-    "read_history",
-    "run_dir",
-    "run_name",
-    "store",
-]
+from .wear import CASES_FILE, HOLDOUT_FILE, RESULT_FILE, HoldoutLog
 
 JUNIT_FILE, LOG_FILE = "junit.xml", "serial.log"
 _COLUMNS = [

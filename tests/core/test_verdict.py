@@ -5,8 +5,8 @@ from rigwatch.core.requirement import Requirement
 from rigwatch.core.validation.bands import BandModel, Grouping, RateModel, RateModels, alarm_counts
 from rigwatch.core.validation.evidence import Evidence
 from rigwatch.core.verdict import judge, worst
-from rigwatch.core.workspace.holdout import record_holdout_use
 from rigwatch.core.workspace.layout import Layout
+from rigwatch.hil_tests.records.wear import record_holdout_use
 from support.monitors import bands_around, make_monitor
 
 MONITOR = make_monitor(bands=bands_around(0.9, 0.1))

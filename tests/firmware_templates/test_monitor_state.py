@@ -13,7 +13,7 @@ from rigwatch.core.features.recipe import Calibration
 from rigwatch.core.runtime import VoteCounter
 from rigwatch.deploy.firmware.sources import firmware_sources
 from rigwatch.deploy.link.client import connect
-from rigwatch.deploy.runtime.sensor_checks import check_features
+from rigwatch.deploy.runtime.sensor_limits import check_features
 from rigwatch.hil_tests.checks.replay import replay
 from rigwatch.hil_tests.emulators.session import serve
 from support.devices import (

@@ -21,7 +21,7 @@ from .devices import build
 if TYPE_CHECKING:
     from ...core.monitor import Monitor
     from ...deploy.capture.recorder import Assembler
-    from ...deploy.watching.sightings import Contact, Sighting
+    from ...deploy.watching.watcher import Contact, Sighting
     from ...hil_tests.result import HilResult
     from ..commissioning import Commissioning
     from ..results import Recording, SavedBaseline, Watched
@@ -292,8 +292,7 @@ def watch(
     from ...deploy.link.port import Line, parity_named
     from ...deploy.link.protocol import Capability
     from ...deploy.watching.mqtt import Publisher, parse_broker
-    from ...deploy.watching.sightings import Contact
-    from ...deploy.watching.watcher import Watcher
+    from ...deploy.watching.watcher import Contact, Watcher
     from ..results import Watched, any_fault
 
     for name, given in {"seconds": seconds, "give_up": give_up}.items():

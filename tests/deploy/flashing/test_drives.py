@@ -9,7 +9,7 @@ from uf2utils.file import UF2File
 
 from rigwatch import workflow
 from rigwatch.deploy.firmware.boards import find_board
-from rigwatch.deploy.flashing import attached, drives
+from rigwatch.deploy.flashing import attached
 from rigwatch.hil_tests.emulators.programs import device_program
 from rigwatch.hil_tests.emulators.session import serve
 from support.boards import eventually, image_of, require
@@ -34,7 +34,7 @@ def mount(tmp_path, monkeypatch):
         return folder
 
     monkeypatch.setattr(attached, "serial_ports", list)
-    monkeypatch.setattr(drives, "mounted_drives", lambda: sorted(tmp_path.glob("media/*")))
+    monkeypatch.setattr(attached, "mounted_drives", lambda: sorted(tmp_path.glob("media/*")))
     return mount
 
 

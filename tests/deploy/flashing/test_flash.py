@@ -19,7 +19,7 @@ from rigwatch.core.text import command_line
 from rigwatch.deploy.firmware import tools
 from rigwatch.deploy.firmware.boards import find_board
 from rigwatch.deploy.firmware.image import Image
-from rigwatch.deploy.flashing import attached, drives
+from rigwatch.deploy.flashing import attached
 from rigwatch.deploy.flashing.attached import SerialPort
 from rigwatch.deploy.link.client import connect
 from rigwatch.deploy.link.port import Port
@@ -40,7 +40,7 @@ def plugged_in(monkeypatch):
     """The serial ports that `flash` sees."""
     found = []
     monkeypatch.setattr(attached, "serial_ports", lambda: found)
-    monkeypatch.setattr(drives, "mounted_drives", list)
+    monkeypatch.setattr(attached, "mounted_drives", list)
     return found
 
 

@@ -1,6 +1,6 @@
 from rigwatch.core.features.recipe import Segment
 from rigwatch.core.features.trigger import Trigger
-from rigwatch.deploy.runtime.cost import decision_clocks, sample_clocks
+from rigwatch.deploy.wiring.load import decision_clocks, sample_clocks
 from support.devices import recipe, sampling_monitor
 
 

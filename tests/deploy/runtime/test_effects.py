@@ -9,8 +9,7 @@ from rigwatch.core.features.recipe import Segment
 from rigwatch.core.runtime import Limits, RuntimeSettings
 from rigwatch.data.cycles.cycles import Cycles
 from rigwatch.deploy.runtime.effects import measure_runtime, measure_vote
-from rigwatch.deploy.runtime.sensor_checks import check_samples
-from rigwatch.deploy.runtime.sensor_limits import fit_runtime, trips
+from rigwatch.deploy.runtime.sensor_limits import check_samples, fit_runtime, trips
 from support.devices import recipe
 
 DEFAULTS = RuntimeSettings()
