@@ -17,7 +17,8 @@ from ...core.errors import InputError, closest
 from ...core.text import count
 from ...core.workspace.files import AnyPath
 from ..readers.frames import FRAME, frame_table
-from ..readers.reading import ReadRequest, Table, read_chunks, read_table
+from ..readers.reading import read_chunks, read_table
+from ..readers.table import ReadRequest, Table
 from ..readers.text.heading import hits
 from ..recordings.degrading import cycles_with_grades, grades_of
 from ..recordings.gathering import Gathered, gather, origin_of, planned_reading

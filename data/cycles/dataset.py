@@ -67,11 +67,6 @@ class Dataset:
         """The samples in a cycle, if cycles are windows that follow each other."""
         return self.study.data.cut.window if self.study.data.cut else None
 
-    @property
-    def wears_out(self) -> bool:
-        """Whether each unit runs until it wears out, so that its faults come last."""
-        return self.cycles.wear_out
-
 
 def label_key(path: Path, fault: str | None) -> str:
     return f"{path}: faults.{fault}" if fault else f"{path}: label"

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from ...core.errors import InputError, closest
 from ...core.features.grade import Grade
-from ..readers.reading import Table, read_table
+from ..readers.reading import read_table
+from ..readers.table import Table
 from ..recordings.gathering import named_file
 from ..study.catalog import Catalog, Ledger, Sensor
 from ..study.study import Study

@@ -11,18 +11,18 @@ from ...core.spelling import option
 from ..cycles.label_leaks import label_flags, leaks_label
 from ..study.fields import Field, resembles
 from ..study.study import CYCLES_LEFT
-from ..values.cells import is_missing, value_key
-from ..values.comparisons import comparisons
+from ..values.cells import comparisons, is_missing, value_key
+from ..values.patterns import matching_names, natural_key
 from ..values.units import without_unit
 from .file_names import is_stamp
-from .labelling import MOST_CLASSES, by_initials, distinct, guess_label
 from .sampling import Lives, Sampling, find_lives, guess_cycle, guess_sampling
 from .survey import FolderSurvey, numeric_share
-from .words import CONTEXT, CYCLE, HEALTHY, RUN, STATISTIC, TIME, UNIT
+from .words import CONTEXT, CYCLE, HEALTHY, HEALTHY_INITIALS, LABEL, RUN, STATISTIC, TIME, UNIT
 
 _LISTED_CLASSES = 8
 _NEAR_THE_END, _FAR_FROM_IT = 0.15, 0.3
 """As shares of a usual life: the cycles left that count as faulty, and as healthy."""
+_MOST_CLASSES = 30
 
 
 @dataclass
@@ -49,6 +49,56 @@ class Guess:
     giveaways: list[str] = field(default_factory=list)
     left_out: dict[str, str] = field(default_factory=dict)
     """Columns, each with the reason."""
+
+
+def _distinct(texts: Texts) -> list[str]:
+    """A field's values in natural order, each in one spelling."""
+    unified = Field(texts, str).unified(value_key)
+    return sorted((text for text in np.unique(unified).tolist() if text), key=natural_key)
+
+
+def _zero_or_one(survey: FolderSurvey) -> str | None:
+    """The column of 0 and 1 that is 1 wherever another such is. One that pulses in a recording is a pin."""
+    ones = {
+        name: texts == "1" for name, texts in survey.columns.items() if _distinct_among(texts, {"0", "1"})
+    }
+    first = survey.peeks[0] if survey.peeks else None
+    if first and (first.is_signal or first.paces):
+        ones = {
+            name: rows
+            for name, rows in ones.items()
+            if len(first.edges.get(name, ())) < 8 <= first.stretches.get(name, 0)
+        }
+    return next(
+        (name for name, rows in ones.items() if all((rows >= other).all() for other in ones.values())), None
+    )
+
+
+def _distinct_among(texts: Texts, values: set[str]) -> bool:
+    return set(np.unique(texts).tolist()) == values
+
+
+def _by_initials(values: list[str]) -> list[str]:
+    """The healthy one of labels such as `h` and `b`."""
+    found = [value for value in values if value_key(value) in HEALTHY_INITIALS]
+    return found if len(found) == 1 and all(re.fullmatch("[A-Za-z]{1,3}", value) for value in values) else []
+
+
+def _guess_label(survey: FolderSurvey, fields: dict[str, Texts], stated: str | None) -> str | None:
+    """The one of the `fields` that is `stated`, or else that looks most like a label."""
+    if stated:
+        if found := matching_names(stated, list(fields)):
+            return found[0]
+        raise InputError(f'{option("label")}: the data has no column "{stated}". {closest(stated, fields)}')
+    merits = {}
+    for name, texts in fields.items():
+        if 1 < len(np.unique(texts)) <= _MOST_CLASSES:
+            worded = any(HEALTHY.fullmatch(value_key(text)) for text in _distinct(texts))
+            merits[name] = 2 * worded + bool(LABEL.search(name))
+    if any(merits.values()):
+        return max(merits, key=merits.__getitem__)
+    lettered = (name for name in survey.captures if name in merits and _by_initials(_distinct(fields[name])))
+    return next(lettered, None) or _zero_or_one(survey)
 
 
 def _is_discrete(texts: Texts) -> bool:
@@ -82,14 +132,14 @@ def _word_before(name: str, survey: FolderSurvey) -> str | None:
 
 
 def _classes(guess: Guess, texts: Texts, stated: list[str] | None) -> Bools:
-    values = distinct(texts)
+    values = _distinct(texts)
     for value in stated or ():
         if value_key(value) not in map(value_key, values):
             raise InputError(
                 f'{option("healthy")}: "{guess.label}" is never "{value}". {closest(value, values)}'
             )
     guess.healthy = stated or [value for value in values if HEALTHY.fullmatch(value_key(value))]
-    guess.healthy = guess.healthy or by_initials(values)
+    guess.healthy = guess.healthy or _by_initials(values)
     says_fault = re.search("(?i)fault|fail|defect|label|class|target|anomaly", guess.label or "")
     if not guess.healthy and (
         says_fault or (values == ["0", "1"] and not re.search("(?i)health|ok|good|pass", guess.label or ""))
@@ -211,7 +261,7 @@ def _sort_columns(guess: Guess, survey: FolderSurvey, fields: dict[str, Texts], 
         if leaks and name not in survey.captures:  # the draft leaves those to a wildcard
             guess.giveaways.append(name)
         setting = guess.cycle is not None and _steady(survey, name, guess.cycle)
-        if leaks and len(np.unique(texts)) <= MOST_CLASSES and name in survey.columns and not setting:
+        if leaks and len(np.unique(texts)) <= _MOST_CLASSES and name in survey.columns and not setting:
             guess.left_out[name] = "gives the label away"
         elif isinstance(guess.cycle, dict) and name == guess.cycle.get("trigger"):
             guess.sensors |= {} if "edge" in guess.cycle else {name: [name]}
@@ -251,7 +301,7 @@ def _load(guess: Guess, survey: FolderSurvey, fields: dict[str, Texts]) -> str |
 def make_guess(survey: FolderSurvey, label: str | None, healthy: list[str] | None) -> Guess:
     """`label` and `healthy` are guessed unless they are given."""
     fields = survey.columns | survey.side_columns | survey.captures
-    guess, fault = Guess(label=guess_label(survey, fields, label)), None
+    guess, fault = Guess(label=_guess_label(survey, fields, label)), None
     if guess.label and healthy and any(map(comparisons, healthy)):
         guess.healthy, fault = healthy, ~Field(fields.pop(guess.label), str).among(healthy)
     elif guess.label:
@@ -262,7 +312,7 @@ def make_guess(survey: FolderSurvey, label: str | None, healthy: list[str] | Non
         )
     else:
         few = [name for name, texts in fields.items() if 1 < len(np.unique(texts)) <= _LISTED_CLASSES]
-        guess.label_candidates = {name: distinct(fields[name]) for name in few}
+        guess.label_candidates = {name: _distinct(fields[name]) for name in few}
     if (lives := find_lives(survey)) and {lives.unit, lives.counter} <= fields.keys():
         _arrange_lives(guess, survey, fields, lives)
     else:

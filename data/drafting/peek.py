@@ -11,7 +11,8 @@ import numpy as np
 from ...core.arrays import Floats, Ints, Texts
 from ...core.errors import InputError
 from ..readers.clocks import find_clock
-from ..readers.reading import ReadRequest, Table, read_chunks
+from ..readers.reading import read_chunks
+from ..readers.table import ReadRequest, Table
 from ..recordings.stretches import appended, as_texts
 from ..values.patterns import Found
 from ..values.times import Step, measure_steps

@@ -15,8 +15,7 @@ from ..study.vocabulary import FileOptions
 from ..values import limits
 from . import formats
 from .long_form import long_form_of, widened
-from .table import ReadRequest as ReadRequest
-from .table import Table as Table
+from .table import ReadRequest, Table
 from .text import delimited
 from .text.heading import hits
 

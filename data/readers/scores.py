@@ -12,7 +12,8 @@ from ...core.spelling import option
 from ..study.catalog import Ledger
 from ..study.fields import Field, classify, require_both_classes
 from ..study.vocabulary import LabelPlan
-from .reading import Table, read_table
+from .reading import read_table
+from .table import Table
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,7 +21,6 @@ Cell = str | float
 Column = Sequence[Cell] | NDArray[Any]
 """Cells, or an array of numbers."""
 _FEW_COLUMNS = 32
-_SWITCHES = {"true": 1.0, "on": 1.0, "false": 0.0, "off": 0.0}
 
 
 @dataclass(frozen=True)
@@ -208,8 +207,8 @@ class Table:
         for text in texts:
             if cells.is_missing(text) or (absent and cells.folded(text) in absent):
                 parsed[text] = np.nan
-            elif switches and cells.folded(text) in _SWITCHES:
-                parsed[text] = _SWITCHES[cells.folded(text)]
+            elif switches and cells.folded(text) in cells.SWITCHES:
+                parsed[text] = cells.SWITCHES[cells.folded(text)]
             else:
                 try:
                     parsed[text] = float(cells.plain_number(text, mark))

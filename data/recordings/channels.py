@@ -7,7 +7,7 @@ from ...core.errors import InputError
 from ...core.features.filters import NARROWEST
 from ...core.features.grade import Grade
 from ...core.features.recipe import SEGMENT_STATISTICS, Calibration, FeatureRecipe, Segment, Slice, Statistic
-from ..study.feature_keys import Edges
+from ..study.terms import Edges
 from ..study.vocabulary import DataPlan, SensorPlan
 
 

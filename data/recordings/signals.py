@@ -7,7 +7,7 @@ import numpy as np
 
 from ...core.arrays import Floats
 from ...core.errors import InputError
-from ..readers.reading import Table
+from ..readers.table import Table
 from ..values.cells import number_text
 from ..values.patterns import matching_names
 from ..values.units import conversion, looks_like_unit, without_unit

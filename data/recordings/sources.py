@@ -11,7 +11,8 @@ from pathlib import Path
 
 from ...core.errors import InputError, closest
 from ...core.features.trigger import Trigger
-from ..readers.reading import ReadRequest, read_chunks
+from ..readers.reading import read_chunks
+from ..readers.table import ReadRequest
 from ..study.study import CYCLES_LEFT, Study
 from ..study.vocabulary import CycleCut, DataPlan, SensorPlan
 from ..values import limits

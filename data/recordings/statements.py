@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ...core.errors import InputError
-from ..values.times import SECONDS, Step
+from ..values.times import DAY, SECONDS, Step
 from ..values.units import same_unit
 from .sources import Reading
 
@@ -79,4 +79,4 @@ class Agreement:
     @staticmethod
     def _may_be(step: Step, rate: float) -> bool:
         """A step of 1 may just count the samples, and spreadsheets count days."""
-        return step.size == 1 or any(step.agrees(1 / rate / unit) for unit in (*SECONDS.values(), 86400))
+        return step.size == 1 or any(step.agrees(1 / rate / unit) for unit in (*SECONDS.values(), DAY))

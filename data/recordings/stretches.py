@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 from ...core.arrays import Floats, Ints, Texts
 from ...core.errors import InputError
 from ..readers.clocks import find_clock
-from ..readers.reading import Table, read_chunks
+from ..readers.reading import read_chunks
+from ..readers.table import Table
 from ..values import limits
 from ..values.cells import folded, number_text
 from ..values.times import Step

@@ -13,8 +13,9 @@ from ...core.arrays import Bools, Floats, Ints, Texts
 from ...core.errors import InputError, closest
 from ...core.text import count
 from ..values import cells
-from ..values.comparisons import comparisons, within
-from .vocabulary import LabelPlan, Value
+from ..values.cells import comparisons, within
+from .terms import Value
+from .vocabulary import LabelPlan
 
 log = logging.getLogger(__name__)
 

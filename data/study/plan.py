@@ -9,7 +9,7 @@ from ...core.models.settings import PRESETS, TreeSettings
 from ...core.models.votes import MOST_TREES
 from ...core.requirement import Amount
 from ...core.workspace.records import Record
-from .vocabulary import Count
+from .terms import Count
 
 MAX_GRID = 32
 AtLeastTwo = Annotated[int, Field(ge=2, le=10**9, strict=True)]

@@ -17,19 +17,9 @@ from ...core.toml_file import read_toml
 from ..values.cells import currency_sign, folded, is_amount, split_money
 from ..values.patterns import matching_names
 from .catalog import MAX_SENSORS
-from .grades import grade_problem
 from .plan import ModelPlan, SearchPlan, ValidationPlan
-from .vocabulary import (
-    DataPlan,
-    Documented,
-    FaultPlan,
-    GradePlan,
-    LabelPlan,
-    Money,
-    Name,
-    PricePlan,
-    SensorPlan,
-)
+from .terms import Documented, Money, Name
+from .vocabulary import DataPlan, FaultPlan, GradePlan, LabelPlan, PricePlan, SensorPlan
 
 CYCLES_LEFT = "cycles_left"
 """The built-in field that counts the cycles which a unit has after this one."""
@@ -169,7 +159,7 @@ class Study(Documented):
                     "times. Remove them, or record with that part"
                 )
             for key, grade in sensor.grades.items():
-                if problem := grade_problem(key, grade, sensor, self.data):
+                if problem := _grade_problem(key, grade, sensor, self.data):
                     raise ValueError(f"sensors.{name}.grades.{key}{problem}")
         offered = len(self.sensors) + sum(len(sensor.grades) for sensor in self.sensors.values())
         if len({folded(name) for name in self.parts()}) < offered:
@@ -271,3 +261,23 @@ def _known_keys(table: list[str]) -> list[str]:
     for key in table:
         node = as_table(node.get("properties", {}).get(key) or node.get("additionalProperties") or {})
     return list(node.get("properties", ()))
+
+
+def _grade_problem(name: str, grade: GradePlan, sensor: SensorPlan, data: DataPlan) -> str | None:
+    """What is wrong with the `grade` of this `name`, as words that follow its key. `data` is the study's."""
+    recorded = sensor.rate or data.rate
+    if "," in name or name != name.strip() or not name.isprintable():
+        return ": a name cannot hold commas, control characters or outer spaces. Rename it"
+    if data.cycle is None:
+        return ": needs raw recordings to degrade, and a ready table has none. Add data.cycle, or remove it"
+    if not (grade.rate or grade.bits or grade.noise or grade.bandwidth or grade.range or grade.tolerance):
+        return ": is as good as the sensor, so it would always win. Give its rate, bits or noise"
+    if recorded is None and (grade.rate or grade.bandwidth):
+        return ": its rate and bandwidth need data.rate, that of the recordings. Add it"
+    if recorded and grade.rate and grade.rate > recorded:
+        return f".rate: is above the {recorded:g} samples a second that were recorded. Lower or remove it"
+    if recorded and grade.bandwidth and grade.bandwidth >= recorded / 2:
+        return f".bandwidth: the recordings reach only {recorded / 2:g} Hz. Lower or remove it"
+    for key in grade.attributes.keys() - sensor.attributes.keys():
+        return f'.attributes: the sensor has no "{key}". {closest(key, sensor.attributes)}'
+    return None

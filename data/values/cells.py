@@ -1,10 +1,15 @@
-"""What the text of one cell means: a name, a number, an amount of money, or nothing."""
+"""What the text of one cell means: a name, a number, an amount of money, a limit, or nothing."""
 
+import operator
 import re
 import unicodedata
 from collections.abc import Iterable
 from decimal import Decimal
 from functools import lru_cache
+
+import numpy as np
+
+from ...core.arrays import Bools, Floats
 
 _MISSING = frozenset(
     [
@@ -13,6 +18,7 @@ _MISSING = frozenset(
         *("#n/a", "#na", "#nv", "#div/0!", "#value!", "#wert!", "#num!", "#null!", "1.#qnan", "-1.#ind"),
     ]
 )
+SWITCHES = {"true": 1.0, "on": 1.0, "false": 0.0, "off": 0.0}
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200c\u200d\u200e\u200f\u2060\xad"))
 _PLAIN = re.compile(r"[+-]?(?:\d+([.,])?\d*|([.,])\d+)(?:[eE][+-]?\d+)?", re.ASCII)
 _GROUPED = re.compile(
@@ -27,6 +33,9 @@ _SIGNS = {"USD": "$", "US$": "$", "EUR": "€", "GBP": "£", "JPY": "¥"}
 NO_NUMBER = (
     "is not a number. Correct it, list it in missing, or pass over its line with data_line or ignore_lines"
 )
+_OPERATORS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
+_COMPARISON = re.compile(r"\s*(<=|>=|<|>)\s*([+-]?(?:\d+[.,]?\d*|\.\d+)(?:e[+-]?\d+)?)\s*")
+_MAY_BE_THOUSANDS = re.compile(r"(?<!\d)[1-9]\d{0,2},\d{3}(?!\d)")
 
 
 def tidy(text: str) -> str:
@@ -155,3 +164,20 @@ def value_key(value: str | float | bool) -> str:
     if _PLAIN.fullmatch(text) and len(text) < 16:
         return number_text(float(text.replace(",", ".")) + 0.0)
     return text
+
+
+@lru_cache(maxsize=256)
+def comparisons(value: object) -> tuple[tuple[str, float], ...]:
+    """Each sign with its number, of a limit such as `>= 0.98` or `> 30 and < 60`; none of any other value."""
+    text = str(value).lower().replace("\u2264", "<=").replace("\u2265", ">=")
+    found = [match for part in text.split("and") if (match := _COMPARISON.fullmatch(part))]
+    if len(found) <= text.count("and") or _MAY_BE_THOUSANDS.search(text):
+        return ()
+    return tuple((match[1], float(match[2].replace(",", "."))) for match in found)
+
+
+def within(numbers: Floats, limit: object) -> Bools:
+    """Which `numbers` meet every comparison of `limit`."""
+    return np.asarray(
+        np.all([_OPERATORS[sign](numbers, bound) for sign, bound in comparisons(limit)], axis=0)
+    )

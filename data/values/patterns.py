@@ -16,6 +16,10 @@ _TOKEN = re.compile(r"(\{\w+\}|\*+|\?)")
 _DIGITS_START_OR_END = r"(?:(?<=\D)(?=\d)|(?<=\d)(?=\D))"
 
 
+def wildcards_as_regex(pattern: str) -> str:
+    return re.sub(r"(\\\*)+", ".*", re.escape(pattern)).replace(r"\?", ".")
+
+
 def matching_names(pattern: str, names: Sequence[str]) -> list[str]:
     """The names that `pattern` means, where `*` and `?` are wild.
 
@@ -26,7 +30,7 @@ def matching_names(pattern: str, names: Sequence[str]) -> list[str]:
         return [pattern]
     for key in (tidy, name_key, lambda name: name_key(without_unit(name))):
         wanted = key(pattern) if key is tidy else name_key(pattern)
-        expression = re.compile(re.sub(r"(\\\*)+", ".*", re.escape(wanted)).replace(r"\?", "."))
+        expression = re.compile(wildcards_as_regex(wanted))
         if found := [name for name in names if name and expression.fullmatch(key(name))]:
             return found
     return []

@@ -8,7 +8,8 @@ from pydantic import BaseModel, Field, ValidationError, model_validator
 from ...core.errors import InputError, closest
 from ...core.toml_file import read_toml
 from ...core.workspace.records import Record, first_problem
-from ...data.study.vocabulary import CycleCut, Name
+from ...data.study.terms import Name
+from ...data.study.vocabulary import CycleCut
 
 Keys = TypeVar("Keys", bound=BaseModel)
 Number = Annotated[float, Field(strict=True, gt=-1e30, lt=1e30)]

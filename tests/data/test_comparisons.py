@@ -1,4 +1,4 @@
-from rigwatch.data.values.comparisons import comparisons
+from rigwatch.data.values.cells import comparisons
 
 
 def test_a_comma_that_may_part_thousands_makes_no_limit():

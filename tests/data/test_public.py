@@ -80,7 +80,7 @@ def test_cmapss(fetch):
     (dataset,) = fetch("cmapss")
     assert census(dataset) == (20631 - 100 * 29, 100 * 31, 10, 100)
     assert dataset.study.simulated
-    assert dataset.wears_out
+    assert dataset.cycles.wear_out
     assert "label is derived" in " ".join(dataset.notes)
 
 

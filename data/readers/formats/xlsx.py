@@ -15,8 +15,7 @@ from ...values import limits
 from ...values.cells import currency_sign, folded
 from ..binary import as_cell, library, library_errors
 from ..table import Cell, ReadRequest, Table, as_text
-from ..text.heading import SAMPLE_ROWS, Row, find_heading, hits
-from ..text.totals import SUMMARY_REMARK, rows_above_summary
+from ..text.heading import SAMPLE_ROWS, SUMMARY_REMARK, Row, find_heading, hits, rows_above_summary
 
 SUFFIXES = (".xlsx", ".xlsm")
 

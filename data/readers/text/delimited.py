@@ -10,14 +10,13 @@ from typing import TextIO
 from ....core.decoding import open_text
 from ....core.errors import InputError
 from ...values import cells, limits
-from ...values.patterns import matching_names
+from ...values.patterns import matching_names, wildcards_as_regex
 from ...values.times import time_unit
 from ..table import ReadRequest, Table
 from . import serial_logs
 from .columnar import Rows
 from .dialect import BLANKS, Dialect, records, sniff
-from .heading import Heading, Row, filled_width
-from .totals import SUMMARY_REMARK, may_be_summary, rows_above_summary
+from .heading import SUMMARY_REMARK, Heading, Row, filled_width, may_be_summary, rows_above_summary
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".data", ".asc", ".log")
 CHUNK_CHARACTERS = 2**22
@@ -155,8 +154,7 @@ def _irregular_table(path: Path, text: str, first: int, dialect: Dialect, reques
 def _without_ignored(text: str, patterns: Sequence[str]) -> str:
     """They become blank, so that the lines keep their numbers."""
     for pattern in patterns:
-        wild = re.sub(r"(\\\*)+", ".*", re.escape(pattern)).replace(r"\?", ".")
-        text = re.sub(rf"(?im)^[ \t]*{wild}[ \t]*$", "", text)
+        text = re.sub(rf"(?im)^[ \t]*{wildcards_as_regex(pattern)}[ \t]*$", "", text)
     return text
 
 

@@ -1,7 +1,7 @@
-"""Finds the header and the first row of data among titles, units and blank rows."""
+"""Tells a table's rows of data from what stands around them: titles, header, units, settings and totals."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -10,16 +10,29 @@ from pathlib import Path
 from ....core.errors import InputError
 from ...values import cells
 from ...values.patterns import matching_names
-from ...values.times import STAMP, Step
-from ...values.units import looks_like_unit
+from ...values.times import STAMP, Step, seconds_in
+from ...values.units import looks_like_unit, plain_unit, unit_in, without_unit
 from ..table import ReadRequest, require_distinct
-from .settings import settings_beside, stated_step, stated_units
 
 Row = tuple[int, Sequence[str]]
 """A line number and the cells on that line, of which at least one is filled."""
 
 SAMPLE_ROWS = 200
 """A header must stand within this many filled rows, unless the study gives its line."""
+Cells = Sequence[str]
+_STEP_KEY = re.compile(
+    r"(sampl(e|ing)_?)(interval|period|(?P<rate>rate|frequency))|x?_?increment|delta_?[xt]|dt"
+)
+_UNIT_KEY = re.compile(r"((?P<axis>vertical|y|y_axis|channel)_?)?units?(_label)?")
+_QUANTITY = re.compile(r"(\d+[.,]?\d*(?:[eE][+-]?\d+)?) ?([^\d\s].*)?")
+_PER_SECOND = re.compile(r"([kMG]?)(?:Hz|Sa?/s|sps|SPS)")
+_SUMMARY = re.compile(r"((grand|sub) ?)?totals?|sum|average|mean|summe|gesamt|mittelwert")
+_STATISTIC = re.compile(
+    r"(min|max)(imum)?\.?|avg\.?|median|count|range|rms|variance"
+    r"|sd|std\.?|(std?\.?|standard) ?dev(iation)?\.?"
+)
+"""Under a column of words these may be values, such as the settings min and max."""
+SUMMARY_REMARK = "took the end for totals or averages, not data"
 
 
 @dataclass(frozen=True)
@@ -86,7 +99,7 @@ class _Body:
             return False
         others = [data for data in self.rows[-4:] if data is not row]
         known = {(index, cell) for data in others for index, cell in enumerate(data) if cell.strip()}
-        is_switch = all(cells.folded(cell) in ("true", "false", "on", "off") for cell in under)
+        is_switch = all(cells.folded(cell) in cells.SWITCHES for cell in under)
         return not (is_switch or known & set(enumerate(row)) or any(map(STAMP.search, row)))
 
 
@@ -225,7 +238,7 @@ def find_heading(path: Path, rows: Sequence[Row], request: ReadRequest, word: st
     if not rows:
         raise InputError(f"{path}: is empty. Export it again, or leave it out.")
     options, body = request.options, _Body(rows, request.options.missing)
-    beside = None if options.header_line else settings_beside([row for _, row in rows])
+    beside = None if options.header_line else _settings_beside([row for _, row in rows])
     header = None if beside else _header_index(path, rows, request, body)
     if header is None:
         names = beside if beside and not options.columns else _unheaded_names(path, rows, request, word)
@@ -253,8 +266,8 @@ def find_heading(path: Path, rows: Sequence[Row], request: ReadRequest, word: st
         () if options.data_line else tuple(remarks),
         tuple(index for index in body.numeric if index < len(names)),
         body.starts_with_number,
-        stated_units(names, settings, below, [row for row in below if _is_units(row)]),
-        stated_step(settings),
+        _stated_units(names, settings, below, [row for row in below if _is_units(row)]),
+        _stated_step(settings),
     )
 
 
@@ -275,3 +288,104 @@ def _is_title(row: Sequence[str], width: int) -> bool:
 def _passed_over(lines: Sequence[int], word: str) -> str:
     listed = ", ".join(map(str, lines)) if len(lines) < 6 else f"{lines[0]} to {lines[-1]}, bar the header"
     return f"took {word}{'s' * (len(lines) > 1)} {listed} for titles or units, not data"
+
+
+def _key(cell: str) -> str:
+    return cells.name_key(without_unit(cell.strip(" #=:")))
+
+
+def _settings_beside(rows: Sequence[Cells]) -> tuple[str, ...] | None:
+    """Names for a file without a header, whose first columns list settings beside the first samples."""
+    first, last = rows[0], rows[-1]
+    filled = [index for index, cell in enumerate(last) if cell.strip()]
+    if filled[0] < 2 or len(first) <= filled[-1] or not re.match("[A-Za-z]", first[0]):
+        return None
+    if not all(cells.is_number(row[index]) for row in (first, last) for index in filled):
+        return None
+    if 2 * sum(any(cell.strip() for cell in row[filled[0] - 1 : filled[0]]) for row in rows) > len(rows):
+        return None
+    if all(cells.is_number(cell) or not cell.strip() for row in rows for cell in row[1 : filled[0]]):
+        return None
+    source = next((cells.tidy(row[1]) for row in rows if _key(row[0]) in ("source", "channel")), "")
+    named = ["Time", source] if source and len(filled) == 2 else [f"column{index + 1}" for index in filled]
+    return tuple(dict(zip(filled, named, strict=True)).get(index, "") for index in range(filled[-1] + 1))
+
+
+def _stated_units(
+    names: Cells, settings: Sequence[Cells], below: Sequence[Cells], unit_rows: Sequence[Cells]
+) -> dict[str, str]:
+    """By column. `below` are the `settings` between header and data; `unit_rows` hold nothing else."""
+    units: dict[str, str] = {}
+    for row in below:
+        for name, cell in zip(names, map(str.strip, row), strict=False):
+            is_unit = looks_like_unit(cell) or row in unit_rows or _UNIT_KEY.fullmatch(_key(row[0]))
+            if (
+                is_unit
+                and plain_unit(cell)
+                and not _UNIT_KEY.fullmatch(_key(cell))
+                and not cells.is_number(cell)
+            ):
+                units.setdefault(name, plain_unit(cell))
+    # A row that starts with the unit of time holds the other units too, however rare they are.
+    for row in [row for row in below if seconds_in(plain_unit(row[0]))][:1]:
+        stated = zip(names, map(plain_unit, row), strict=False)
+        units = {name: unit for name, unit in stated if unit and not cells.is_number(unit)} | units
+    signals = [name for name in names if name][1:]
+    for row in settings:
+        key = _UNIT_KEY.fullmatch(_key(row[0]))
+        values = [plain_unit(cell) for cell in row[1:] if looks_like_unit(cell.strip())]
+        # Alone above a table, `Unit, A` may name the machine.
+        if key and len(values) == len(signals) and (key["axis"] or len(values) > 1 or not names[0]):
+            units = dict(zip(signals, values, strict=True)) | units
+    return units
+
+
+def _step(value: str, units: Sequence[str], is_rate: bool) -> Step | None:
+    found = _QUANTITY.fullmatch(value.strip())
+    if not found or not (number := float(found[1].replace(",", "."))) or re.fullmatch(r"\d+,\d{3}", found[1]):
+        return None
+    for unit in filter(None, (found[2], *units)):
+        if rate := _PER_SECOND.fullmatch(unit):
+            return Step(1 / number / {"": 1, "k": 1e3, "M": 1e6, "G": 1e9}[rate[1]])
+        if seconds := seconds_in(unit):
+            return Step(number * seconds)
+    return None if found[2] else Step(1 / number if is_rate else number, in_seconds=False)
+
+
+def _stated_step(settings: Sequence[Cells]) -> dict[str, Step]:
+    """As `Table.steps`. A setting's value stands in its cell, to its right, or under it."""
+    for row, under in zip(settings, [*settings[1:], ()], strict=False):
+        for index, cell in enumerate(row[:100]):
+            name, *own = re.split("[=:]", cell, maxsplit=1)
+            if key := _STEP_KEY.fullmatch(_key(name)):
+                units = [unit_in(name.strip()), *map(plain_unit, row[index + 2 : index + 3])]
+                for value in (*own, *row[index + 1 : index + 2], *under[index : index + 1]):
+                    if step := _step(value, units, bool(key["rate"])):
+                        return {"": step}
+    return {}
+
+
+def _word(cell: str) -> str:
+    return cells.folded(cell).strip('":')
+
+
+def may_be_summary(first_cell: str) -> bool:
+    """Whether a last row that starts so needs a closer look."""
+    word = _word(first_cell)
+    return bool(_SUMMARY.fullmatch(word) or _STATISTIC.fullmatch(word))
+
+
+def rows_above_summary(rows: int, first_cell: Callable[[int], str]) -> int:
+    """How many rows are left without those at the end that start with `Total`, `Average` and the like."""
+    kept = rows
+    for last in range(rows - 1, 0, -1):
+        text = _word(first_cell(last))
+        if not (
+            _SUMMARY.fullmatch(text)
+            or (_STATISTIC.fullmatch(text) and re.match(r"-?\d", _word(first_cell(0))))
+        ):
+            break
+        if any(_word(first_cell(row)) == text for row in range(last)):  # then it is a value, such as a label
+            break
+        kept = last
+    return kept

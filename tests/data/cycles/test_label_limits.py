@@ -57,7 +57,7 @@ def test_cycles_left_follow_each_units_order_and_ignore_the_filter(load):
     )
     found = dict(zip(dataset.cycles.values[:, 0], dataset.cycles.fault, strict=True))
     assert found == {11: False, 13: True, 14: True, 21: False, 22: False, 24: True}
-    assert dataset.wears_out
+    assert dataset.cycles.wear_out
 
 
 def test_cycles_left_need_units(load):

@@ -10,7 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rigwatch.core.errors import InputError
-from rigwatch.data.readers.reading import ReadRequest, read_chunks, read_table
+from rigwatch.data.readers.reading import read_chunks, read_table
+from rigwatch.data.readers.table import ReadRequest
 from rigwatch.data.readers.text import delimited
 from rigwatch.data.study.vocabulary import FileOptions
 from rigwatch.data.values import cells

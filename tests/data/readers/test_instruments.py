@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from rigwatch.core.errors import InputError
-from rigwatch.data.readers.reading import ReadRequest, read_chunks, read_table
+from rigwatch.data.readers.reading import read_chunks, read_table
+from rigwatch.data.readers.table import ReadRequest
 from rigwatch.data.study.vocabulary import FileOptions
 
 VALUES = [1.5, 7, 2.25, 9, 4, 3]
