@@ -16,7 +16,7 @@ jobs:
     env:
       RIGWATCH_NO_PUBLIC_DATA: "1"
     steps:
-      - run: apt-get update && apt-get install -y bzip2 ca-certificates curl git make python3 python3-dev python3-venv
+      - run: apt-get update && apt-get install -y ca-certificates git
       - uses: actions/checkout@v4
       - run: git config --global --add safe.directory '*'
       - uses: actions/setup-node@v4
