@@ -123,19 +123,14 @@ class RateModel(Record):
 
 
 def alarm_counts(cycles: int, rate: float, spread: float) -> Floats:
-    """Beta-binomial chances of 0 to `cycles` alarms, whose share has variance spread * rate * (1 - rate).
+    """Beta-binomial chances of 0 to `cycles` alarms, whose share has variance spread * rate * (1 - rate)."""
+    from scipy.stats import betabinom, binom
 
-    Each follows from its neighbour. `scipy.stats.betabinom.pmf` subtracts huge logarithms instead: for
-    independent cycles its tails are off by as much as 0.001, and it makes a long `plan` three times slower.
-    """
-    correlation = (spread * cycles - 1) / max(cycles - 1, 1)
-    concentration = 1 / min(max(correlation, 1e-12), 1 - 1e-9) - 1
-    alpha, beta = rate * concentration, (1 - rate) * concentration
-    k = np.arange(cycles, dtype=np.float64)
-    steps = np.log((cycles - k) * (k + alpha)) - np.log((k + 1) * (cycles - k - 1 + beta))
-    logs = np.concatenate([[0.0], np.cumsum(steps)])
-    chances: Floats = np.exp(logs - logs.max())
-    return chances / float(chances.sum())
+    counts, correlation = np.arange(cycles + 1), (spread * cycles - 1) / max(cycles - 1, 1)
+    if correlation < 1e-8:  # nearer its limit, betabinom loses digits to huge logarithms
+        return np.asarray(binom.pmf(counts, cycles, rate))
+    weight = 1 / min(correlation, 1 - 1e-9) - 1
+    return np.asarray(betabinom.pmf(counts, cycles, rate * weight, (1 - rate) * weight))
 
 
 class RateModels(Record):

@@ -20,12 +20,12 @@ def test_without_extra_spread_counts_are_binomial():
 
 @pytest.mark.parametrize("cycles", [2, 50, 20_000])
 @pytest.mark.parametrize("rate", [1e-6, 0.2, 0.99])
-@pytest.mark.parametrize("correlation", [1e-5, 0.05, 0.999])
-def test_counts_are_scipys_beta_binomial(cycles, rate, correlation):
-    weight = 1 / correlation - 1
-    reference = stats.betabinom.pmf(range(cycles + 1), cycles, rate * weight, (1 - rate) * weight)
-    counts = alarm_counts(cycles, rate, (1 + correlation * (cycles - 1)) / cycles)
-    assert counts.cumsum() == pytest.approx(reference.cumsum(), abs=1e-9)
+@pytest.mark.parametrize("correlation", [1e-12, 2e-8, 1e-5, 0.05, 0.999])
+def test_counts_have_the_rate_and_the_spread_that_were_asked(cycles, rate, correlation):
+    spread = (1 + correlation * (cycles - 1)) / cycles
+    chances, shares = alarm_counts(cycles, rate, spread), np.arange(cycles + 1) / cycles
+    moments = chances.sum(), chances @ shares, chances @ (shares - rate) ** 2
+    assert moments == pytest.approx((1, rate, spread * rate * (1 - rate)), rel=1e-5)
 
 
 def test_effective_cycles_run_from_all_cycles_to_one_per_unit():
