@@ -17,8 +17,8 @@ from ..recordings.degrading import grades_of
 from ..recordings.extraction import HEALTH, sample_counts
 from ..recordings.gathering import Gathered, gather
 from ..study.catalog import Catalog
-from ..study.dates import stated_time
 from ..study.fields import classify, require_both_classes
+from ..study.order import stated_time
 from ..study.study import CYCLES_LEFT, Study, load_study
 from ..values.patterns import literal, relative_name
 from .cycles import Cycles
@@ -156,11 +156,9 @@ def notes_on(study: Study, gathered: Gathered, cycles: Cycles) -> tuple[str, ...
     return tuple(notes)
 
 
-def read_labelled(
-    study: Study, path: Path, cache_dir: Path | None = None
-) -> tuple[Gathered, dict[str | None, Cycles]]:
+def read_labelled(study: Study, path: Path) -> tuple[Gathered, dict[str | None, Cycles]]:
     """The data of a study to select on, which must hold both classes of every fault."""
-    gathered = gather(study, path, cache_dir)
+    gathered = gather(study, path)
     warn_of_gaps(gathered, path)
     labelled = labelled_cycles(study, path, gathered)
     for fault, cycles in labelled.items():
@@ -168,15 +166,13 @@ def read_labelled(
     return gathered, labelled
 
 
-def load_datasets(
-    study_path: Path, cache_dir: Path | None = None, frame: Path | None = None
-) -> list[Dataset]:
-    """One for each fault. Without a `cache_dir`, the cache lies beside the study.
+def load_datasets(study_path: Path, frame: Path | None = None) -> list[Dataset]:
+    """One for each fault.
 
     `frame` is a stored DataFrame, to be read in place of the study's files.
     """
     study = load_study(study_path, literal(relative_name(frame, study_path.parent)) if frame else None)
-    gathered, labelled = read_labelled(study, study_path, cache_dir)
+    gathered, labelled = read_labelled(study, study_path)
     grades = grades_of(gathered.reading, gathered.sensor_features)
     catalog = build_catalog(study, study_path, gathered.sensor_features, grades)
     return [

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...core.arrays import Ints, Texts
-from ..study.dates import time_ranks
 from ..study.fields import Field
+from ..study.order import time_ranks
 from ..study.vocabulary import DataPlan, RunRule
 from ..values.cells import identifier_key
 from .cycles import RunKind

@@ -215,10 +215,8 @@ def split(study: Study, path: Path, labelled: Mapping[str | None, Cycles]) -> di
     return folds
 
 
-def take_snapshots(
-    study_path: Path, cache_dir: Path | None = None, frame: Path | None = None
-) -> list[Snapshot]:
+def take_snapshots(study_path: Path, frame: Path | None = None) -> list[Snapshot]:
     """One for each fault. `frame` is a stored DataFrame, to be read in place of the study's files."""
-    datasets = load_datasets(study_path, cache_dir, frame)
+    datasets = load_datasets(study_path, frame)
     folds = split(datasets[0].study, study_path, {dataset.fault: dataset.cycles for dataset in datasets})
     return [Snapshot(**vars(d), id=_content_id(d, folds[d.fault]), fold=folds[d.fault]) for d in datasets]

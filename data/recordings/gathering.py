@@ -18,8 +18,8 @@ from ...core.text import count
 from ...core.workspace.files import digest
 from ..readers.reading import read_table
 from ..readers.table import Table
-from ..study.dates import stated_time, time_ranks
 from ..study.fields import Field, between_limits
+from ..study.order import stated_time, time_ranks
 from ..study.study import CYCLES_LEFT, Study
 from ..study.vocabulary import DataPlan, FileOptions, PricePlan, SidePlan
 from ..values import cells
@@ -338,13 +338,11 @@ def planned_reading(
         return _planned(study, path, sources, cache, design)[0]
 
 
-def gather(
-    study: Study, path: Path, cache_dir: Path | None = None, design: Mapping[str, FeatureRecipe] = {}
-) -> Gathered:
+def gather(study: Study, path: Path, design: Mapping[str, FeatureRecipe] = {}) -> Gathered:
     """Read the `study` at `path`. Data to test a design on gets the segments of the `design`'s recipes."""
     plan, sources = study.data, find_sources(study, path)
     _warn_of_misnamed(study, path, sources)
-    with open_cache(cache_dir or path.parent / FOLDER) as cache:
+    with open_cache(path.parent / FOLDER) as cache:
         further = [cache.stamp(file) for file in further_files(study, path)]
         reading, features, side = _planned(study, path, sources, cache, design)
         read = _read_sources(sources, reading, cache)

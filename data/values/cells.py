@@ -11,7 +11,7 @@ import numpy as np
 
 from ...core.arrays import Bools, Floats
 
-_MISSING = frozenset(
+MISSING = frozenset(
     [
         *("", "-", "--", "---", "\u2013", "\u2014", ".", "?", "na", "n/a", "n.a.", "n.a", "<na>", "nan"),
         *("-nan", "nat", "null", "(null)", "\\n", "none", "nil", "missing", "(blank)", "k.a."),
@@ -58,7 +58,7 @@ def name_key(name: str) -> str:
 
 @lru_cache(maxsize=2**12)
 def is_missing(text: str) -> bool:
-    return folded(text) in _MISSING
+    return folded(text) in MISSING
 
 
 def shown(text: str) -> str:

@@ -1,7 +1,6 @@
 """Time columns: their names, their units, and how evenly they step."""
 
 import re
-import warnings
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,6 +8,7 @@ import numpy as np
 
 from ...core.arrays import Floats
 from .cells import name_key
+from .dates import in_layout, read_dates
 from .units import without_unit
 
 DAY = 86400.0
@@ -78,19 +78,15 @@ def stamps_as_seconds(stamps: Sequence[object], date_format: str | None = None) 
     first = next((text for text in texts if STAMP.search(str(text))), "")
     if is_time_of_day(first):
         return np.asarray(pd.to_timedelta(texts, errors="coerce").dt.total_seconds(), np.float64)
-
-    def parsed(layout: str | None, day_first: bool = False) -> Floats:
-        with warnings.catch_warnings(action="ignore"):  # that it had to guess the layout
-            moments = pd.to_datetime(texts, format=layout, dayfirst=day_first, errors="coerce", utc=True)
-        return np.asarray((moments - pd.Timestamp(0, tz="UTC")).dt.total_seconds(), np.float64)
-
-    for layout in filter(None, (date_format, "ISO8601" if first else None)):
-        if not np.isnan(seconds := parsed(layout)).all():
-            return seconds
+    dates = texts.fillna("").to_numpy(object)
+    if date_format and not np.isnan(seconds := in_layout(dates, date_format)).all():
+        return seconds
     if not first:
-        return np.full(len(texts), np.nan)
+        return np.full(len(dates), np.nan)
+    if re.match(r"\d{4}", first):  # the month follows the year
+        return read_dates(dates, day_first=False)
     # Day and month taken the wrong way round leave dates unread, or turn a night into a month.
-    readings = [parsed(None, day_first) for day_first in (("/" not in first), ("/" in first))]
+    readings = [read_dates(dates, day_first=day_first) for day_first in (("/" not in first), ("/" in first))]
     return min(readings, key=lambda s: (np.isnan(s).sum(), np.fmax.reduce(s) - np.fmin.reduce(s)))
 
 

@@ -6,8 +6,12 @@ from typing import Any
 import numpy as np
 
 from ....core.arrays import Floats, Ints
+from ...values.cells import MISSING
 
-_MISSING = ("", "NA", "N/A", "n/a", "null", "NULL", "?")
+_NULLS = sorted(
+    {spelt for word in MISSING if "nan" not in word for spelt in (word, word.upper(), word.title())}
+)
+"""pyarrow minds their case. It reads NaN as a number."""
 _NO_MARK = "\x01"
 """Where the decimal mark is unknown, only numbers without one are beyond doubt."""
 
@@ -53,7 +57,7 @@ class Rows:
                 csv.ConvertOptions(
                     column_types={str(index): kind for index, kind in kinds.items()},
                     include_columns=list(map(str, kinds)),
-                    null_values=_MISSING,
+                    null_values=_NULLS,
                     decimal_point=self._mark or _NO_MARK,
                 ),
             )
@@ -65,10 +69,13 @@ class Rows:
         """The rows, if each has a number in a `numeric` column, no word there, and nothing beyond `named`."""
         import pyarrow as pa
 
-        kinds = dict.fromkeys(numeric, pa.float64()) | dict.fromkeys(range(named, self._width), pa.null())
-        if not numeric or (columns := self._parse(kinds)) is None:
+        kinds = dict.fromkeys(numeric, pa.float64()) | dict.fromkeys(range(named, self._width), pa.string())
+        if not numeric or (parsed := self._parse(kinds)) is None:
             return None
-        self._ahead = dict(zip(numeric, map(_as_floats, columns), strict=False))
+        columns, beyond = parsed[: len(numeric)], parsed[len(numeric) :]
+        if any(column.unique().to_pylist() != [""] for column in beyond):
+            return None
+        self._ahead = dict(zip(numeric, map(_as_floats, columns), strict=True))
         all_have_gaps = all(column.null_count for column in columns)
         if all_have_gaps and np.isnan(list(self._ahead.values())).all(axis=0).any():
             return None
