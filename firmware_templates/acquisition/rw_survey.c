@@ -7,17 +7,12 @@
 
 enum { READ_BYTES = 3, SETUP_BYTES = 7 };
 
-typedef union {
-    uint32_t bits;
-    float value;
-} word;
-
 typedef struct {
-    word length, micros, idle_sum, least, greatest;
+    rw_word length, micros, idle_sum, least, greatest;
 } channel_record;
 
 typedef struct {
-    word outcome, features[RW_MAX_FEATURES];
+    rw_word outcome, features[RW_MAX_FEATURES];
 } detector_record;
 
 static struct {
@@ -47,11 +42,7 @@ void rw_survey_start(void)
 
 void rw_survey_sample(uint8_t channel, float value)
 {
-    uint32_t position;
-    if (channel >= RW_CHANNELS) {
-        return;
-    }
-    position = rw_features_length(channel);
+    const uint32_t position = rw_features_length(channel);
     watched[channel].last_at = rw_board_micros();
     if (position <= watched[channel].mark) {
         watched[channel].marked_at = watched[channel].last_at;
@@ -105,7 +96,7 @@ static void read_out(uint8_t asked, uint16_t first)
     rw_put(losses, 2);
     rw_put(held_cycle, 4);
     for (uint16_t at = first; held_cycle != 0 && at < sizeof held / 4 && at < first + WORDS_PER_REPLY; at++) {
-        rw_put(((const word *)&held)[at].bits, 4);
+        rw_put(((const rw_word *)&held)[at].bits, 4);
     }
 }
 

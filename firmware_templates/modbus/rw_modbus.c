@@ -1,6 +1,7 @@
 /* The answers to a Modbus master. Checks come in the specification's order: function, quantity, address. */
 #include "rw_modbus.h"
 
+#include "rw_board.h"
 #include "rw_monitor.h"
 
 #if RW_STORAGE
@@ -13,11 +14,11 @@ enum { READ_COILS = 1, READ_INPUTS, READ_HOLDING_REGISTERS, READ_INPUT_REGISTERS
 enum { ILLEGAL_FUNCTION = 1, ILLEGAL_ADDRESS, ILLEGAL_VALUE };
 enum { AT_FUNCTION, AT_FIRST, AT_QUANTITY = 3, AT_BYTE_COUNT = 5, AT_COILS };
 
-#define EXCEPTION 0x80u
 #define COIL_ON 0xFF00u
 #define PLAIN_REQUEST_BYTES 5u
+#define MOST_STRETCH 12u
 
-rw_traffic rw_modbus_traffic;
+static uint16_t stretched_by; /* a session */
 
 static uint16_t word_at(const uint8_t *bytes)
 {
@@ -27,7 +28,7 @@ static uint16_t word_at(const uint8_t *bytes)
 static bool any_in(rw_state state)
 {
     for (uint8_t detector = 0; detector < RW_DETECTORS; detector++) {
-        if (rw_detector_state(detector) == state) {
+        if (rw_monitor_state(detector) == state) {
             return true;
         }
     }
@@ -87,12 +88,9 @@ static void fill_detector(uint16_t *block, uint8_t detector)
 {
     const rw_tally *tally = &rw_tallies[detector];
     const uint8_t *ids = rw_detectors[detector].id_and_config_id;
-    union {
-        float value;
-        uint32_t bits;
-    } score;
+    rw_word score;
     score.value = tally->score;
-    block[RW_DETECTOR_STATE] = (uint16_t)rw_detector_state(detector);
+    block[RW_DETECTOR_STATE] = (uint16_t)rw_monitor_state(detector);
     block[RW_DETECTOR_LATCHED] = tally->latched;
     block[RW_DETECTOR_LAST_ALARM] = tally->alarm;
     block[RW_DETECTOR_VOTES] = tally->votes;
@@ -156,7 +154,7 @@ static uint8_t write_coils(const uint8_t *bits, uint16_t first, uint16_t quantit
         const uint16_t coil = (uint16_t)(first + at);
         for (uint8_t detector = 0; (bits[at / 8] >> at % 8 & 1) && detector < RW_DETECTORS; detector++) {
             if (coil == RW_COIL_ACKNOWLEDGE_ALL || coil == RW_COIL_ACKNOWLEDGE + detector) {
-                rw_acknowledge(detector);
+                rw_monitor_acknowledge(detector);
             }
         }
     }
@@ -182,12 +180,13 @@ static uint16_t quantity_of(const uint8_t *message, uint8_t length)
 
 static uint8_t refuse(uint8_t *message, uint8_t code)
 {
-    message[AT_FUNCTION] |= EXCEPTION;
+    message[AT_FUNCTION] |= RW_MODBUS_EXCEPTION;
     message[1] = code;
     return 2;
 }
 
-uint8_t rw_modbus_answer(uint8_t *message, uint8_t length)
+/* The reply takes the place of the request of `length` bytes, and its own length is returned. */
+static uint8_t answer(uint8_t *message, uint8_t length)
 {
     const uint8_t function = message[AT_FUNCTION];
     const bool of_registers = function == READ_HOLDING_REGISTERS || function == READ_INPUT_REGISTERS;
@@ -206,4 +205,30 @@ uint8_t rw_modbus_answer(uint8_t *message, uint8_t length)
         return write_coils(message + (function == WRITE_COIL ? AT_QUANTITY : AT_COILS), first, quantity);
     }
     return of_registers ? read_registers(message, first, quantity) : read_bits(message, first, quantity);
+}
+
+void rw_modbus_poll(void)
+{
+    uint8_t length;
+    if (stretched_by != rw_link_host.session) {
+        rw_modbus_stretch = 0;
+    }
+    if ((length = rw_modbus_turn()) > 0) {
+        rw_modbus_reply(answer(rw_modbus_frame + 1, length));
+    }
+}
+
+rw_result rw_modbus_describe(const rw_request *request)
+{
+    static const uint8_t settings[] = RW_MODBUS_DESCRIPTION;
+    if (request->length > 1 || (request->length == 1 && request->payload[0] > MOST_STRETCH)) {
+        return RW_MALFORMED;
+    }
+    rw_modbus_stretch = request->length == 1 ? request->payload[0] : 0;
+    stretched_by = rw_link_host.session;
+    for (uint8_t at = 0; at < sizeof settings; at++) {
+        rw_put(settings[at], 1);
+    }
+    rw_put(rw_board_micros(), 4);
+    return RW_DONE;
 }

@@ -13,21 +13,21 @@
 extern "C" {
 #endif
 
-/* ---- For the main loop ---- */
-
-void rw_modbus_setup(void);
+/* ---- For the main loop, from rw_modbus.c ---- */
 
 /* Answer a request that has ended, or go on with the reply. */
 void rw_modbus_poll(void);
 
-/* Whether no frame is coming in or going out, so that the processor may sleep. */
-bool rw_modbus_is_idle(void);
-
-/* ---- For rw_link.c ---- */
-
 /* Answer RW_BUS with the settings and the clock. A payload of one byte, N, makes the line's times 2^N times as
  * long until the session ends, so that an emulator whose clock runs fast can be tested. */
 rw_result rw_modbus_describe(const rw_request *request);
+
+/* ---- For the main loop, from rw_modbus_line.c, as is all that follows ---- */
+
+void rw_modbus_setup(void);
+
+/* Whether no frame is coming in or going out, so that the processor may sleep. */
+bool rw_modbus_is_idle(void);
 
 /* ---- For rw_link.c, on a shared line ----
  *
@@ -48,8 +48,9 @@ bool rw_modbus_is_replying(void);
 /* Send a byte of either protocol, with the direction pin high until a frame's `last` has left. */
 void rw_modbus_send(uint8_t byte, bool last);
 
-/* ---- Between the line and the answers ---- */
+/* ---- For rw_modbus.c ---- */
 
+#define RW_MODBUS_EXCEPTION 0x80u /* in a function code */
 #define RW_MODBUS_COILS (RW_COIL_ACKNOWLEDGE + RW_DETECTORS)
 #define RW_MODBUS_REGISTERS (RW_DEVICE_BLOCK + RW_DETECTOR_BLOCK * RW_DETECTORS)
 
@@ -64,9 +65,17 @@ typedef struct {
 
 extern rw_traffic rw_modbus_traffic;
 
-/* `message` starts with a request of `length` bytes, from its function code on. The reply takes its place, and
- * its length is returned. */
-uint8_t rw_modbus_answer(uint8_t *message, uint8_t length);
+/* The line's times are 2 to the power of this as long as its settings say. */
+extern volatile uint8_t rw_modbus_stretch;
+
+/* An address, and then a message: a request from its function code on, whose place the reply takes. */
+extern uint8_t rw_modbus_frame[];
+
+/* Go on with a reply, or listen. Returns the length of a message that has just come for this device, or 0. */
+uint8_t rw_modbus_turn(void);
+
+/* Send a message of `length` bytes in reply, if one is wanted and the line is still free. */
+void rw_modbus_reply(uint8_t length);
 
 #ifdef __cplusplus
 }

@@ -10,12 +10,10 @@
 #endif
 
 #define BROADCAST 0u
-#define EXCEPTION 0x80u
 #define CRC_START 0xFFFFu
 #define CRC_BYTES 2u
 #define SHORTEST_FRAME 4u
 #define LONGEST_FRAME 256u
-#define MOST_STRETCH 12u
 #define SECOND UINT32_C(1000000)
 
 /* Written as bytes arrive. */
@@ -30,13 +28,15 @@ static volatile struct {
 
 /* Written by the main loop. */
 static volatile uint8_t ended; /* the number of the last burst that it saw end */
-static volatile uint8_t stretch;
-static uint16_t stretched_by; /* a session */
+volatile uint8_t rw_modbus_stretch;
+rw_traffic rw_modbus_traffic;
 static bool was_modbus;
 static uint32_t second_began;
 
 /* The main loop's, but for `unsent` bytes, which belong to whoever sends them. */
-static uint8_t frame[1 + RW_MODBUS_REPLY_BYTES + CRC_BYTES], reply_length;
+uint8_t rw_modbus_frame[1 + RW_MODBUS_REPLY_BYTES + CRC_BYTES];
+static uint8_t *const frame = rw_modbus_frame;
+static uint8_t reply_length;
 static volatile uint8_t unsent;
 
 static uint16_t crc_with(uint16_t crc, uint8_t byte)
@@ -56,7 +56,7 @@ static bool burst_is_modbus(void)
 
 rw_burst rw_modbus_hear(uint8_t byte, bool damaged)
 {
-    const uint32_t now = rw_board_micros(), step = (now - burst.last_at) >> stretch;
+    const uint32_t now = rw_board_micros(), step = (now - burst.last_at) >> rw_modbus_stretch;
     rw_burst kind = RW_SAME_BURST;
     if (step >= RW_MODBUS_SILENCE || ended == burst.number) {
         kind = burst_is_modbus() ? RW_AFTER_MODBUS : RW_AFTER_OTHER;
@@ -133,17 +133,17 @@ bool rw_bus_next(uint8_t *byte)
 
 #endif
 
-static void answer(uint8_t length)
+void rw_modbus_reply(uint8_t length)
 {
     uint16_t crc = CRC_START;
-    length = (uint8_t)(1 + rw_modbus_answer(frame + 1, length));
+    length++; /* with the address */
     if (frame[0] == BROADCAST) { /* writes are carried out, and nothing is ever said */
         return;
     }
     if (ended != burst.number) { /* storing an acknowledgement took so long that the master went on */
         return;
     }
-    if (frame[1] & EXCEPTION) {
+    if (frame[1] & RW_MODBUS_EXCEPTION) {
         rw_modbus_traffic.exceptions++;
     }
     for (uint8_t at = 0; at < length; at++) {
@@ -158,14 +158,14 @@ static void answer(uint8_t length)
 }
 
 /* A request that more bytes have followed is dropped, as the line is no longer free for its reply. */
-static void listen(void)
+static uint8_t listen(void)
 {
     const uint8_t bytes = burst.bytes, number = burst.number;
     const uint32_t last_at = burst.last_at;
     uint16_t length;
     bool intact;
-    if (number == ended || (rw_board_micros() - last_at) >> stretch < RW_MODBUS_SILENCE) {
-        return;
+    if (number == ended || (rw_board_micros() - last_at) >> rw_modbus_stretch < RW_MODBUS_SILENCE) {
+        return 0;
     }
     length = burst.length;
     was_modbus = burst_is_modbus();
@@ -174,17 +174,18 @@ static void listen(void)
         frame[at] = burst.start[at];
     }
     if (bytes != burst.bytes) {
-        return;
+        return 0;
     }
     ended = number;
     if (!intact) {
         rw_modbus_traffic.errors = (uint16_t)(rw_modbus_traffic.errors + (length > 0));
-        return;
+        return 0;
     }
     rw_modbus_traffic.frames++;
-    if ((frame[0] == RW_MODBUS_ADDRESS || frame[0] == BROADCAST) && !(frame[1] & EXCEPTION)) {
-        answer((uint8_t)(length - 1 - CRC_BYTES));
+    if ((frame[0] == RW_MODBUS_ADDRESS || frame[0] == BROADCAST) && !(frame[1] & RW_MODBUS_EXCEPTION)) {
+        return (uint8_t)(length - 1 - CRC_BYTES);
     }
+    return 0;
 }
 
 /* After a restart the line may be in the middle of a frame, so nothing counts before the first silence. */
@@ -199,38 +200,20 @@ void rw_modbus_setup(void)
 #endif
 }
 
-void rw_modbus_poll(void)
+uint8_t rw_modbus_turn(void)
 {
     if (unsent > 0) {
 #if RW_MODBUS_SHARED /* a byte at a time, so that sensors are polled in between */
         const uint8_t byte = next_byte();
         rw_modbus_send(byte, unsent == 0);
 #endif
-        return;
+        return 0;
     }
-    if (stretched_by != rw_link_host.session) {
-        stretch = 0;
-    }
-    listen();
     if (rw_board_micros() - second_began >= SECOND) {
         second_began += SECOND;
         rw_modbus_traffic.uptime++;
     }
-}
-
-rw_result rw_modbus_describe(const rw_request *request)
-{
-    static const uint8_t settings[] = RW_MODBUS_DESCRIPTION;
-    if (request->length > 1 || (request->length == 1 && request->payload[0] > MOST_STRETCH)) {
-        return RW_MALFORMED;
-    }
-    stretch = request->length == 1 ? request->payload[0] : 0;
-    stretched_by = rw_link_host.session;
-    for (uint8_t at = 0; at < sizeof settings; at++) {
-        rw_put(settings[at], 1);
-    }
-    rw_put(rw_board_micros(), 4);
-    return RW_DONE;
+    return listen();
 }
 
 bool rw_modbus_is_idle(void)

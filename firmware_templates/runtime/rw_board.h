@@ -5,6 +5,10 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+/* Of this header, rw_sensors.h and the rw_board_*.h: 100 times the major version, plus the minor. The minor
+ * rises when they gain something, and the major when code that was written for them must change. */
+#define RW_VERSION 101
+
 #ifdef __cplusplus
 extern "C" {
 #endif

@@ -12,6 +12,7 @@ enum { MARK_UNFIT = 0xFC, MARK_OVERRUN, MARK_START, MARK_END };
 #define QUEUE_BYTES 512u /* a power of two */
 
 bool rw_has_sampled;
+rw_error rw_last_error;
 
 static uint8_t queue[QUEUE_BYTES];
 static uint16_t queue_in, queue_out; /* count on for ever */
@@ -63,16 +64,15 @@ void rw_take_start(void)
 
 void rw_take_sample(uint8_t channel, float value)
 {
-    union {
-        float value;
-        uint32_t bits;
-    } word;
-    if (!in_cycle || channel >= RW_CHANNELS) {
+    if (channel >= RW_CHANNELS) {
+        rw_take_bad_channel();
         return;
     }
-    word.value = value;
+    if (!in_cycle) {
+        return;
+    }
     if (rw_channels[channel].encoding == RW_FLOAT32) {
-        enqueue(channel, word.bits);
+        enqueue(channel, rw_float_bits(value));
     } else if (value >= -32768.0f && value <= 32767.0f && (float)(int32_t)value == value) {
         enqueue(channel, (uint32_t)(int32_t)value);
     } else {
@@ -91,7 +91,16 @@ void rw_take_counts(uint8_t channel, int32_t counts)
 
 void rw_take_broken(uint8_t channel)
 {
-    (void)channel;
+    if (channel >= RW_CHANNELS) {
+        rw_take_bad_channel();
+    } else if (in_cycle) {
+        rw_take_loss();
+    }
+}
+
+void rw_take_bad_channel(void)
+{
+    rw_last_error = RW_BAD_CHANNEL;
     if (in_cycle) {
         rw_take_loss();
     }
@@ -113,7 +122,6 @@ void rw_take_end(void)
 void rw_work(void)
 {
     unsigned room = RW_MAX_PAYLOAD;
-    rw_sensors_poll();
     if (!is_streaming() || queue_in == queue_out || !rw_link_begin(RW_DATA, frames)) {
         return;
     }
@@ -126,13 +134,9 @@ void rw_work(void)
     rw_link_end();
 }
 
-bool rw_work_is_done(void)
+bool rw_capture_is_idle(void)
 {
-#if RW_SENSORS_SLEEP
-    return rw_sensors_idle() && (!is_streaming() || queue_in == queue_out);
-#else
-    return false;
-#endif
+    return !is_streaming() || queue_in == queue_out;
 }
 
 static rw_result describe(const rw_request *request)

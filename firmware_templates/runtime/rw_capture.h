@@ -1,4 +1,4 @@
-/* The channels of a capture firmware, generated in rw_config.c. */
+/* A capture firmware. Its channels are generated, in rw_config.c. */
 #ifndef RW_CAPTURE_H
 #define RW_CAPTURE_H
 
@@ -18,6 +18,9 @@ typedef struct {
 
 extern const rw_channel rw_channels[RW_CHANNELS];
 extern const uint8_t rw_capture_id[12];
+
+/* Whether no record waits to be sent. */
+bool rw_capture_is_idle(void);
 
 #ifdef __cplusplus
 }

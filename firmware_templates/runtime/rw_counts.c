@@ -6,14 +6,6 @@
  * rw_features.c, where the stream goes on. So does the end of the cycle. */
 #include "rw_sums.h"
 
-#ifdef __GNUC__
-#define INLINE static inline __attribute__((always_inline))
-#define APART static __attribute__((noinline))
-#else
-#define INLINE static inline
-#define APART static
-#endif
-
 #define WIDEST UINT32_C(65535)
 /* In a filter's input and speed, whose range then leaves room for its largest gain. Its output is kept at four
  * times this, as the spring's factor is a quarter of the spring. */
@@ -114,8 +106,9 @@ INLINE void run_filters(const rw_stream *stream, int32_t step)
 
 #endif
 
-APART void add_trend(const rw_stream *stream, uint32_t before, uint16_t size, bool negative)
+APART void add_trend(const rw_stream *stream, uint16_t size, bool negative)
 {
+    const uint32_t before = rw_positions[stream->channel] - 1 - stream->start;
     rw_word *lanes = rw_sums + stream->sums_at + trend_at(stream);
     add_signed(lanes, product(size, (uint16_t)before), negative);
     add_signed(lanes + 2, product(size, (uint16_t)(before >> 16)), negative);
@@ -138,26 +131,12 @@ INLINE bool widen(rw_word *sum, int32_t counts)
     return true;
 }
 
-APART void add_slowly(const rw_stream *stream, int32_t counts, uint32_t position)
-{
-    const uint8_t index = (uint8_t)(stream - rw_streams);
-    const uint32_t before = position - stream->start;
-    rw_word *sum = rw_sums + stream->sums_at;
-    if (before == 0) {
-        sum[FIRST].counts = sum[LEAST].counts = sum[MOST].counts = counts;
-        rw_is_exact[index] = true;
-    } else {
-        rw_sums_add(index, before, (float)counts);
-    }
-}
-
-APART void add_exactly(const rw_stream *stream, int32_t counts, uint32_t position)
+bool rw_counts_add(const rw_stream *stream, int32_t counts)
 {
     rw_word *sum = rw_sums + stream->sums_at;
     int32_t step;
     if (!widen(sum, counts)) {
-        add_slowly(stream, counts, position);
-        return;
+        return false;
     }
     step = counts - sum[FIRST].counts;
     if (RW_SUMS > SUM_1 && stream->moments > 0) {
@@ -168,36 +147,14 @@ APART void add_exactly(const rw_stream *stream, int32_t counts, uint32_t positio
         }
     }
     if (USED(RW_SLOPE) && stream->sloped) {
-        add_trend(stream, position - stream->start, (uint16_t)(step < 0 ? -step : step), step < 0);
+        add_trend(stream, (uint16_t)(step < 0 ? -step : step), step < 0);
     }
 #if RW_FILTERS > 0
     if (stream->filter) {
         run_filters(stream, step);
     }
 #endif
-}
-
-void rw_features_add_int(uint8_t channel, int32_t counts)
-{
-    uint32_t position;
-    if (channel >= RW_CHANNELS || (position = rw_positions[channel]) >= RW_ENDLESS) {
-        return;
-    }
-    rw_positions[channel] = position + 1;
-    for (uint8_t index = rw_first_streams[channel]; index != rw_first_streams[channel + 1]; index++) {
-        const rw_stream *stream = &rw_streams[index];
-        if (position < stream->start) {
-            return;
-        }
-        if (position >= stream->stop) {
-            continue;
-        }
-        if (rw_is_exact[index]) {
-            add_exactly(stream, counts, position);
-        } else {
-            add_slowly(stream, counts, position);
-        }
-    }
+    return true;
 }
 
 /* ---- Settling, in numbers of 128 bits: two's complement, the lowest limb first ---- */

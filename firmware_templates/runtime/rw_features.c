@@ -1,7 +1,6 @@
 /* Central moments are updated one sample at a time (Welford; for the third and fourth, Terriberry and Pebay),
  * on samples less the cycle's first. Sums of powers would cancel: in float32 they give a negative variance
  * for a quiet signal at 8,000 ADC counts. Calibration is linear, so it is applied to the results instead. */
-#include "rw_monitor.h"
 #include "rw_sums.h"
 
 #define EXPONENT UINT32_C(0x7F800000)
@@ -16,11 +15,9 @@ bool rw_is_finite(float value)
 
 #if RW_STREAMS > 0
 
-/* Tests of RW_SUMS show gcc that no place lies beyond. */
-rw_word rw_sums[RW_SUMS];
-uint32_t rw_positions[RW_CHANNELS];
 #if RW_STORAGE
 float rw_trims[RW_CHANNELS];
+bool rw_trims_suspended;
 #endif
 
 /* The sum of the deviations times those of their positions follows the moments. */
@@ -86,7 +83,8 @@ static void run_filters(const rw_stream *stream, uint32_t before, float sample)
 
 #endif
 
-void rw_sums_add(uint8_t index, uint32_t before, float sample)
+/* Add the sample that is `before` samples into the stream. */
+APART void add_float(uint8_t index, uint32_t before, float sample)
 {
     const rw_stream *stream = &rw_streams[index];
     rw_word *sum = rw_sums + stream->sums_at;
@@ -112,20 +110,65 @@ void rw_sums_add(uint8_t index, uint32_t before, float sample)
 #endif
 }
 
-void rw_features_add(uint8_t channel, float sample)
+#if RW_INTEGERS
+
+/* Counts that begin a stream, or that its integer sums cannot take. */
+APART void add_slowly(const rw_stream *stream, int32_t counts)
 {
-    uint32_t position;
-    if (channel >= RW_CHANNELS || (position = rw_positions[channel]) >= RW_ENDLESS) {
+    const uint8_t index = (uint8_t)(stream - rw_streams);
+    const uint32_t before = rw_positions[stream->channel] - 1 - stream->start;
+    rw_word *sum = rw_sums + stream->sums_at;
+    if (before == 0) {
+        sum[FIRST].counts = sum[LEAST].counts = sum[MOST].counts = counts;
+        rw_is_exact[index] = true;
+    } else {
+        add_float(index, before, (float)counts);
+    }
+}
+
+#endif
+
+/* Give a sample to each of the channel's streams that it lies in. `whole` is a constant wherever this is called. */
+INLINE void add(uint8_t channel, rw_word sample, bool whole)
+{
+    const uint32_t position = rw_positions[channel];
+    if (position >= RW_ENDLESS) {
         return;
     }
     rw_positions[channel] = position + 1;
     for (uint8_t index = rw_first_streams[channel]; index != rw_first_streams[channel + 1]; index++) {
         const rw_stream *stream = &rw_streams[index];
-        if (position >= stream->start && position < stream->stop) {
-            rw_sums_add(index, position - stream->start, sample);
+        if (position < stream->start) {
+            return;
+        }
+        if (position >= stream->stop) {
+            continue;
+        }
+        if (!whole) {
+            add_float(index, position - stream->start, sample.value);
+#if RW_INTEGERS
+        } else if (!rw_is_exact[index] || !rw_counts_add(stream, sample.counts)) {
+            add_slowly(stream, sample.counts);
+#endif
         }
     }
 }
+
+void rw_features_add(uint8_t channel, float value)
+{
+    rw_word sample;
+    sample.value = value;
+    add(channel, sample, false);
+}
+
+#if RW_INTEGERS
+void rw_features_add_int(uint8_t channel, int32_t counts)
+{
+    rw_word sample;
+    sample.counts = counts;
+    add(channel, sample, true);
+}
+#endif
 
 uint32_t rw_features_length(uint8_t channel)
 {
@@ -169,7 +212,7 @@ static float magnitude(float value)
 static float calibrated(const rw_stream *stream, float raw)
 {
 #if RW_STORAGE
-    raw -= rw_monitor_is_lent() ? 0.0f : rw_trims[stream->channel];
+    raw -= rw_trims_suspended ? 0.0f : rw_trims[stream->channel];
 #endif
     return stream->gain * raw + stream->offset;
 }

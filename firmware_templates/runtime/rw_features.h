@@ -64,13 +64,19 @@ typedef struct {
 extern const rw_stream rw_streams[];
 extern const uint8_t rw_first_streams[]; /* by channel, followed by RW_STREAMS */
 
-extern rw_word rw_sums[];
+#if RW_STREAMS > 0
+extern rw_word rw_sums[RW_SUMS]; /* tests of RW_SUMS show gcc that no place lies beyond */
+extern uint32_t rw_positions[RW_CHANNELS]; /* each channel's samples in this cycle */
+#endif
 
 /* With storage: each channel's offset, in the units of the recordings. It is taken off the sensors' samples. */
 extern float rw_trims[];
+extern bool rw_trims_suspended; /* while the samples are a host's */
 
 void rw_features_start(void);
-void rw_features_add(uint8_t channel, float sample);
+
+/* The channel must exist. */
+void rw_features_add(uint8_t channel, float value);
 void rw_features_add_int(uint8_t channel, int32_t counts); /* only with RW_INTEGERS */
 
 /* A channel's samples in this cycle, within its slice or not. */

@@ -1,4 +1,5 @@
-/* Who feeds the monitor: its sensors, or a host that has borrowed it. */
+/* Who feeds the monitor: its sensors, or a host that has borrowed it. The sensors' cycles pass from here to the
+ * features, then to the decision, and then to the survey and the storage. */
 #include "rw_board.h"
 #include "rw_link.h"
 #include "rw_monitor.h"
@@ -15,6 +16,14 @@ bool rw_has_sampled;
 static uint16_t borrower; /* the session that last fed a cycle; 0 while the sensors do */
 static bool is_open;      /* a cycle of the sensors' is */
 
+static void hand_to(uint16_t session)
+{
+    borrower = session;
+#if RW_STORAGE && RW_STREAMS > 0
+    rw_trims_suspended = session != 0;
+#endif
+}
+
 /* Cycles from a host and from the sensors never share a vote: the state is cleared when one takes over from
  * the other. The sensors take over at their next cycle once the host has left or fallen silent, so a test
  * that was cut off cannot leave a rig unwatched. */
@@ -23,7 +32,7 @@ void rw_monitor_lend(void)
     if (borrower == 0) {
         rw_monitor_clear();
     }
-    borrower = rw_link_host.session;
+    hand_to(rw_link_host.session);
     is_open = false;
 }
 
@@ -43,7 +52,7 @@ static bool reclaim(void)
         }
         rw_link_host.session = 0; /* should the host return, it learns that its state is gone */
     }
-    borrower = 0;
+    hand_to(0);
     rw_monitor_clear();
 #if RW_STORAGE
     rw_store_restore();
@@ -62,19 +71,32 @@ static void keep_state(void)
 #endif
 }
 
-void rw_acknowledge(uint8_t detector)
+void rw_monitor_acknowledge(uint8_t detector)
 {
     rw_tallies[detector].latched = false;
     rw_monitor_drive();
     keep_state();
 }
 
+void rw_acknowledge(uint8_t detector)
+{
+    if (rw_monitor_has(detector)) {
+        rw_monitor_acknowledge(detector);
+    }
+}
+
 void rw_feed(uint8_t detector, const float *features)
 {
+    const bool exists = rw_monitor_has(detector);
     rw_has_sampled = true;
-    if (reclaim()) {
+    if (!reclaim()) {
+        return;
+    }
+    if (exists) {
         rw_monitor_feed(detector, features);
         keep_state();
+    } else {
+        rw_monitor_misfed();
     }
 }
 
@@ -117,7 +139,9 @@ void rw_take_start(void)
 void rw_take_sample(uint8_t channel, float value)
 {
     rw_has_sampled = true;
-    if (is_open) {
+    if (channel >= RW_CHANNELS) {
+        rw_take_bad_channel();
+    } else if (is_open) {
 #if RW_SURVEY
         if (rw_surveying) {
             rw_survey_sample(channel, value);
@@ -131,7 +155,9 @@ void rw_take_counts(uint8_t channel, int32_t counts)
 {
 #if RW_INTEGERS
     rw_has_sampled = true;
-    if (is_open) {
+    if (channel >= RW_CHANNELS) {
+        rw_take_bad_channel();
+    } else if (is_open) {
 #if RW_SURVEY
         if (rw_surveying) {
             rw_survey_sample(channel, (float)counts);
@@ -175,8 +201,18 @@ void rw_take_end(void)
 void rw_take_broken(uint8_t channel)
 {
     rw_has_sampled = true;
-    if (reclaim()) {
+    if (channel >= RW_CHANNELS) {
+        rw_take_bad_channel();
+    } else if (reclaim()) {
         rw_monitor_blame(channel);
+    }
+}
+
+void rw_take_bad_channel(void)
+{
+    rw_last_error = RW_BAD_CHANNEL;
+    if (reclaim()) {
+        rw_monitor_misfed();
     }
 }
 
@@ -191,7 +227,6 @@ void rw_work(void)
             rw_link_host.heard_at = now - LOAN_MICROS;
         }
     }
-    rw_sensors_poll();
 #endif
 #if RW_STORAGE
     /* A stored latch must not wait for a cycle to come back: it may be what keeps the machine from making one. */
@@ -200,14 +235,5 @@ void rw_work(void)
     }
 #elif RW_KEEPS_TIME
     (void)rw_monitor_tick();
-#endif
-}
-
-bool rw_work_is_done(void)
-{
-#if RW_SENSORS_SLEEP
-    return rw_sensors_idle();
-#else
-    return !RW_HAS_SENSORS;
 #endif
 }

@@ -25,6 +25,7 @@ typedef uint16_t ring_index;
 #endif
 
 rw_host rw_link_host;
+rw_request rw_link_request;
 
 static volatile uint8_t ring[RW_RX_BUFFER];
 static volatile ring_index ring_head, ring_tail;
@@ -107,18 +108,8 @@ static bool byte_waits(void)
 
 #endif
 
-bool rw_may_sleep(void)
+bool rw_link_is_idle(void)
 {
-#if RW_MODBUS
-    if (!rw_modbus_is_idle()) {
-        return false;
-    }
-#endif
-#ifndef RW_LIBRARY /* an application that links the library knows best when its sensors are due */
-    if (!rw_work_is_done()) {
-        return false;
-    }
-#endif
     return to_send == 0 && !byte_waits();
 }
 
@@ -157,6 +148,13 @@ float rw_get_float(const uint8_t *bytes)
     return word.value;
 }
 
+uint32_t rw_float_bits(float value)
+{
+    float_bits word;
+    word.value = value;
+    return word.bits;
+}
+
 void rw_put(uint32_t value, uint8_t bytes)
 {
     for (; bytes > 0; bytes--, value >>= 8) {
@@ -166,9 +164,7 @@ void rw_put(uint32_t value, uint8_t bytes)
 
 void rw_put_float(float value)
 {
-    float_bits word;
-    word.value = value;
-    rw_put(word.bits, 4);
+    rw_put(rw_float_bits(value), 4);
 }
 
 void rw_put_text(const char *text)
@@ -223,63 +219,60 @@ bool rw_link_begin(uint8_t type, uint16_t sequence)
     return true;
 }
 
-static rw_result handle(const rw_request *request)
+void rw_link_reply(rw_result result)
+{
+    frame[AT_RESULT] = (uint8_t)result;
+    rw_link_end();
+}
+
+/* The link itself answers what concerns the session, and any request from outside it. */
+static rw_turn handle(uint8_t type)
 {
     const uint16_t session = rw_get_16(frame + AT_SESSION);
-    if (frame[AT_VERSION] != VERSION) {
-        return RW_OTHER_VERSION;
-    }
-    if (request->type == RW_OPEN && session != rw_link_host.session) {
+    rw_result result = RW_DONE;
+    if (frame[AT_VERSION] == VERSION && type == RW_OPEN && session != rw_link_host.session) {
         rw_link_host.session = session;
         rw_link_host.next_step = 0;
     }
-    if (session == 0 || session != rw_link_host.session) {
-        return RW_NO_SESSION;
+    if (frame[AT_VERSION] != VERSION) {
+        result = RW_OTHER_VERSION;
+    } else if (session == 0 || session != rw_link_host.session) {
+        result = RW_NO_SESSION;
+    } else {
+        rw_link_host.heard_at = rw_board_micros();
+        if (type == RW_CLOSE) {
+            rw_link_host.session = 0;
+        } else if (type == RW_RESET) {
+            rw_board_reset();
+            result = RW_UNSUPPORTED; /* still here */
+        } else if (type != RW_OPEN) {
+            return RW_ASKED;
+        }
     }
-    rw_link_host.heard_at = rw_board_micros();
-    switch (request->type) {
-    case RW_OPEN:
-        return RW_DONE;
-    case RW_CLOSE:
-        rw_link_host.session = 0;
-        return RW_DONE;
-    case RW_RESET:
-        rw_board_reset();
-        return RW_UNSUPPORTED; /* still here */
-#if RW_MODBUS
-    case RW_BUS:
-        return rw_modbus_describe(request);
-#endif
-    default:
-        return rw_answer(request);
-    }
+    rw_link_reply(result);
+    return RW_MOVED;
 }
 
 /* A damaged frame gets no reply, as even its sequence number is in doubt. Nor does an echo of a reply. */
-static void finish_frame(void)
+static rw_turn finish_frame(void)
 {
     const bool whole = !too_long && block_left == 0 && length >= HEADER_BYTES + CRC_BYTES;
     too_long = zero_is_due = false;
     block_left = 0;
-    if (whole && frame_crc() == CRC_RESIDUE && !(frame[AT_TYPE] & REPLY)) {
-        rw_request request;
-        request.payload = frame + HEADER_BYTES;
-        request.length = (uint16_t)(length - HEADER_BYTES - CRC_BYTES);
-        request.type = frame[AT_TYPE];
-        request.detector = frame[AT_DETECTOR];
-        length = HEADER_BYTES;
-        frame[AT_RESULT] = (uint8_t)handle(&request);
-        rw_link_end();
+    if (!whole || frame_crc() != CRC_RESIDUE || (frame[AT_TYPE] & REPLY)) {
+        length = 0;
+        return RW_MOVED;
     }
-    length = 0;
+    rw_link_request.payload = frame + HEADER_BYTES;
+    rw_link_request.length = (uint16_t)(length - HEADER_BYTES - CRC_BYTES);
+    rw_link_request.type = frame[AT_TYPE];
+    rw_link_request.detector = frame[AT_DETECTOR];
+    length = HEADER_BYTES;
+    return handle(rw_link_request.type);
 }
 
 static void decode(uint8_t byte)
 {
-    if (byte == 0) {
-        finish_frame();
-        return;
-    }
     if (block_left > 0) {
         block_left--;
     } else {
@@ -298,12 +291,12 @@ static void decode(uint8_t byte)
     }
 }
 
-bool rw_link_turn(void)
+rw_turn rw_link_turn(void)
 {
     uint8_t byte;
 #if RW_MODBUS_SHARED
     if (rw_modbus_is_replying()) {
-        return true;
+        return RW_MOVED;
     }
 #endif
     if (to_send > 0) {
@@ -316,15 +309,18 @@ bool rw_link_turn(void)
         if (sent == to_send) {
             to_send = sent = 0;
         }
-        return to_send > 0;
+        return to_send > 0 ? RW_MOVED : RW_AT_REST;
     }
     if (!byte_waits()) {
         rw_board_poll();
         has_listened = true;
-        return false;
+        return RW_AT_REST;
     }
     byte = ring[ring_tail];
     ring_tail = after(ring_tail);
+    if (byte == 0) {
+        return finish_frame();
+    }
     decode(byte);
-    return true;
+    return RW_MOVED;
 }

@@ -55,8 +55,20 @@ typedef struct {
 
 extern rw_host rw_link_host;
 
-/* Move one byte in or out. Returns false when there was none to move, or a frame has just left. */
-bool rw_link_turn(void);
+typedef enum {
+    RW_AT_REST, /* there was no byte to move, or a frame has just left */
+    RW_MOVED,
+    RW_ASKED /* rw_link_request has come within the session: append any payload, and call rw_link_reply() */
+} rw_turn;
+
+/* Move one byte in or out. */
+rw_turn rw_link_turn(void);
+
+extern rw_request rw_link_request;
+void rw_link_reply(rw_result result);
+
+/* Whether no byte waits, in or out. */
+bool rw_link_is_idle(void);
 
 /* Bytes dropped by a full queue since the reset, up to 255. */
 uint8_t rw_link_overruns(void);
@@ -71,21 +83,19 @@ void rw_put_identity(const uint8_t *id_and_config_id, uint16_t features);
 
 uint16_t rw_get_16(const uint8_t *bytes);
 float rw_get_float(const uint8_t *bytes);
+uint32_t rw_float_bits(float value);
 
 /* Send a frame that nobody asked for: if rw_link_begin() agrees, append the payload and call rw_link_end(). */
 bool rw_link_begin(uint8_t type, uint16_t sequence);
 void rw_link_end(void);
 
-/* ---- Supplied by the monitor or the capture firmware ---- */
+/* ---- For the main loop, from the monitor or the capture firmware ---- */
 
 /* Handle a request within the session, appending any payload. */
 rw_result rw_answer(const rw_request *request);
 
 /* Called before every byte that is moved. */
 void rw_work(void);
-
-/* Whether rw_work() has nothing to do until an interrupt comes. */
-bool rw_work_is_done(void);
 
 #ifdef __cplusplus
 }

@@ -1,9 +1,24 @@
-/* The main loop. It knows a protocol only by its turn, so a second protocol is another file and a line here. */
+/* The main loop. It knows a protocol only by its turn, so a second protocol is another file and a line here.
+ *
+ * Data flows from the sensors through the features to the decision, and from there to the outputs. Each file uses
+ * only those in rows below its own, and the board:
+ *
+ *   rw_loop
+ *   rw_acquire, or the user's sensors    rw_requests, rw_modbus: what a host or a master asks
+ *   rw_trigger
+ *   rw_intake, or rw_capture
+ *   rw_survey, rw_store
+ *   rw_monitor                           rw_link
+ *   rw_features                          rw_modbus_line
+ *   rw_counts
+ *   rw_config, and its models */
 #include "rw_board.h"
 #include "rw_link.h"
 #include "rw_sensors.h"
 #if RW_DETECTORS > 0
 #include "rw_store.h"
+#else
+#include "rw_capture.h"
 #endif
 #if RW_MODBUS
 #include "rw_modbus.h"
@@ -26,15 +41,55 @@ void rw_setup(void)
 #endif
 }
 
+static bool serve_link(void)
+{
+    const rw_turn turn = rw_link_turn();
+    if (turn == RW_ASKED) {
+        const rw_request *request = &rw_link_request;
+#if RW_MODBUS
+        rw_link_reply(request->type == RW_BUS ? rw_modbus_describe(request) : rw_answer(request));
+#else
+        rw_link_reply(rw_answer(request));
+#endif
+    }
+    return turn != RW_AT_REST;
+}
+
 /* Sensors are polled between bytes, so traffic delays a sample by one byte's time or one request's work. */
 void rw_poll(void)
 {
     uint8_t turns = UINT8_MAX; /* endless noise must not starve the watchdog */
     rw_board_watchdog();
     do {
+#if RW_HAS_SENSORS
+        rw_sensors_poll();
+#endif
         rw_work();
 #if RW_MODBUS
         rw_modbus_poll();
 #endif
-    } while (rw_link_turn() && --turns > 0);
+    } while (serve_link() && --turns > 0);
+}
+
+static bool sensors_may_sleep(void)
+{
+#if defined(RW_LIBRARY) /* an application that links the library knows best when its sensors are due */
+    return true;
+#elif !RW_SENSORS_SLEEP
+    return !RW_HAS_SENSORS;
+#elif RW_DETECTORS == 0
+    return rw_sensors_idle() && rw_capture_is_idle();
+#else
+    return rw_sensors_idle();
+#endif
+}
+
+bool rw_may_sleep(void)
+{
+#if RW_MODBUS
+    if (!rw_modbus_is_idle()) {
+        return false;
+    }
+#endif
+    return sensors_may_sleep() && rw_link_is_idle();
 }

@@ -7,10 +7,19 @@
 
 rw_tally rw_tallies[RW_DETECTORS];
 uint32_t rw_tenths;
+rw_error rw_last_error;
 
 static bool in_cycle;
 
-rw_state rw_detector_state(uint8_t detector)
+bool rw_monitor_has(uint8_t detector)
+{
+    if (detector >= RW_DETECTORS) {
+        rw_last_error = RW_BAD_DETECTOR;
+    }
+    return detector < RW_DETECTORS;
+}
+
+rw_state rw_monitor_state(uint8_t detector)
 {
     const rw_tally *tally = &rw_tallies[detector];
     if (tally->latched) {
@@ -25,40 +34,45 @@ rw_state rw_detector_state(uint8_t detector)
     return tally->has_voted ? RW_OK : RW_WARMING;
 }
 
+rw_state rw_detector_state(uint8_t detector)
+{
+    return rw_monitor_has(detector) ? rw_monitor_state(detector) : RW_SENSOR_FAULT;
+}
+
 float rw_detector_score(uint8_t detector)
 {
-    return rw_tallies[detector].score;
+    return rw_monitor_has(detector) ? rw_tallies[detector].score : 0.0f;
 }
 
 uint32_t rw_detector_cycles(uint8_t detector)
 {
-    return rw_tallies[detector].cycles;
+    return rw_monitor_has(detector) ? rw_tallies[detector].cycles : 0;
 }
 
 uint32_t rw_detector_alarms(uint8_t detector)
 {
-    return rw_tallies[detector].alarms;
+    return rw_monitor_has(detector) ? rw_tallies[detector].alarms : 0;
 }
 
 uint8_t rw_detector_votes(uint8_t detector)
 {
-    return rw_tallies[detector].votes;
+    return rw_monitor_has(detector) ? rw_tallies[detector].votes : 0;
 }
 
 uint8_t rw_detector_sensor_faults(uint8_t detector)
 {
-    return rw_tallies[detector].sensor_faults;
+    return rw_monitor_has(detector) ? rw_tallies[detector].sensor_faults : (uint8_t)RW_MISSING;
 }
 
 bool rw_detector_latched(uint8_t detector)
 {
-    return rw_tallies[detector].latched;
+    return rw_monitor_has(detector) && rw_tallies[detector].latched;
 }
 
 bool rw_monitor_pin(void)
 {
     for (uint8_t detector = 0; detector < RW_DETECTORS; detector++) {
-        const rw_state state = rw_detector_state(detector);
+        const rw_state state = rw_monitor_state(detector);
         if (state == RW_FAULT || (state == RW_SENSOR_FAULT && rw_detectors[detector].pin_on_sensor_fault)) {
             return true;
         }
@@ -126,6 +140,17 @@ static void blame(rw_tally *tally, uint8_t faults, uint16_t suspect)
         tally->sensor_faults = faults;
         tally->suspect = suspect;
     }
+}
+
+void rw_monitor_misfed(void)
+{
+    for (uint8_t detector = 0; detector < RW_DETECTORS; detector++) {
+        rw_tally *tally = &rw_tallies[detector];
+        tally->broken = true;
+        tally->sensor_faults = RW_MISSING;
+        tally->suspect = RW_NO_SUSPECT;
+    }
+    rw_monitor_drive();
 }
 
 static uint8_t range_faults(const rw_limits *limits, float least, float most)
@@ -231,8 +256,7 @@ void rw_monitor_end(void)
             blame(tally, stream_faults(limits), rw_streams[limits->source].channel);
         }
         for (uint16_t feature = 0; feature < settings->features; feature++) {
-            const rw_recipe *recipe = &settings->recipe[feature];
-            features[feature] = rw_features_value(recipe->stream, recipe->statistic);
+            features[feature] = rw_monitor_feature(detector, feature);
         }
         conclude(detector, features, began);
     }

@@ -59,13 +59,18 @@ typedef struct {
     uint16_t suspect; /* the first channel, or feature, that failed its check */
     uint8_t sensor_faults, votes;
     bool alarm, latched, has_voted;
-    bool broken; /* a sensor that it reads broke during this cycle */
+    bool broken; /* during this cycle, a sensor that it reads broke, or the monitor was misfed */
 #if RW_TIMEOUT
     uint32_t fed_at; /* by rw_tenths */
 #endif
 } rw_tally;
 
 extern rw_tally rw_tallies[RW_DETECTORS];
+
+/* Whether there is such a detector; if not, rw_last_error says so. All else here takes only numbers that exist. */
+bool rw_monitor_has(uint8_t detector);
+
+rw_state rw_monitor_state(uint8_t detector);
 
 /* Whether the alarm is raised, however the pin shows that. */
 bool rw_monitor_pin(void);
@@ -77,9 +82,8 @@ float rw_monitor_feature(uint8_t detector, uint16_t feature);
 extern uint32_t rw_tenths;
 bool rw_monitor_tick(void);
 
-/* A host that feeds cycles borrows the monitor from its sensors; see rw_intake.c. */
-void rw_monitor_lend(void);
-bool rw_monitor_is_lent(void);
+/* Data came for a channel or a detector that there is not, so none of the rest can be trusted. */
+void rw_monitor_misfed(void);
 
 /* As their namesakes in rw_sensors.h, whoever has the monitor. */
 void rw_monitor_clear(void);
@@ -90,6 +94,15 @@ void rw_monitor_spoil(void);                                 /* rw_samples_lost(
 void rw_monitor_blame(uint8_t channel);                      /* rw_sensor_broken() */
 void rw_monitor_end(void);
 void rw_monitor_feed(uint8_t detector, const float *features);
+
+/* ---- Kept by rw_intake.c ---- */
+
+/* A host that feeds cycles borrows the monitor from its sensors. */
+void rw_monitor_lend(void);
+bool rw_monitor_is_lent(void);
+
+/* Release the latch, and store that unless the monitor is lent. */
+void rw_monitor_acknowledge(uint8_t detector);
 
 #ifdef __cplusplus
 }

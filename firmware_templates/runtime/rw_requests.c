@@ -20,7 +20,7 @@ static void put_status(uint8_t detector)
 #if RW_STORAGE
     flags |= rw_store_failed << 5;
 #endif
-    rw_put((uint8_t)rw_detector_state(detector), 1);
+    rw_put((uint8_t)rw_monitor_state(detector), 1);
     rw_put((uint8_t)flags, 1);
     rw_put(tally->votes, 1);
     rw_put(tally->sensor_faults, 1);
@@ -162,7 +162,7 @@ static rw_result examine(const rw_request *request)
 static void take_step(const rw_request *request)
 {
     if (request->type == RW_ACKNOWLEDGE) { /* also meant for a monitor that its sensors feed */
-        rw_acknowledge(request->detector);
+        rw_monitor_acknowledge(request->detector);
         return;
     }
 #if RW_STORAGE && RW_STREAMS > 0

@@ -10,6 +10,8 @@
 
 #include "rw_config.h"
 
+#define RW_VERSION 101 /* as in rw_board.h, which explains it; a compiler complains if the two differ */
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -26,6 +28,12 @@ void rw_sensors_poll(void);
 bool rw_sensors_idle(void);
 
 /* ---- Supplied by the runtime ---- */
+
+/* A call that names a channel or a detector that this firmware lacks sets rw_last_error, which only you clear.
+ * If it passed on data, every detector also reports the sensor fault `missing` at once, until a later cycle is
+ * sound, and a recording leaves the cycle out. */
+typedef enum { RW_NO_ERROR, RW_BAD_CHANNEL, RW_BAD_DETECTOR } rw_error;
+extern rw_error rw_last_error;
 
 /* A cycle begins. One that was never ended is forgotten.
  *
@@ -56,7 +64,8 @@ typedef enum { RW_WARMING, RW_OK, RW_FAULT, RW_SENSOR_FAULT } rw_state;
 /* A whole cycle as ready features, in the order of `features` in monitor.json. */
 void rw_feed(uint8_t detector, const float *features);
 
-/* The state of a detector; with one fault there is only detector 0. */
+/* The state of a detector; with one fault there is only detector 0. One that the firmware lacks reads as the
+ * sensor fault `missing`, here and below. */
 rw_state rw_detector_state(uint8_t detector);
 
 /* The last cycle's score, and its sensor faults as docs/protocol.md numbers them in the status. */

@@ -29,14 +29,9 @@
 #error "The storage needs two pages that each hold the monitor's state. Choose a smaller design, or no storage."
 #endif
 
-typedef union {
-    uint32_t bits;
-    float value;
-} word;
-
 bool rw_store_failed;
 
-static word record[CRC_AT + 1]; /* the sensors' present state */
+static rw_word record[CRC_AT + 1]; /* the sensors' present state */
 static bool stored_latches[RW_DETECTORS];
 static uint32_t newest = NONE; /* its slot */
 static uint32_t written_at, allowed_at;
@@ -117,7 +112,7 @@ static bool append(void)
     return false;
 }
 
-static word *alarms_of(uint8_t detector)
+static rw_word *alarms_of(uint8_t detector)
 {
     return &record[2u + 2u * detector];
 }

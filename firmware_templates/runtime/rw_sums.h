@@ -4,6 +4,14 @@
 
 #include "rw_features.h"
 
+#ifdef __GNUC__
+#define INLINE static inline __attribute__((always_inline))
+#define APART static __attribute__((noinline))
+#else
+#define INLINE static inline
+#define APART static
+#endif
+
 /* Constant, so the compiler drops the statistics that no tree reads. */
 #define USED(statistic) ((RW_STATISTICS >> (statistic)) & 1u)
 
@@ -15,15 +23,16 @@ enum { FIRST, LEAST, MOST, MEAN, M2, M3, M4 };
 enum { LAST, LAST_BUT_ONE };
 enum { SPEED, OUTPUT, ENERGY };
 
-extern uint32_t rw_positions[]; /* each channel's samples in this cycle */
-
-/* Add the sample that is `before` samples into the stream. */
-void rw_sums_add(uint8_t stream, uint32_t before, float sample);
-
 #if RW_INTEGERS
+/* By stream: whether its sums are integers. They start so if its first sample is whole counts. */
+extern bool rw_is_exact[];
+
+/* Add its channel's latest sample to such a stream. Returns false, having changed nothing, if the stream would
+ * span too much. */
+bool rw_counts_add(const rw_stream *stream, int32_t counts);
+
 /* If the stream is kept in integers, turn its sums of `taken` samples into floats, in which it then goes on. */
 void rw_counts_settle(uint8_t stream, uint32_t taken);
-extern bool rw_is_exact[];
 #else
 #define rw_counts_settle(stream, taken) ((void)0)
 #endif

@@ -217,6 +217,7 @@ void rw_sample(uint8_t channel, float value)
 {
     reading sample;
     if (channel >= RW_CHANNELS) {
+        rw_take_bad_channel();
         return;
     }
     if (!states[channel].floats) {
@@ -272,8 +273,8 @@ void rw_sensor_broken(uint8_t channel)
     if (channel < RW_CHANNELS) {
         states[channel].was_broken = true;
         states[channel].broken_at = states[channel].taken;
-        rw_take_broken(channel);
     }
+    rw_take_broken(channel);
 }
 
 void rw_cycle_start(void)

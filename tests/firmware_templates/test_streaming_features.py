@@ -109,7 +109,7 @@ def test_an_image_with_few_statistics_computes_them_alike(tmp_path, statistics):
     ("file", "right", "wrong", "count"),
     [
         ("rw_features.c", "count > 1 ? n - 1.0f", "count > 1 ? n", "features_outside"),
-        ("rw_features.c", "&& position < stream->stop", "&& position <= stream->stop", "features_outside"),
+        ("rw_features.c", "position >= stream->stop", "position > stream->stop", "features_outside"),
         ("rw_config.c", "return rw_model_alarm", "return !rw_model_alarm", "mismatches"),
         ("rw_monitor.c", "tally->cycles++", "tally->cycles += 2", "state_mismatches"),
     ],

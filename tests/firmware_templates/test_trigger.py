@@ -45,6 +45,7 @@ void rw_take_sample(uint8_t channel, float value) { printf("%d %.9g\\n", channel
 void rw_take_counts(uint8_t channel, int32_t counts) { printf("%d %ld\\n", channel, (long)counts); }
 void rw_take_loss(void) { puts("lost"); }
 void rw_take_end(void) { puts("end"); }
+void rw_take_bad_channel(void) { puts("bad channel"); }
 void rw_take_broken(uint8_t channel) { printf("broken %d\\n", channel); }
 """
 PACES = (Fraction(1, 4), Fraction(3, 2), Fraction(1))

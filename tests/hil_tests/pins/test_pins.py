@@ -78,7 +78,7 @@ def test_a_sound_sensor_file_passes_on_the_wiring_that_it_is_told(tmp_path):
     ("slip", "told"),
     [
         ({"sampling": 0}, "has taken no sample"),
-        ({"period": 10_000}, "PG1 is sampled 100"),
+        ({"period": 9980}, "PG1 is sampled 100"),  # 100.2, as the emulator's jitter can make 100 read 99.9
         ({"period": 4762}, "PG1 is sampled 210"),
         ({"period": 5263}, "PG1 is sampled 190"),
         ({"input": 3}, "It looks like PG2"),
