@@ -36,10 +36,9 @@ def monitor_files(
             c_sources(monitor, prefix + suffix, optimize, alarm_only) for suffix, monitor in named.items()
         )
         return {name: text for pair in sources for name, text in pair.items()}
-    from ..deploy.firmware.libraries import arduino_library, cmake_library
+    from ..deploy.firmware.libraries import monitor_library
 
-    library = arduino_library if format == "arduino" else cmake_library
-    return {f"{format}/{name}": text for name, text in library(monitors, optimize=optimize).items()}
+    return {f"{format}/{name}": text for name, text in monitor_library(format, monitors, optimize).items()}
 
 
 def _suffixes(monitors: Sequence[Monitor]) -> list[str]:

@@ -13,7 +13,7 @@ from m2cgen import ast
 from m2cgen.interpreters.c.interpreter import CInterpreter
 
 from ...core.models.tree import LEAF, Tree
-from .bits import float_bits, float_literal, word_literal
+from .c_text import float_bits, float_literal, word_literal
 
 
 @dataclass(eq=False)

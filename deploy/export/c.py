@@ -1,23 +1,19 @@
 """A detector as a C99 source file and its header."""
 
-import json
 import math
 import re
-from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import Literal, get_args
 
 from ...core.errors import InputError, closest
 from ...core.models.detector import Detector
 from ...core.models.votes import VoteGrid
-from .bits import float_bits, float_literal, word_literal
-from .table import tabulate, tabulate_forest, width
-
-if TYPE_CHECKING:
-    from jinja2 import Environment
+from .c_text import float_bits, float_literal, render
+from .table import tabulate, tabulate_forest
 
 Optimize = Literal["speed", "size"]
 DEFAULT_PREFIX = "rw_model"
+_FOLDER = Path(__file__).parent
 
 
 def c_sources(
@@ -41,8 +37,8 @@ def c_sources(
     form, body = lay_out(detector, prefix.upper(), optimize, alarm_only)
     fields |= body
     return {
-        f"{prefix}.c": _templates().get_template(f"{form}.c.jinja").render(fields),
-        f"{prefix}.h": _templates().get_template("model.h.jinja").render(fields),
+        f"{prefix}.c": render(_FOLDER / f"{form}.c.jinja", **fields),
+        f"{prefix}.h": render(_FOLDER / "model.h.jinja", **fields),
     }
 
 
@@ -89,28 +85,3 @@ def check_prefix(prefix: str) -> None:
 
 def _truth(score: float) -> str:
     return "true" if score else "false"
-
-
-def _commented(text: str) -> str:
-    """A JSON string in ASCII that can neither end a C comment, open one, nor form a trigraph."""
-    return json.dumps(text).replace("*", r"\u002a").replace("??", r"?\u003f")
-
-
-@cache
-def _templates() -> "Environment":
-    from jinja2 import Environment, FileSystemLoader, StrictUndefined
-
-    templates = Environment(
-        loader=FileSystemLoader(Path(__file__).parent),
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    templates.filters |= {
-        "commented": _commented,
-        "single": float_literal,
-        "word": word_literal,
-        "width": width,
-    }
-    return templates

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from ...core.models.tree import LEAF, Tree
-from .bits import float_bits
+from .c_text import float_bits
 
 
 @dataclass(frozen=True)
@@ -70,8 +70,3 @@ def tabulate_forest(trees: Sequence[Tree], step: float) -> PackedTrees:
 
 def _splits(tree: Tree) -> list[int]:
     return [node for node, feature in enumerate(tree.feature) if feature != LEAF]
-
-
-def width(values: list[int]) -> int:
-    """The bits of the smallest unsigned C type that holds them all."""
-    return next(bits for bits in (8, 16, 32) if max(values) < 1 << bits)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from ...core.errors import InputError
 from ...core.features.trigger import Trigger
 from ...core.monitor import Monitor
-from ..export.bits import float_literal
+from ..export.c_text import render
 from ..runtime.sensor_limits import allowed_lengths
 from ..runtime.streams import recipes_of, trigger_of
 from ..wiring.load import (
@@ -89,7 +89,7 @@ def generated(acquisition: Acquisition, board: Board, monitors: Sequence[Monitor
     """Sampling by `acquisition` for the `monitors`, or without any for a capture. Refuses an overload."""
     files = {name: text.decode() for name, text in adc_files(board).items()}
     files |= _read("rw_acquire.h", "rw_acquire.c")
-    files["rw_inputs.c"] = _table(acquisition)
+    files["rw_inputs.c"] = render(FOLDER / "rw_inputs.c.jinja", acquisition=acquisition)
     load, queue = _sized(acquisition, board, monitors, storage)
     micros, fraction = divmod(round(1e6 / acquisition.tick_rate * 2**16), 2**16)
     constants: dict[str, object] = {
@@ -170,14 +170,6 @@ def _overload(load: Load) -> str:
         f"{load.samples:,.7g} samples a second would take {load.share:,.0%} of its processor, and "
         f"{MOST_LOAD:.0%} is the limit"
     )
-
-
-def _table(acquisition: Acquisition) -> str:
-    from jinja2 import StrictUndefined, Template
-
-    (text,) = _read("rw_inputs.c.jinja").values()
-    template = Template(text, undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
-    return str(template.render(acquisition=acquisition, c_float=float_literal))
 
 
 def _read(*names: str) -> dict[str, str]:

@@ -6,11 +6,11 @@ from ...core.defaults import DEFAULT_BAUD
 from ...core.monitor import Monitor
 from ..capture.channels import CaptureChannel
 from ..export import DEFAULT_PREFIX
+from ..export.c_text import render
 from ..runtime.tables import wants_storage
 from .boards import DEFAULT_RX_BUFFER, TEMPLATES
 from .sources import RUNTIME, capture_sources, firmware_sources
 
-ARDUINO_NAME = "RigwatchMonitor"
 # The host sends no more at once than the runtime can queue, and an AVR's Serial holds only 64 bytes.
 _RX_BUFFERS = {"arduino": 64, "cmake": DEFAULT_RX_BUFFER}
 _SENTENCES = {
@@ -22,14 +22,15 @@ _STORAGE_HEADER = TEMPLATES / "startup" / "parts" / "rw_board_storage.h"
 _FOR_STORAGE = ("rw_storage_config.h", "rw_storage_eeprom.c")
 
 
-def arduino_library(monitors: Sequence[Monitor], *, optimize: str = "speed") -> dict[str, str]:
-    """One folder, to be copied into a sketchbook's `libraries`, with these `monitors`."""
-    return _monitor_library("arduino", monitors, optimize)
-
-
-def cmake_library(monitors: Sequence[Monitor], *, optimize: str = "speed") -> dict[str, str]:
-    """These `monitors` for CMake, Zephyr and PlatformIO."""
-    return _monitor_library("cmake", monitors, optimize)
+def monitor_library(kind: str, monitors: Sequence[Monitor], optimize: str = "speed") -> dict[str, str]:
+    """These `monitors` as a library of this `kind`: "arduino", or "cmake", also for Zephyr and PlatformIO."""
+    sources = firmware_sources(
+        monitors, kind, optimize=optimize, rx_buffer=_RX_BUFFERS[kind], sensors=True, constants=_CONSTANTS,
+        storage=wants_storage(monitors),
+    )  # fmt: skip
+    if wants_storage(monitors):
+        sources[_STORAGE_HEADER.name] = _STORAGE_HEADER.read_text(encoding="utf-8")
+    return _library(kind, "monitor", sources, DEFAULT_BAUD)
 
 
 def capture_library(kind: str, channels: Sequence[CaptureChannel], baud: int | None) -> dict[str, str]:
@@ -47,19 +48,7 @@ def is_generated(name: str) -> bool:
     return name.startswith(DEFAULT_PREFIX) or name in optional or (RUNTIME / name).exists()
 
 
-def _monitor_library(kind: str, monitors: Sequence[Monitor], optimize: str) -> dict[str, str]:
-    sources = firmware_sources(
-        monitors, kind, optimize=optimize, rx_buffer=_RX_BUFFERS[kind], sensors=True, constants=_CONSTANTS,
-        storage=wants_storage(monitors),
-    )  # fmt: skip
-    if wants_storage(monitors):
-        sources[_STORAGE_HEADER.name] = _STORAGE_HEADER.read_text(encoding="utf-8")
-    return _library(kind, "monitor", sources, DEFAULT_BAUD)
-
-
 def _library(kind: str, role: str, sources: Mapping[str, str], baud: int) -> dict[str, str]:
-    from jinja2 import StrictUndefined, Template
-
     name = f"Rigwatch{role.title()}"
     compiled = sorted(file for file in sources if file.endswith(".c") and file != "rw_main.c")
     models = [file for file in compiled if file.startswith(DEFAULT_PREFIX)]
@@ -70,10 +59,8 @@ def _library(kind: str, role: str, sources: Mapping[str, str], baud: int) -> dic
         for path in sorted(folder.rglob("*")):
             if path.is_dir() or (path.name in _FOR_STORAGE and _STORAGE_HEADER.name not in sources):
                 continue
-            text = path.read_text(encoding="utf-8")
-            template = Template(text, undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
             place = path.relative_to(folder).as_posix().replace("Monitor", role.title()).replace("NAME", name)
-            files[place] = template.render(fields, models=models, runtime=runtime)
+            files[place] = render(path, **fields, models=models, runtime=runtime)
     for file, text in sources.items():
         if file != "rw_main.c":  # a model only compares bits, so no option changes its answers
             files[f"src/{file}"] = f'#include "rw_rounding.h"\n{text}' if file in runtime else text

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from ...core.errors import InputError
 from ...core.monitor import Monitor
 from ...core.spelling import option
+from ..export.c_text import render
 from ..link.port import Parity, parity_named
 from ..modbus import registers
 from ..modbus.settings import LAST_ADDRESS, ModbusSettings, standard_silence
@@ -119,15 +120,12 @@ def _silence(baud: int, milliseconds: float | None) -> int:
 
 def modbus_sources(settings: ModbusSettings, board: Board) -> dict[str, bytes]:
     """The C to add, by file name, to a monitor with these `settings` on this `board`."""
-    from jinja2 import StrictUndefined, Template
-
     board_bus = _uses_board_bus(board, settings.shared)
-    text = (MODBUS / "rw_modbus_config.h.jinja").read_text(encoding="utf-8")
-    header = Template(text, undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
+    header = render(
+        MODBUS / "rw_modbus_config.h.jinja", settings=settings, board_bus=board_bus, map=registers
+    )
     files = {path.name: path.read_bytes() for path in sorted(MODBUS.glob("*.[ch]"))}
-    files["rw_modbus_config.h"] = header.render(
-        settings=settings, board_bus=board_bus, map=registers
-    ).encode()
+    files["rw_modbus_config.h"] = header.encode()
     return files | (bus_files(board, settings.baud, settings.parity, settings.stop_bits) if board_bus else {})
 
 

@@ -2,17 +2,14 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from functools import cache
-from typing import TYPE_CHECKING
 
 from ...core.errors import InputError
 from ...core.features.trigger import Trigger
-from ...core.models.tree import FLOAT32_MAX
 from ...core.monitor import Monitor
 from ...core.workspace.files import digest
 from ..capture.channels import CAPTURE_PAYLOAD, CaptureChannel, capture_id, check_link
 from ..export import DEFAULT_PREFIX, c_sources
-from ..export.bits import float_literal
+from ..export.c_text import render
 from ..link.protocol import WORD, Capability, wire_bytes
 from ..link.requests import SMALLEST_BUFFER
 from ..runtime.sensor_limits import check_timeout
@@ -20,9 +17,6 @@ from ..runtime.streams import plan_streams, recipes_of, trigger_of
 from ..runtime.tables import detector_tables, output_of, trigger_constants
 from ..wiring.plan import Input
 from .boards import DEFAULT_RX_BUFFER, TEMPLATES
-
-if TYPE_CHECKING:
-    from jinja2 import Environment
 
 RUNTIME = TEMPLATES / "runtime"
 SMALLEST_PAYLOAD = 64
@@ -119,8 +113,8 @@ def firmware_sources(
         constants=constants,
     )
     files = _runtime_files(constants, *_MONITOR_FILES.split(), "rw_requests.c") | {"rw_config.h": header}
-    files["rw_config.c"] = _render(
-        "rw_config.c.jinja",
+    files["rw_config.c"] = render(
+        RUNTIME / "rw_config.c.jinja",
         detectors=detectors,
         layout=layout,
         first_streams=[sum(one.channel < at for one in layout.streams) for at in range(len(rates) + 1)],
@@ -156,7 +150,7 @@ def capture_sources(
     files = _runtime_files(
         constants, "rw_capture.h", "rw_capture.c", *([] if sensors else ["rw_test_pattern.c"])
     )
-    table = _render("rw_channels.c.jinja", channels=channels, id=capture_id(channels))
+    table = render(RUNTIME / "rw_channels.c.jinja", channels=channels, id=capture_id(channels))
     return files | {"rw_config.h": header, "rw_config.c": table}
 
 
@@ -216,8 +210,8 @@ def _config_header(
         rx_buffer = max(rx_buffer, wire_bytes(max_payload) + 1)
     if rx_buffer > 0xFFFF:
         raise InputError("A device reads up to 16,000 features. Choose a smaller design.")
-    return _render(
-        "rw_config.h.jinja",
+    return render(
+        RUNTIME / "rw_config.h.jinja",
         board=board_name.encode()[:_LONGEST_BOARD_NAME].decode(errors="ignore"),
         rx_buffer=rx_buffer,
         max_payload=max_payload,
@@ -243,37 +237,3 @@ def channel_macros(names: Sequence[str]) -> list[str]:
 def _runtime_files(constants: Mapping[str, object], *names: str) -> dict[str, str]:
     names += tuple(file for name, (_, file) in _SWITCHES.items() if file and constants.get(name))
     return {name: (RUNTIME / name).read_text(encoding="utf-8") for name in (*_SHARED_FILES.split(), *names)}
-
-
-def _render(template: str, **fields: object) -> str:
-    return _templates().get_template(template).render(fields)
-
-
-def _c_float(value: float) -> str:
-    if abs(value) > FLOAT32_MAX:
-        raise InputError(f"{value:g} is too large for a device's float32. Give the study smaller units.")
-    return float_literal(value)
-
-
-def _c_string(text: str) -> str:
-    """Octal escapes end after three digits, so nothing in the text can run on into code."""
-    plain = re.compile(rb"[\w .\-]")
-    return '"' + "".join(chr(b) if plain.match(bytes([b])) else f"\\{b:03o}" for b in text.encode()) + '"'
-
-
-def _c_bytes(hexadecimal: str) -> str:
-    return "{" + ", ".join(f"0x{byte:02X}" for byte in bytes.fromhex(hexadecimal)) + "}"
-
-
-@cache
-def _templates() -> "Environment":
-    from jinja2 import Environment, FileSystemLoader, StrictUndefined
-
-    templates = Environment(
-        loader=FileSystemLoader(RUNTIME),
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        keep_trailing_newline=True,
-    )
-    templates.filters |= {"c_float": _c_float, "c_string": _c_string, "c_bytes": _c_bytes}
-    return templates

@@ -1,9 +1,11 @@
 """A Modbus RTU master on an open port, for tests of a device. pymodbus makes and reads the frames."""
 
 import time
+from collections.abc import Sequence
 
-from pymodbus import FramerType, ModbusException, ModbusPdu
+from pymodbus import ExcCodes, FramerType, ModbusException, ModbusPdu
 from pymodbus.client import ModbusFrameGenerator
+from pymodbus.pdu import PDUexception
 
 from ..link.port import Port
 from .settings import ModbusSettings
@@ -15,8 +17,12 @@ class NoAnswerError(Exception):
     """No intact reply came, however often the request was sent."""
 
 
+class RefusedError(Exception):
+    """The device answered with an exception."""
+
+
 class Master:
-    """Requests over a port that another protocol may share. Each gives the reply, which may be an exception.
+    """Requests over a port that another protocol may share.
 
     Args:
         port: The open port.
@@ -28,21 +34,31 @@ class Master:
         self._port, self._settings, self._timeout = port, settings, timeout
         self._frames = ModbusFrameGenerator(FramerType.RTU)
 
-    def read_input_registers(self, first: int, count: int) -> ModbusPdu:
+    def read_input_registers(self, first: int, count: int) -> Sequence[int]:
         request, _ = self._frames.read_input_registers(first, count=count, device_id=self._settings.address)
-        return self._ask(request)
+        return self._accepted(request).registers
 
-    def read_discrete_inputs(self, first: int, count: int) -> ModbusPdu:
+    def read_discrete_inputs(self, first: int, count: int) -> Sequence[bool]:
         request, _ = self._frames.read_discrete_inputs(first, count=count, device_id=self._settings.address)
-        return self._ask(request)
+        return self._accepted(request).bits
 
-    def write_register(self, address: int, value: int) -> ModbusPdu:
-        request, _ = self._frames.write_register(address, value, device_id=self._settings.address)
-        return self._ask(request)
-
-    def write_coil(self, address: int, value: bool) -> ModbusPdu:
+    def write_coil(self, address: int, value: bool) -> None:
         request, _ = self._frames.write_coil(address, value, device_id=self._settings.address)
-        return self._ask(request)
+        self._accepted(request)
+
+    def is_read_only(self) -> bool:
+        """Whether a write to a register is refused as an illegal function."""
+        request, _ = self._frames.write_register(0, 0, device_id=self._settings.address)
+        reply = self._ask(request)
+        return isinstance(reply, PDUexception) and reply.exception_code == ExcCodes.ILLEGAL_FUNCTION
+
+    def _accepted(self, request: bytes) -> ModbusPdu:
+        reply = self._ask(request)
+        if isinstance(reply, PDUexception):
+            raise RefusedError(
+                f"Function {reply.function_code & 0x7F} gets exception {reply.exception_code}."
+            )
+        return reply
 
     def _ask(self, request: bytes) -> ModbusPdu:
         deadline = time.monotonic() + self._timeout

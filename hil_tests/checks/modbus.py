@@ -22,8 +22,6 @@ from .behaviour import DeviationError, UntestedError, sound_rows
 from .subject import Subject
 
 if TYPE_CHECKING:
-    from pymodbus import ModbusPdu
-
     from ...deploy.modbus.master import Master
 
 _OWN_TO_THE_BUS = {"uptime", "bus_frames", "bus_errors", "bus_exceptions"}
@@ -44,7 +42,7 @@ def check_modbus(device: Device, number: int, subject: Subject, bus_url: str | N
     """
     if find_spec("pymodbus") is None:
         raise UntestedError('Modbus is untested without pymodbus. Run: pip install "rigwatch[modbus]"')
-    from ...deploy.modbus.master import Master, NoAnswerError
+    from ...deploy.modbus.master import Master, NoAnswerError, RefusedError
 
     settings = device.parse(ModbusSettings.unpack, device.ask(Request(Kind.BUS)))
     states: dict[str, bool] = {}
@@ -63,6 +61,8 @@ def check_modbus(device: Device, number: int, subject: Subject, bus_url: str | N
                 except DeviationError:  # perhaps the timeout for missing cycles ran out meanwhile
                     _compare(master, replace(reading, statuses=_statuses(device)), when)
                 states[statuses[number].state] = True
+        except RefusedError as error:
+            raise DeviationError(str(error)) from error
         except NoAnswerError as error:
             wiring = " Check the bus's wiring and the direction pin." if port.has_cable else ""
             raise DeviationError(f"{error} from {settings.describe()}.{wiring}") from error
@@ -117,9 +117,6 @@ def _clock_speed(device: Device) -> float:
 
 def _deeds(device: Device, number: int, subject: Subject, master: "Master") -> Iterator[str]:
     """Acts on the device, and says after each deed what it was."""
-    from pymodbus import ExcCodes
-    from pymodbus.pdu import PDUexception
-
     monitor, rows = subject.monitor, sound_rows(subject)
     device.clear()
     yield "After clearing"
@@ -132,13 +129,12 @@ def _deeds(device: Device, number: int, subject: Subject, master: "Master") -> I
             device.feed(rows[alarm], number)
         yield f"After {'faulty' if alarm else 'healthy'} cycles"
     before = device.status(number)
-    refusal = master.write_register(0, 0)
-    if not isinstance(refusal, PDUexception) or refusal.exception_code != ExcCodes.ILLEGAL_FUNCTION:
+    if not master.is_read_only():
         raise DeviationError("A write to a register is not refused as an illegal function.")
-    _accepted(master.write_coil(ACKNOWLEDGE.offset + number, False))
+    master.write_coil(ACKNOWLEDGE.offset + number, False)
     if device.status(number).latched != before.latched:
         raise DeviationError("The latch was released, though nobody wrote 1 to a coil.")
-    _accepted(master.write_coil(ACKNOWLEDGE.offset + number, True))
+    master.write_coil(ACKNOWLEDGE.offset + number, True)
     if device.status(number).latched:
         raise DeviationError("The acknowledge coil does not release the latch.")
     yield "After acknowledging"
@@ -158,10 +154,8 @@ def _compare(master: "Master", reading: DeviceReading, when: str) -> None:
     total = register_count(detectors)
     found: list[int] = []
     for first in range(0, total, _MOST_REGISTERS):
-        found += _accepted(
-            master.read_input_registers(first, count=min(_MOST_REGISTERS, total - first))
-        ).registers
-    bits = _accepted(master.read_discrete_inputs(0, count=len(INPUTS))).bits
+        found += master.read_input_registers(first, min(_MOST_REGISTERS, total - first))
+    bits = master.read_discrete_inputs(0, len(INPUTS))
     tables: dict[str, tuple[Sequence[int], Sequence[int]]] = {
         "input register": (found, reading.registers(Traffic())),
         "discrete input": (bits, reading.inputs()),
@@ -177,11 +171,3 @@ def _compare(master: "Master", reading: DeviceReading, when: str) -> None:
                     f"{when}, {place.table} {place.address} ({place.field.name}) reads {read}, where the "
                     f"monitor has {expected}."
                 )
-
-
-def _accepted(reply: "ModbusPdu") -> "ModbusPdu":
-    from pymodbus.pdu import PDUexception
-
-    if isinstance(reply, PDUexception):
-        raise DeviationError(f"Function {reply.function_code & 0x7F} gets exception {reply.exception_code}.")
-    return reply

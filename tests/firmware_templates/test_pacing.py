@@ -5,7 +5,7 @@ import subprocess
 from rigwatch.core.features.trigger import Trigger
 from rigwatch.deploy.firmware.acquisition import FOLDER
 from rigwatch.deploy.firmware.boards import TEMPLATES
-from rigwatch.deploy.firmware.libraries import arduino_library
+from rigwatch.deploy.firmware.libraries import monitor_library
 from rigwatch.deploy.firmware.sources import firmware_sources
 from support.devices import compile_program, recipe, sampling_monitor
 from support.exports import write_sources
@@ -76,7 +76,7 @@ def test_generated_sampling_starts_all_channels_together_after_a_loss(tmp_path):
 
 
 def test_the_arduino_sketch_does_too_and_never_drifts(tmp_path):
-    files = {name.rpartition("/")[2]: text for name, text in arduino_library([MONITOR]).items()}
+    files = {name.rpartition("/")[2]: text for name, text in monitor_library("arduino", [MONITOR]).items()}
     write_sources(files | {"RigwatchMonitor.h": "", "main.cpp": LISTENER + ARDUINO}, tmp_path)
     subprocess.run([tool("g++"), "-I.", "main.cpp", "-o", "sketch"], cwd=tmp_path, check=True)
     before, *later = subprocess.check_output([tmp_path / "sketch"], text=True).split("|")

@@ -10,7 +10,7 @@ from rigwatch import workflow
 from rigwatch.core.features.trigger import Trigger
 from rigwatch.deploy.firmware.boards import find_board
 from rigwatch.deploy.firmware.image import Image
-from rigwatch.deploy.firmware.libraries import arduino_library, cmake_library
+from rigwatch.deploy.firmware.libraries import monitor_library
 from rigwatch.deploy.link.client import connect
 from rigwatch.hil_tests.emulators.programs import simavr_machine
 from rigwatch.hil_tests.emulators.session import serve
@@ -156,7 +156,7 @@ int main()
 
 
 def test_an_application_may_sleep_until_a_byte_comes_even_if_it_is_cpp_alone(tmp_path):
-    write_library(cmake_library([make_monitor()]), tmp_path / "monitor")
+    write_library(monitor_library("cmake", [make_monitor()]), tmp_path / "monitor")
     tool("g++")
     board = HOST_BOARD.read_text(encoding="utf-8").replace("#define _POSIX_C_SOURCE", "// ")
     lines = """add_subdirectory(monitor)
@@ -171,7 +171,7 @@ def write_library(files, folder):
 
 
 def for_cortex_m(folder, languages):
-    write_library(cmake_library([every_statistic()]), folder / "monitor")
+    write_library(monitor_library("cmake", [every_statistic()]), folder / "monitor")
     lines = """add_subdirectory(monitor)
         add_library(app STATIC main.cpp)
         target_compile_options(app PRIVATE -mcpu=cortex-m0 -mthumb)
@@ -196,7 +196,7 @@ def test_a_library_that_cannot_learn_the_processor_says_so(tmp_path):
 
 @pytest.mark.parametrize("options", [["-Os"], ["-O2", "-ffast-math"]], ids=" ".join)
 def test_no_multiply_add_is_fused_under_an_arduino_cores_options(tmp_path, options):
-    write_library(arduino_library([every_statistic()]), tmp_path)
+    write_library(monitor_library("arduino", [every_statistic()]), tmp_path)
     sources = sorted((tmp_path / "RigwatchMonitor" / "src").glob("*.c"))
     chip = [
         "-mcpu=cortex-m4",
@@ -250,7 +250,7 @@ int main(void)
 def test_a_library_cuts_its_own_cycles_of_whole_counts_and_stores_its_latch(tmp_path):
     monitor = triggered_and_stored()
     counts = next(value for value in (-9, 9) if monitor.alarms([[value]])[0])
-    write_library(cmake_library([monitor]), tmp_path / "monitor")
+    write_library(monitor_library("cmake", [monitor]), tmp_path / "monitor")
     lines = f"""add_subdirectory(monitor)
         add_executable(app main.c "{HOST_BOARD.as_posix()}")
         target_link_libraries(app rigwatch::monitor)"""
@@ -264,7 +264,7 @@ def test_the_arduino_sketch_takes_a_trigger_and_keeps_its_state_in_the_eeprom(tm
     monitor = triggered_and_stored()
     level = monitor.trigger.model_copy(update={"level": 512.0, "rearm": 500.0})
     for_any_counts = monitor.model_copy(update={"trigger": level, "threshold": 0.0})
-    write_library(arduino_library([for_any_counts]), tmp_path)
+    write_library(monitor_library("arduino", [for_any_counts]), tmp_path)
     with (
         uno_running(tmp_path, tmp_path_factory.mktemp("sketch"), "Monitor") as uno,
         connect(uno.port, **PATIENT) as device,
