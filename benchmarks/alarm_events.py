@@ -12,7 +12,7 @@ from assurance_studies import CASES
 from printing import print_table
 from resumable import parser, results, share
 
-from rigwatch.data.simulation.experiment import CYCLES_PER_RUN, STATES
+from rigwatch.data.simulation.rig import CYCLES_PER_RUN, STATES
 from rigwatch.selection.choice.design import settle
 from rigwatch.selection.engine import evaluate_sets
 from rigwatch.selection.prediction.alarm_events import alarm_events

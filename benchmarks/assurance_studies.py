@@ -18,7 +18,7 @@ from rigwatch.core.requirement import Requirement
 from rigwatch.data.cycles.cycles import Cycles
 from rigwatch.data.cycles.snapshot import Snapshot, split, take_snapshots
 from rigwatch.data.simulation import write_simulated_study
-from rigwatch.data.simulation.experiment import CYCLES_PER_RUN, INSTRUMENTS, run_experiment
+from rigwatch.data.simulation.rig import CYCLES_PER_RUN, INSTRUMENTS, run_experiment
 
 FRESH_RUNS = 20_000
 FRESH_RIGS = range(1_000_000, 1_000_040)

@@ -24,9 +24,9 @@ from ..data.cycles.prices import build_catalog
 from ..data.cycles.snapshot import split
 from ..data.cycles.splits import HELD_OUT
 from ..data.recordings.health import ChannelHealth, channel_health
-from ..data.recordings.stretches import as_texts
 from ..data.study.fields import Field
 from ..data.study.study import load_study
+from ..data.values.cells import as_texts
 from ..data.values.patterns import on_disk, path_text
 
 if TYPE_CHECKING:
@@ -113,7 +113,7 @@ def _tallies(names: Texts, cycles: Cycles, held: Bools) -> tuple[ClassCounts, ..
 def _giveaways(cycles: Cycles, switches: set[str]) -> Iterator[str]:
     columns: dict[str, Any] = dict(zip(cycles.features, cycles.values.T, strict=True))
     columns |= {**cycles.context, **({} if cycles.unit is None else {"unit": cycles.unit})}
-    flags = flags_among(cycles, (name for name in cycles.features if name not in switches))
+    flags = flags_among(cycles, switches)
     return (name for name, values in columns.items() if name in flags or leaks_label(values, cycles.fault))
 
 

@@ -22,14 +22,12 @@ from ..readers.table import ReadRequest, Table
 from ..readers.text.heading import hits
 from ..recordings.degrading import cycles_with_grades, grades_of
 from ..recordings.gathering import Gathered, gather, origin_of, planned_reading
-from ..recordings.signals import converted
 from ..recordings.sources import Reading, Source, find_sources
-from ..recordings.statements import FileNotes, require_same_units
-from ..recordings.stretches import as_texts
+from ..recordings.statements import FileNotes, converted, require_same_units
 from ..study.fields import Field, between_limits, classify
 from ..study.study import Study, load_study
 from ..study.vocabulary import DataPlan, FileOptions, RunRule
-from ..values.cells import shown
+from ..values.cells import as_texts, shown
 from .cycles import Cycles
 from .dataset import labelled_cycles, recipes_of, warn_of_gaps
 from .runs import arrange

@@ -22,7 +22,7 @@ from ..study.order import stated_time
 from ..study.study import CYCLES_LEFT, Study, load_study
 from ..values.patterns import literal, relative_name
 from .cycles import Cycles
-from .label_leaks import flag_notes
+from .label_leaks import DROP_FLAGS, flags_among, flags_in_words
 from .prices import build_catalog
 from .runs import arrange
 
@@ -133,7 +133,9 @@ def switch_features(study: Study, gathered: Gathered) -> set[str]:
 
 
 def notes_on(study: Study, gathered: Gathered, cycles: Cycles) -> tuple[str, ...]:
-    notes = [*study.notes, *flag_notes(cycles, switch_features(study, gathered))]
+    notes = list(study.notes)
+    if flags := flags_among(cycles, switch_features(study, gathered)):
+        notes.append(f"{flags_in_words(flags)} {DROP_FLAGS}")
     if cycles.run_kind == "cycles":
         notes.append(
             "The study names no runs, so each cycle counts as one. If cycles were recorded back to back, "

@@ -1,6 +1,6 @@
 """Finds values that give the label away: a detector that reads them learns the test plan, not the fault."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -102,16 +102,11 @@ def _holds_still(codes: Ints, fault: Bools, run: Texts | None) -> bool:
     return all(pair.sum() >= _FEWEST and steps[pair].mean() <= _STILL for pair in pairs)
 
 
-def flags_among(cycles: Cycles, features: Iterable[str]) -> list[str]:
-    """Those of the `features` of these `cycles` that restate the label."""
-    columns = {name: cycles.values[:, cycles.features.index(name)] for name in features}
+def flags_among(cycles: Cycles, exempt: Collection[str]) -> list[str]:
+    """The features of these `cycles` that restate the label. Those of real switches are `exempt`."""
+    features = zip(cycles.features, cycles.values.T, strict=True)
+    columns = {name: values for name, values in features if name not in exempt}
     return label_flags(columns, cycles.fault, cycles.run, cycles.label)
-
-
-def flag_notes(cycles: Cycles, exempt: Collection[str] = ()) -> tuple[str, ...]:
-    """A warning if features of these `cycles` restate the label. Those of real switches are `exempt`."""
-    flags = flags_among(cycles, (name for name in cycles.features if name not in exempt))
-    return (f"{flags_in_words(flags)} {DROP_FLAGS}",) if flags else ()
 
 
 def flags_in_words(flags: Sequence[str]) -> str:

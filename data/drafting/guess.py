@@ -59,9 +59,7 @@ def _distinct(texts: Texts) -> list[str]:
 
 def _zero_or_one(survey: FolderSurvey) -> str | None:
     """The column of 0 and 1 that is 1 wherever another such is. One that pulses in a recording is a pin."""
-    ones = {
-        name: texts == "1" for name, texts in survey.columns.items() if _distinct_among(texts, {"0", "1"})
-    }
+    ones = {name: texts == "1" for name, texts in survey.columns.items() if set(texts.tolist()) == {"0", "1"}}
     first = survey.peeks[0] if survey.peeks else None
     if first and (first.is_signal or first.paces):
         ones = {
@@ -72,10 +70,6 @@ def _zero_or_one(survey: FolderSurvey) -> str | None:
     return next(
         (name for name, rows in ones.items() if all((rows >= other).all() for other in ones.values())), None
     )
-
-
-def _distinct_among(texts: Texts, values: set[str]) -> bool:
-    return set(np.unique(texts).tolist()) == values
 
 
 def _by_initials(values: list[str]) -> list[str]:
@@ -289,12 +283,17 @@ def _arrange_lives(guess: Guess, survey: FolderSurvey, fields: dict[str, Texts],
 def _load(guess: Guess, survey: FolderSurvey, fields: dict[str, Texts]) -> str | None:
     """A number in the file names that is no counter, and that each label has been recorded at."""
     labels = survey.captures.get(guess.label or "")
-    for name in (name for name in survey.captures if name in fields and labels is not None):
+    if labels is None:
+        return None
+    for name in (name for name in survey.captures if name in fields):
         numbers = Field(fields[name], str).as_numbers()
-        if numbers is not None and len(levels := np.unique(numbers)) > 2 and np.diff(levels).min() >= 5:
-            assert labels is not None
-            if all(len(np.unique(numbers[labels == label])) == len(levels) for label in np.unique(labels)):
-                return name
+        if (
+            numbers is not None
+            and len(levels := np.unique(numbers)) > 2
+            and np.diff(levels).min() >= 5
+            and all(len(np.unique(numbers[labels == label])) == len(levels) for label in np.unique(labels))
+        ):
+            return name
     return None
 
 

@@ -13,7 +13,8 @@ from ...core.errors import InputError
 from ..readers.clocks import find_clock
 from ..readers.reading import read_chunks
 from ..readers.table import ReadRequest, Table
-from ..recordings.stretches import appended, as_texts
+from ..recordings.stretches import appended
+from ..values.cells import as_texts
 from ..values.patterns import Found
 from ..values.times import Step, measure_steps
 

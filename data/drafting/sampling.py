@@ -1,19 +1,23 @@
-"""Guesses how recordings are sampled and cut into cycles, and which features suit them."""
+"""Guesses how recordings are sampled and cut into cycles, and which features suit them.
 
+That rests on what a signal looks like: repeated strokes, one stroke, or vibration.
+"""
+
+import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 
 import numpy as np
 
-from ...core.arrays import Floats
+from ...core.arrays import Floats, Ints
 from ...core.features.recipe import Calibration
-from ...core.features.trigger import cycle_starts
+from ...core.features.trigger import CycleFinder, Trigger, cycle_starts
 from ..study.vocabulary import CycleCut
 from ..values.times import Step
 from ..values.units import same_unit
-from . import shapes, words
+from . import words
 from .peek import Peek
 from .survey import FolderSurvey
 
@@ -23,6 +27,10 @@ _WINDOW = 1000
 _LONG = 10_000
 """A file with this many rows is a long recording, however many there are."""
 _CYCLES_SEEN = 20
+_FEWEST_STROKES = 4
+_SHORTEST_STROKE = 8
+_CLEAR = 30
+"""A stroke's height over the noise, from which a trigger at a twentieth of it can be trusted."""
 
 
 @dataclass(frozen=True)
@@ -102,14 +110,14 @@ def guess_cycle(survey: FolderSurvey, label: str | None) -> object:
     recordings = [_free_signals(peek, label) for peek in survey.peeks if peek.signals]
     mixed = any(peek.stretches.get(label or "", peek.rows) < peek.rows for peek in survey.peeks)
     in_runs = first.stretches.get(label or "", first.rows) >= 100  # a ready table's label changes often
-    if recordings and in_runs and (trigger := shapes.propose_trigger(recordings)):
+    if recordings and in_runs and (trigger := _propose_trigger(recordings)):
         return trigger
     if not _is_timed(first) and (mixed or survey.files == 1):
         return None
     if not mixed and (rows < _LONG if survey.files >= 10 else rows < 160 and survey.files > 1):
         return "file"
-    vibration = [s for signals in recordings[:1] for s in signals.values() if shapes.vibrates([s[:4096]])]
-    return {"window": max(min(shapes.window_for(vibration) if vibration else _WINDOW, rows // 20), 2)}
+    vibration = [s for signals in recordings[:1] for s in signals.values() if _vibrates([s[:4096]])]
+    return {"window": max(min(_window_for(vibration) if vibration else _WINDOW, rows // 20), 2)}
 
 
 def _some_cycles(survey: FolderSurvey, cycle: object, channel: str) -> list[Floats]:
@@ -134,15 +142,15 @@ def _features(sampling: Sampling, survey: FolderSurvey, cycle: object, channels:
     strokes = (
         []
         if isinstance(cycle, dict) and "window" in cycle
-        else [n for n in cycles if shapes.has_a_course(cycles[n])]
+        else [n for n in cycles if _has_a_course(cycles[n])]
     )
-    ends = [end for name in strokes if cycle == "file" and (end := shapes.end_of_motion(cycles[name]))]
+    ends = [end for name in strokes if cycle == "file" and (end := _end_of_motion(cycles[name]))]
     if ends := [end for end in ends if 16 <= end <= length / 4]:
         sampling.keys |= {"slice": [0, max(ends)], "idle": [2 * max(ends)]}
         length = max(ends)
     if strokes and length >= 16:
         sampling.keys["segments"] = 8 if length >= 64 else 4
-    elif length >= 64 and (vibrating := [name for name in cycles if shapes.vibrates(cycles[name])]):
+    elif length >= 64 and (vibrating := [name for name in cycles if _vibrates(cycles[name])]):
         sampling.keys["frequency_bands"] = 4
         for name in set(channels) - set(vibrating):
             sampling.by_channel.setdefault(name, {})["frequency_bands"] = 0
@@ -183,3 +191,125 @@ def guess_sampling(survey: FolderSurvey, cycle: object, channels: Sequence[str])
         _rates(sampling, survey, channels)
         _features(sampling, survey, cycle, channels)
     return sampling
+
+
+def _rounded(value: float, digits: int = 2) -> float:
+    rounded = float(f"{value:.{digits}g}")
+    return int(rounded) if rounded.is_integer() else rounded
+
+
+def _rounded_up(samples: float) -> int:
+    unit = 10 ** max(int(math.log10(samples)) - 1, 0)
+    return int(math.ceil(samples / unit) * unit)
+
+
+def _height_and_clarity(signal: Floats) -> tuple[float, float]:
+    low, high = np.quantile(signal, [0.002, 0.998])
+    noise = float(np.median(np.abs(np.diff(signal))))
+    return float(high - low), float(high - low) / max(noise, float(high - low) / 1e4, 1e-300)
+
+
+def _bursts(events: Ints) -> tuple[Ints, Ints] | None:
+    """The first and last of each group of `events`, if long pauses part them into groups."""
+    gaps = np.diff(events)
+    if len(gaps) < _FEWEST_STROKES:
+        return None
+    ordered = np.sort(gaps)
+    pause = ordered[np.searchsorted(np.cumsum(ordered), 0.85 * gaps.sum())] / 4
+    if pause < 3 * np.median(gaps):
+        return None
+    ends = np.flatnonzero(gaps > pause)
+    return events[np.append(0, ends + 1)], events[np.append(ends, len(gaps))]
+
+
+def _rule_and_events(signal: Floats, height: float) -> tuple[dict[str, object], Ints]:
+    """A level if the signal returns to one rest, else a movement; and the samples that show activity."""
+    rest, (low, high) = float(np.median(signal)), np.quantile(signal, [0.002, 0.998])
+    if np.isin(signal, (0, 1)).all():
+        return {"edge": "falling" if rest else "rising"}, np.flatnonzero(signal != rest)
+    for key, sign, room in (("above", 1, rest - low), ("below", -1, high - rest)):
+        if room < 0.1 * height and (np.abs(signal - rest) < 0.1 * height).mean() > 0.6:
+            level = round(rest + sign * height / 4, 2 - math.floor(math.log10(height)))
+            rule: dict[str, object] = {key: level, "hysteresis": _rounded(height / 10)}
+            return rule, np.flatnonzero(sign * (signal - rest) > 0.15 * height)
+    step = _rounded(height / 20, 1)
+    follower = Trigger(channel="", kind="moves_by", level=step, rearm=0, before=0, samples=2)
+    return {"moves_by": step}, np.array(CycleFinder(follower).feed(signal), np.int64)
+
+
+def _trigger_on(name: str, signal: Floats, height: float) -> dict[str, object] | None:
+    rule, events = _rule_and_events(signal, height)
+    if (bursts := _bursts(events)) is None or len(bursts[0]) < _FEWEST_STROKES:
+        return None
+    (starts, ends), spacing = bursts, int(np.quantile(np.diff(bursts[0]), 0.1, method="lower"))
+    short, long = np.quantile(ends - starts + 1, [0.25, 0.9]).tolist()
+    if "edge" in rule and long < _SHORTEST_STROKE:  # a pulse marks the start, and says nothing of the length
+        short = long = 0.7 * spacing
+    if short < _SHORTEST_STROKE or long > 2 * short:
+        return None
+    before = 0 if "edge" in rule else _rounded_up(long / 10 + 1)
+    samples = min(_rounded_up(1.15 * long + before), int(0.95 * spacing))
+    if samples <= max(long, before):
+        return None
+    cycle = {"trigger": name, **rule, "before": before, "samples": samples}
+    found = cycle_starts(signal, CycleCut.model_validate(cycle).as_trigger(name, Calibration(), None))
+    return cycle if abs(len(found) - len(starts)) <= 1 + len(starts) // 10 else None
+
+
+def _propose_trigger(recordings: Sequence[Mapping[str, Floats]]) -> dict[str, object] | None:
+    """As `data.cycle`: on the clearest channel that shows repeated strokes in the first of the `recordings`.
+
+    It must fire in all the others too.
+    """
+    signals = {name: signal[~np.isnan(signal)] for name, signal in recordings[0].items()}
+    looks = {name: _height_and_clarity(signal) for name, signal in signals.items() if len(signal) > 100}
+    for name in sorted(looks, key=lambda name: -looks[name][1]):
+        height, clarity = looks[name]
+        if height and clarity >= _CLEAR and (cycle := _trigger_on(name, signals[name], height)):
+            trigger = CycleCut.model_validate(cycle).as_trigger(name, Calibration(), None)
+            if all(name in other and cycle_starts(other[name], trigger) for other in recordings[1:]):
+                return cycle
+    return None
+
+
+def _centred(cycles: Sequence[Floats]) -> list[Floats]:
+    filled = (cycle[~np.isnan(cycle)] for cycle in cycles)
+    return [cycle - cycle.mean() for cycle in filled if len(cycle) >= 16 and np.ptp(cycle) > 0]
+
+
+def _has_a_course(cycles: Sequence[Floats]) -> bool:
+    """Whether the level or the loudness of a signal differs much between the parts of its cycles."""
+    shares = []
+    for cycle in _centred(cycles):
+        parts = np.array_split(cycle, min(8, len(cycle) // 8))
+        levels, spreads = np.array([[part.mean(), part.std()] for part in parts]).T
+        shares.append((levels.var() + spreads.var()) / cycle.var() - 2 * len(parts) / len(cycle))
+    return bool(shares) and bool(np.median(shares) > 0.15)
+
+
+def _vibrates(cycles: Sequence[Floats]) -> bool:
+    """Whether a signal swings about its mean many times in a cycle."""
+    crossings = [np.count_nonzero(np.diff(cycle > 0)) for cycle in _centred(cycles)]
+    return bool(crossings) and bool(np.median(crossings) >= 16) and not _has_a_course(cycles)
+
+
+def _window_for(signals: Sequence[Floats]) -> int:
+    """A power of two that holds 16 periods of the frequency below which a quarter of the power lies."""
+    periods = []
+    for signal in _centred([signal[: 2**15] for signal in signals]):
+        power = np.cumsum(np.abs(np.fft.rfft(signal)) ** 2)
+        periods.append(len(signal) / max(int(np.searchsorted(power, power[-1] / 4)), 1))
+    return int(np.clip(2 ** math.ceil(math.log2(16 * float(np.median(periods or [1])))), 256, 4096))
+
+
+def _end_of_motion(cycles: Sequence[Floats]) -> int | None:
+    """A round number of samples by which a clear signal has come to rest in each of its `cycles`."""
+    ends = []
+    for cycle in cycles:
+        if np.isnan(cycle).any() or len(cycle) < 100:
+            return None
+        height, clarity = _height_and_clarity(cycle)
+        if clarity < 10 * _CLEAR:
+            return None
+        ends.append(np.flatnonzero(np.abs(cycle - cycle[-1]) > 0.02 * height).max(initial=0))
+    return _rounded_up(1.15 * max(ends) + 1) if ends else None

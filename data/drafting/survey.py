@@ -13,7 +13,7 @@ from ...core import progress
 from ...core.arrays import Ints, Texts
 from ...core.errors import InputError
 from ..cycles.prices import HEADINGS, usual_column
-from ..readers.reading import known_suffixes, read_table, unsupported_format
+from ..readers.reading import KNOWN_SUFFIXES, read_table, unsupported_format
 from ..values.cells import is_missing, is_number, name_key
 from ..values.patterns import Found, find_files, on_disk, relative_name
 from ..values.units import without_unit
@@ -53,17 +53,19 @@ class FolderSurvey:
         return name_key(sensor) in self.listed_parts
 
 
+def _is_data(name: str) -> bool:
+    """By its suffix, be it packed or not."""
+    stem, suffix = split_suffix(name)
+    return "".join(
+        PurePosixPath("x" + suffix.lower()).suffixes[:1]
+    ) in KNOWN_SUFFIXES and not _PROSE.fullmatch(stem)
+
+
 def _candidates(path: Path, base: Path) -> list[Found]:
     if path.is_file():
         files = [path]
     elif path.is_dir():
-        files = [
-            file.path
-            for file in find_files(path, "**", str(path))
-            if PurePosixPath("x" + split_suffix(file.name)[1].lower()).suffixes[:1]
-            in [[s] for s in known_suffixes()]
-            and not _PROSE.fullmatch(split_suffix(file.name)[0])
-        ]
+        files = [file.path for file in find_files(path, "**", str(path)) if _is_data(file.name)]
     else:
         raise InputError(
             f"{path}: no such file or folder. Give your table, or the folder of your recordings."
@@ -72,7 +74,7 @@ def _candidates(path: Path, base: Path) -> list[Found]:
         for file in find_files(path, "**", str(path)):
             if (kind := unsupported_format(file.path)) and not _PROSE.fullmatch(file.path.stem):
                 raise InputError(f"{file.path}: is {kind}, a format that is not supported. Export it as CSV.")
-        raise InputError(f"{path}: holds no data files. Known kinds: {', '.join(sorted(known_suffixes()))}.")
+        raise InputError(f"{path}: holds no data files. Known kinds: {', '.join(sorted(KNOWN_SUFFIXES))}.")
     return [Found(relative_name(file, base), str(file), {}) for file in files]
 
 

@@ -161,10 +161,6 @@ def _sensors(guess: Guess, survey: FolderSurvey, names: Mapping[str, str]) -> It
         yield ""
 
 
-def _search() -> Iterator[str]:
-    yield from ("[search]", _line("method", "forward", "too many sensors to try every set"), "")
-
-
 def _sampling(sampling: Sampling) -> Iterator[str]:
     for key, note in _SAMPLING_NOTES.items():
         doubt = "; CHECK: if the file's time is in seconds" * (key == "rate" and sampling.assumes_seconds)
@@ -178,6 +174,7 @@ def _sampling(sampling: Sampling) -> Iterator[str]:
 
 def study_text(guess: Guess, survey: FolderSurvey) -> str:
     names = field_names(guess, survey)
+    search = ("[search]", _line("method", "forward", "too many sensors to try every set"), "")
     lines = [
         "# Drafted by rigwatch init. Fill in each TO DO and look at each CHECK; then run rigwatch check.",
         '# currency = "$"',
@@ -190,7 +187,7 @@ def study_text(guess: Guess, survey: FolderSurvey) -> str:
         "[model]",
         _line("preset", "compact", "a tree no larger than the evidence supports"),
         "",
-        *(_search() if len(guess.sensors) > _MOST_FOR_EXHAUSTIVE else ()),
+        *(search if len(guess.sensors) > _MOST_FOR_EXHAUSTIVE else ()),
         "[requirement]",
         "# max_fpr = 0.05",
         "# min_tpr = 0.90",

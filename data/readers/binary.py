@@ -1,6 +1,7 @@
 """What the readers that lean on a format's own library have in common."""
 
 import math
+import zipfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib import import_module
@@ -45,6 +46,13 @@ def library_errors(path: Path, kind: str, *, whole: bool = False) -> Iterator[No
 def check_size(path: Path, shape: Sequence[int]) -> None:
     if math.prod(shape) > limits.TABLE_VALUES:
         raise InputError(f"{path}: has a variable of over {limits.TABLE_VALUES:,} values. Split the file.")
+
+
+def check_unpacked_size(path: Path, remedy: str) -> None:
+    """For a format that is a ZIP archive."""
+    with zipfile.ZipFile(path) as archive:
+        if sum(member.file_size for member in archive.infolist()) > limits.WHOLE_FILE_BYTES:
+            raise InputError(f"{path}: unpacks to over {limits.WHOLE_FILE_BYTES >> 30} GiB. {remedy}")
 
 
 def as_cell(value: object) -> Cell:
@@ -134,18 +142,3 @@ def array_table(path: Path, request: ReadRequest, arrays: Mapping[str, NDArray[A
         raise InputError(f"{path}: holds no vectors or matrices. Save a table as a structure or as CSV.")
     rows = max(map(len, columns.values()))
     return named_table(path, request, list(columns), lambda name: as_column(columns[name]), rows)
-
-
-def hdf5_datasets(path: Path, file: Any) -> Iterator[tuple[str, Any]]:
-    """Each with its path, parted by dots. No link is followed, so nothing outside this file is opened."""
-    keys: list[str] = []
-    file.visit(keys.append)
-    for key in keys:
-        item = file[key]
-        if (
-            not key.startswith("#")
-            and getattr(item, "shape", None) is not None
-            and not (item.external or item.is_virtual)
-        ):
-            check_size(path, item.shape)
-            yield key.replace("/", "."), item

@@ -1,25 +1,44 @@
 """The one way in for every table and recording, whatever its format."""
 
 import logging
-import pkgutil
-from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
-from functools import cache
-from importlib import import_module
 from itertools import chain
 from pathlib import Path
 
 from ...core.errors import InputError
 from ..study.vocabulary import FileOptions
 from ..values import limits
-from . import formats
+from .formats import edge_impulse, hdf5, libsvm, lvm, mat, mdf, npy, parquet, tdms, wav, xlsx
 from .long_form import long_form_of, widened
 from .table import ReadRequest, Table
 from .text import delimited
 from .text.heading import hits
 
-Reader = Callable[[Path, ReadRequest], Iterator[Table]]
+_READERS: dict[str, Callable[[Path, ReadRequest], Iterator[Table]]] = {
+    ".json": edge_impulse.read,
+    ".h5": hdf5.read,
+    ".hdf5": hdf5.read,
+    ".hdf": hdf5.read,
+    ".libsvm": libsvm.read,
+    ".svm": libsvm.read,
+    ".numer": libsvm.read,
+    ".lvm": lvm.read,
+    ".mat": mat.read,
+    ".mf4": mdf.read,
+    ".mdf": mdf.read,
+    ".npy": npy.read,
+    ".npz": npy.read,
+    ".parquet": parquet.read,
+    ".pq": parquet.read,
+    ".tdms": tdms.read,
+    ".wav": wav.read,
+    ".xlsx": xlsx.read,
+    ".xlsm": xlsx.read,
+}
+"""A file with any other suffix is delimited text."""
+KNOWN_SUFFIXES = (*delimited.SUFFIXES, *_READERS)
 _UNSUPPORTED = {
     "an old Excel workbook": ".xls .xlsb",
     "an OpenDocument spreadsheet": ".ods",
@@ -40,24 +59,13 @@ _UNSUPPORTED = {
 """Some programs give plain text such a suffix, so a file is tried as text before it is refused."""
 
 
-@cache
-def _readers() -> dict[str, Reader]:
-    names = (module.name for module in pkgutil.iter_modules(formats.__path__))
-    modules = (import_module(f".{name}", formats.__name__) for name in names)
-    return {suffix: module.read for module in modules for suffix in module.SUFFIXES}
-
-
-def known_suffixes() -> Iterable[str]:
-    return (*delimited.SUFFIXES, *_readers())
-
-
 def unsupported_format(path: Path) -> str | None:
     """What the file is by its suffix, if that is a known format without a reader."""
     return next((kind for kind, ends in _UNSUPPORTED.items() if path.suffix.lower() in ends.split()), None)
 
 
 def _tables(path: Path, request: ReadRequest) -> Generator[Table, None, None]:
-    tables = _readers().get(path.suffix.lower(), delimited.read)(path, request)
+    tables = _READERS.get(path.suffix.lower(), delimited.read)(path, request)
     if kind := unsupported_format(path):
         first = None
         with suppress(InputError):

@@ -5,7 +5,7 @@ from collections import Counter, deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import pairwise, zip_longest
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
@@ -15,14 +15,13 @@ from ...core.errors import InputError
 from ...core.features.trigger import CycleFinder, Trigger
 from ..readers.reading import read_chunks
 from ..readers.table import ReadRequest, Table
-from ..study.vocabulary import CycleCut
 from ..values.cells import folded, number_text, shown
 from ..values.times import Step, measure_steps
 from .channels import Channel
 from .resampling import resampled
 from .sources import Reading, Source
 from .statements import ROWS, FileNotes
-from .stretches import Stretch, changes, read_stretches, whole
+from .stretches import Stretch, changes, read_stretches, steady_spans, whole
 
 _PROBLEMS = {
     "back": "time goes back within a cycle{}; sort the rows, or cut cycles where it starts afresh",
@@ -99,16 +98,15 @@ def _cycle(stretch: Stretch, reading: Reading, start: int, stop: int) -> RawCycl
 
 def _spans(stretch: Stretch, reading: Reading, final: bool, remarks: list[str]) -> list[tuple[int, int]]:
     """The cycles that are complete. Windows start afresh where a label, run or unit changes."""
-    cut, rows = reading.plan.cycle, len(stretch.lines)
-    if not isinstance(cut, CycleCut):
+    cut, rows = reading.plan.cut, len(stretch.lines)
+    if cut is None:
         return [(0, rows)] if final and rows else []
     for name in cut.column:
         if (empty := stretch.fields[name] == "").any():
             raise InputError(
                 f"{stretch.place(int(empty.argmax()), name)}: is empty. Give every row its cycle."
             )
-    edges = {row for name in cut.column or reading.names for row in changes(stretch.fields[name])}
-    spans = list(pairwise(sorted({0, rows, *edges})))
+    spans = steady_spans(stretch, cut.column or reading.names)
     if not cut.window:
         return spans if final else spans[:-1]
     if any((stop - start) % cut.window for start, stop in (spans if final else spans[:-1])):

@@ -12,15 +12,13 @@ from ...core.errors import InputError
 from ...core.features.compute import features_of_slices
 from ...core.features.recipe import Calibration, FeatureRecipe, Slice
 from ..readers.reading import read_chunks
-from ..study.vocabulary import CycleCut
 from ..values import limits
+from ..values.cells import as_texts
 from .channels import Channel
 from .cutting import RawCycle
 from .degrading import cycles_with_grades
-from .signals import take_signals
 from .sources import Reading, Source
-from .statements import FileNotes
-from .stretches import as_texts
+from .statements import FileNotes, take_signals
 
 HEALTH = ("samples", "gaps", "low", "high", "at_low", "at_high", "length")
 """What is noted of each channel in each cycle's slice, before calibration. `length` is of the whole cycle."""
@@ -193,8 +191,8 @@ def extract(source: Source, reading: Reading) -> Block:
     if not blocks:
         raise InputError(f"{path}: is shorter than one cycle. Shorten the window, or leave the file out.")
     notes.remarks = list(dict.fromkeys(notes.remarks))
-    block, cut = replace(joined(blocks), notes=notes), reading.plan.cycle
-    if isinstance(cut, CycleCut) and cut.column and np.median(block.health[:, :, 0].max(axis=1)) == 1:
+    block, cut = replace(joined(blocks), notes=notes), reading.plan.cut
+    if cut and cut.column and np.median(block.health[:, :, 0].max(axis=1)) == 1:
         raise InputError(
             f'{path}: column "{cut.column[0]}": changes with nearly every row, so cycles have one sample. '
             "Keep each cycle's rows together, or name another column in data.cycle."

@@ -23,6 +23,7 @@ from ..study.order import stated_time, time_ranks
 from ..study.study import CYCLES_LEFT, Study
 from ..study.vocabulary import DataPlan, FileOptions, PricePlan, SidePlan
 from ..values import cells
+from ..values.cells import as_texts
 from ..values.patterns import Found, capture_names, files_in_reach, is_pattern, require_files
 from .cache import FOLDER, Cache, Stamp, open_cache
 from .degrading import with_grades
@@ -36,10 +37,9 @@ from .sources import (
     first_columns,
     measured_fields,
     plan_reading,
-    sensor_patterns,
+    study_patterns,
 )
 from .statements import Agreement
-from .stretches import as_texts
 
 log = logging.getLogger(__name__)
 _LOOSE_BLOCKS = 200
@@ -313,7 +313,7 @@ def _planned(
     plan, side = study.data, None
     if plan.side:
         side = read_table(named_file(plan.side, path).path, plan.side, list(fields_used(study)))
-    named = [name for item in study.sensors.items() for name in sensor_patterns(*item)]
+    named = study_patterns(study)
     first = [(file.name, cache.stamp(file).sha256) for file in sources[0].files]
     inputs = [plan.model_dump(mode="json"), list(fields_used(study)), named, first]
     columns = cache.names(inputs, partial(first_columns, study, sources[0]))

@@ -1,6 +1,5 @@
 """Brings a recording to even steps at the study's rates, through pandas."""
 
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ from ...core.arrays import Floats
 from ...core.errors import InputError
 from ..values import limits
 from .sources import Reading
-from .stretches import Stretch, changes
+from .stretches import Stretch, steady_spans
 
 LONGEST_GAP = 5
 """In a channel's usual steps, or the study's if those are longer. A line across more would be invention."""
@@ -103,11 +102,8 @@ def resampled(stretch: Stretch, reading: Reading, remarks: list[str]) -> list[St
     if stretch.times is None or stretch.line_word == "sample" or reading.plan.cycle == "file":
         return [_resampled(stretch, reading)]
     columns = () if reading.trigger else (reading.plan.cut and reading.plan.cut.column) or reading.names
-    edges = sorted(
-        {0, len(stretch.lines), *(row for name in columns for row in changes(stretch.fields[name]))}
-    )
     parts, done = [], 0
-    for start, stop in pairwise(edges):
+    for start, stop in steady_spans(stretch, columns):
         parts.append(part := _resampled(stretch.rows(slice(start, stop)), reading))
         part.lines[:] += done
         done += len(part.lines)

@@ -14,7 +14,7 @@ from ...core.features.trigger import Trigger
 from ..readers.reading import read_chunks
 from ..readers.table import ReadRequest
 from ..study.study import CYCLES_LEFT, Study
-from ..study.vocabulary import CycleCut, DataPlan, SensorPlan
+from ..study.vocabulary import DataPlan, SensorPlan
 from ..values import limits
 from ..values.cells import name_key
 from ..values.patterns import Found, capture_names, is_pattern, matching_names, require_files
@@ -91,7 +91,7 @@ def _fields_by_key(study: Study) -> dict[str, Sequence[str]]:
     return {
         "data.context": data.context,
         "data.order": data.order,
-        "data.cycle": data.cycle.column if isinstance(data.cycle, CycleCut) else (),
+        "data.cycle": data.cut.column if data.cut else (),
         "data.side.key": [data.side.key] if data.side and data.side.key else [],
         "data.keep": list(data.keep),
         "data.drop": list(data.drop),
@@ -113,8 +113,13 @@ def measured_fields(study: Study) -> set[str]:
     return set(fields_used(study)) - set(naming) - labels
 
 
-def sensor_patterns(name: str, sensor: SensorPlan) -> tuple[str, ...]:
+def _sensor_patterns(name: str, sensor: SensorPlan) -> tuple[str, ...]:
     return sensor.channels or sensor.features or (name,)
+
+
+def study_patterns(study: Study) -> list[str]:
+    """What all its sensors call their columns."""
+    return [pattern for name, sensor in study.sensors.items() for pattern in _sensor_patterns(name, sensor)]
 
 
 def find_sources(study: Study, path: Path) -> list[Source]:
@@ -128,9 +133,8 @@ def find_sources(study: Study, path: Path) -> list[Source]:
         return [Source((file,), file.captures) for file in files]
     groups: dict[tuple[tuple[str, str], ...], list[Found]] = {}
     for file in files:
-        groups.setdefault(tuple(sorted(c for c in file.captures.items() if c[0] != "channel")), []).append(
-            file
-        )
+        shared = tuple(sorted(capture for capture in file.captures.items() if capture[0] != "channel"))
+        groups.setdefault(shared, []).append(file)
     return [Source(_channel_files(study, path, group), dict(key)) for key, group in groups.items()]
 
 
@@ -158,7 +162,7 @@ def columns_of_sensors(
     owners: dict[str, tuple[str, str]] = {}
     for name, sensor in study.sensors.items():
         where = f"{path}: sensors.{name}.{key}"
-        for pattern in sensor_patterns(name, sensor):
+        for pattern in _sensor_patterns(name, sensor):
             found = matching_names(pattern, offered)
             if not found:
                 hint = closest(pattern, filter(None, offered))
@@ -179,7 +183,7 @@ def columns_of_sensors(
 
 def _warn_of_near_misses(study: Study, path: Path, columns: Sequence[str], fields: Iterable[str]) -> None:
     """A pattern that matches as written passes over the columns that are spelt a little differently."""
-    patterns = [pattern for item in study.sensors.items() for pattern in sensor_patterns(*item)]
+    patterns = study_patterns(study)
     taken = {*fields, *(column for pattern in patterns for column in matching_names(pattern, columns))}
     spare = {name_key(column): column for column in columns if column not in taken}
     for pattern in filter(is_pattern, patterns):
@@ -193,7 +197,7 @@ def _warn_of_near_misses(study: Study, path: Path, columns: Sequence[str], field
 def first_columns(study: Study, source: Source) -> tuple[str, ...]:
     if study.data.cycle == "row":
         return tuple(file.captures["channel"] for file in source.files)
-    patterns = [pattern for item in study.sensors.items() for pattern in sensor_patterns(*item)]
+    patterns = study_patterns(study)
     fields = fields_used(study)
     request = _request(study.data, fields, patterns, fields.keys() - measured_fields(study))
     with closing(read_chunks(source.files[0].path, request)) as chunks:
@@ -255,7 +259,7 @@ def plan_reading(
     patterns, units = dict[str, str](), dict[str, str]()
     for name, sensor in study.sensors.items():
         named = dict(
-            _named(column, sensor_patterns(name, sensor), sensor, columns, last) for column in owned[name]
+            _named(column, _sensor_patterns(name, sensor), sensor, columns, last) for column in owned[name]
         )
         owned[name], patterns = list(named), patterns | named
         units |= dict.fromkeys(named, sensor.unit) if sensor.unit else {}

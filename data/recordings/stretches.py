@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain
+from itertools import chain, pairwise
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,16 +15,10 @@ from ..readers.clocks import find_clock
 from ..readers.reading import read_chunks
 from ..readers.table import Table
 from ..values import limits
-from ..values.cells import folded, number_text
+from ..values.cells import as_texts, folded
 from ..values.times import Step
-from .signals import take_signals
 from .sources import Reading
-from .statements import FileNotes
-
-
-def as_texts(values: NDArray[Any]) -> list[str]:
-    """Numbers as a person would have typed them, and words as they are."""
-    return [number_text(value) for value in values.tolist()] if values.dtype.kind == "f" else values.tolist()
+from .statements import FileNotes, take_signals
 
 
 def appended(*parts: NDArray[Any]) -> NDArray[Any]:
@@ -141,6 +135,12 @@ def whole(stretches: Iterator[Stretch]) -> Stretch:
             )
         parts.append(stretch)
     return parts[0].then(*parts[1:]) if parts[1:] else parts[0]
+
+
+def steady_spans(stretch: Stretch, fields: Sequence[str]) -> list[tuple[int, int]]:
+    """Its rows, parted wherever one of the `fields` changes."""
+    edges = {row for name in fields for row in changes(stretch.fields[name])}
+    return list(pairwise(sorted({0, len(stretch.lines), *edges})))
 
 
 def runs_backwards(stretch: Stretch) -> bool:

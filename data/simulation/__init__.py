@@ -5,8 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from ...core.workspace.files import write_files
-from .experiment import CYCLES_PER_RUN, INSTRUMENTS, RUNS, STATES, Experiment, run_experiment
-from .rig import SAMPLES
+from .rig import CYCLES_PER_RUN, INSTRUMENTS, RUNS, SAMPLES, STATES, Experiment, run_experiment
 
 STUDY = Path(__file__).with_name("study.toml")
 WIRING = STUDY.with_name("wiring.toml")

@@ -1,5 +1,6 @@
-"""A lumped model of a valve-driven hydraulic rotary actuator that turns a load through 90 degrees.
+"""The simulated rig, its test plan, and what its eight sensors make of each stroke.
 
+It is a lumped model of a valve-driven hydraulic rotary actuator that turns a load through 90 degrees.
 A stroke rests, opens the valve, turns, and then presses on the end stop. Oil flows through two square-root
 orifices into and out of compressible chambers, whose pressure difference drives an inertia against load and
 friction. A leak drains the driving chamber. Units: bar, l/min, degrees and seconds; torque is given as the
@@ -10,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...core.arrays import Floats
+from ...core.arrays import Floats, Ints, Texts
 
 RATE = 100
 SAMPLES = 150
@@ -25,6 +26,15 @@ _INERTIA = 0.2
 _VISCOUS_FRICTION = 0.8
 _DEGREES_PER_FLOW = 24.0
 _END_STOP = 90.0
+UNITS = 15
+CYCLES_PER_RUN = 13
+STATES = ("healthy",) * 6 + ("leak1", "leak2", "leak3", "load1", "load2", "load3")
+"""Every unit has a run in each of these, in random order, so neither unit nor time tells the label."""
+RUNS = UNITS * len(STATES)
+FULL_SCALE = 2**14 - 1
+
+_EXTRA_LEAK = {"leak1": 0.005, "leak2": 0.016, "leak3": 0.03}
+_EXTRA_LOAD = {"load1": 8.5, "load2": 17.0, "load3": 27.0}
 
 
 @dataclass(frozen=True)
@@ -72,3 +82,104 @@ def strokes(conditions: Conditions) -> Motion:
         speed = np.maximum(speed + step * torque / _INERTIA, 0) * (angle < _END_STOP)
         angle = np.minimum(angle + step * _DEGREES_PER_FLOW * speed, _END_STOP)
     return Motion(*record)
+
+
+@dataclass(frozen=True)
+class Instrument:
+    """A sensor and its converter. Errors are standard deviations, in the sensor's units or as shares."""
+
+    low: float
+    high: float
+    noise: float
+    offset_error: float
+    gain_error: float
+
+    @property
+    def gain(self) -> float:
+        return (self.high - self.low) / (FULL_SCALE + 1)
+
+
+_ACCELEROMETER = Instrument(-4, 4, noise=0.02, offset_error=0.03, gain_error=0.08)
+_PRESSURE = Instrument(-8, 152, noise=0.4, offset_error=0.2, gain_error=0.003)
+_FLOW = Instrument(-2, 14, noise=0.01, offset_error=0.005, gain_error=0.002)
+INSTRUMENTS = {
+    "Accel1": _ACCELEROMETER,
+    "Accel2": _ACCELEROMETER,
+    "Accel3": _ACCELEROMETER,
+    "Angle": Instrument(-19, 109, noise=0.6, offset_error=1.5, gain_error=0.02),
+    "PG1": _PRESSURE,
+    "PG2": _PRESSURE,
+    "FlowOut1": _FLOW,
+    "FlowOut2": _FLOW,
+}
+
+
+@dataclass(frozen=True)
+class Experiment:
+    state: Texts
+    """By run; the runs of a unit stand together."""
+    oil_temperature: Floats
+    """By cycle."""
+    counts: Ints
+    """By cycle, sample and instrument."""
+
+
+def _scatter(random: np.random.Generator, unit: float, run: float, cycle: float = 0) -> Floats:
+    """A value for each cycle: the sum of normal draws for its unit, its run and itself."""
+    per_run = np.repeat(random.normal(0, unit, UNITS), len(STATES)) + random.normal(0, run, RUNS)
+    return np.repeat(per_run, CYCLES_PER_RUN) + random.normal(0, cycle, RUNS * CYCLES_PER_RUN)
+
+
+def _conditions(random: np.random.Generator, state: Texts, oil_temperature: Floats) -> Conditions:
+    def extra(amounts: dict[str, float]) -> Floats:
+        per_run = [amounts.get(name, 0) for name in state.tolist()]
+        return np.asarray(np.repeat(per_run, CYCLES_PER_RUN) * np.exp(_scatter(random, 0, 0.1, 0.2)))
+
+    warmth = oil_temperature - 40  # warm oil is thinner: it flows and leaks more, and drags less
+    wear = 0.0012 * np.exp(_scatter(random, 0.2, 0.2, 0.4))
+    return Conditions(
+        supply=100 + _scatter(random, 0, 0.6, 0.8),
+        valve=1 + 0.005 * warmth + _scatter(random, 0.02, 0.01, 0.015),
+        load=24 - 0.08 * warmth + _scatter(random, 0.7, 0.7, 2.0) + extra(_EXTRA_LOAD),
+        leak=(wear + extra(_EXTRA_LEAK)) * np.exp(0.015 * warmth),
+    )
+
+
+def _true_signals(random: np.random.Generator, conditions: Conditions, motion: Motion) -> dict[str, Floats]:
+    """Gears rumble with load and speed, and a leak hisses; each accelerometer hears its own mix."""
+    rumble = 0.02 * np.sqrt(conditions.load)[:, None] * np.sqrt(motion.speed)
+    hiss = 0.06 * conditions.leak[:, None] * motion.drive_pressure
+    jolt = 0.1 * np.gradient(motion.speed, axis=1)
+
+    def vibration(gravity: float, rumbling: float, hissing: float, jolting: float) -> Floats:
+        mounting = np.exp(_scatter(random, 0.1, 0.1, 0.1))[:, None]
+        shaking = np.hypot(rumbling * rumble, hissing * hiss) * random.normal(size=rumble.shape)
+        return np.asarray(gravity + mounting * (shaking + jolting * jolt))
+
+    return {
+        "Accel1": vibration(0, 1.0, 0.3, 1.0),
+        "Accel2": vibration(0, 0.4, 1.0, 0.3),
+        "Accel3": vibration(1, 0.6, 0.6, 0.1),
+        "Angle": motion.angle,
+        "PG1": motion.drive_pressure,
+        "PG2": motion.return_pressure,
+        "FlowOut1": motion.drive_flow,
+        "FlowOut2": motion.return_flow,
+    }
+
+
+def _counts(random: np.random.Generator, signal: Floats, instrument: Instrument) -> Ints:
+    gain = 1 + instrument.gain_error * _scatter(random, 0.9, 0.4)[:, None]
+    offset = instrument.offset_error * _scatter(random, 0.8, 0.6)[:, None]
+    reading = gain * signal + offset + random.normal(0, instrument.noise, signal.shape)
+    return np.clip(np.rint((reading - instrument.low) / instrument.gain), 0, FULL_SCALE).astype(np.int64)
+
+
+def run_experiment(seed: int) -> Experiment:
+    random = np.random.default_rng(seed)
+    state = np.concatenate([random.permutation(STATES) for _ in range(UNITS)])
+    oil_temperature = 38 + _scatter(random, 1, 4, 0.1) + np.tile(0.3 * np.arange(CYCLES_PER_RUN), RUNS)
+    conditions = _conditions(random, state, oil_temperature)
+    signals = _true_signals(random, conditions, strokes(conditions))
+    counts = [_counts(random, signals[name], instrument) for name, instrument in INSTRUMENTS.items()]
+    return Experiment(state, oil_temperature, np.stack(counts, axis=2))

@@ -170,8 +170,8 @@ class Study(Documented):
 
     def _sensor_problem(self, name: str, sensor: SensorPlan, attributes: set[str]) -> str | None:
         raw = sensor.channels or sensor.rate or sensor.statistics or sensor.calibration != Calibration()
-        if "," in name or name != name.strip() or not name.isprintable():
-            return ": a name cannot hold commas, control characters or outer spaces. Rename it"
+        if problem := _name_problem(name):
+            return problem
         if self.data.cycle is None and raw:
             return (
                 ": channels, rate, statistics and calibration are for raw recordings. "
@@ -263,11 +263,17 @@ def _known_keys(table: list[str]) -> list[str]:
     return list(node.get("properties", ()))
 
 
+def _name_problem(name: str) -> str | None:
+    if "," in name or name != name.strip() or not name.isprintable():
+        return ": a name cannot hold commas, control characters or outer spaces. Rename it"
+    return None
+
+
 def _grade_problem(name: str, grade: GradePlan, sensor: SensorPlan, data: DataPlan) -> str | None:
     """What is wrong with the `grade` of this `name`, as words that follow its key. `data` is the study's."""
     recorded = sensor.rate or data.rate
-    if "," in name or name != name.strip() or not name.isprintable():
-        return ": a name cannot hold commas, control characters or outer spaces. Rename it"
+    if problem := _name_problem(name):
+        return problem
     if data.cycle is None:
         return ": needs raw recordings to degrade, and a ready table has none. Add data.cycle, or remove it"
     if not (grade.rate or grade.bits or grade.noise or grade.bandwidth or grade.range or grade.tolerance):

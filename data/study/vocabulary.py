@@ -320,13 +320,11 @@ class GradePlan(Documented):
 
     def of(self, sensor: "SensorPlan") -> "SensorPlan":
         """The `sensor` with this part in its place."""
-        own: dict[str, object] = {
+        own = {
             "price": self.price,
             "part": self.part,
             "rate": self.rate or sensor.rate,
             "grades": {},
-        }
-        own |= {
             "attributes": sensor.attributes | self.attributes,
             "tolerance": self.tolerance or sensor.tolerance,
         }

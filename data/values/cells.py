@@ -6,8 +6,10 @@ import unicodedata
 from collections.abc import Iterable
 from decimal import Decimal
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...core.arrays import Bools, Floats
 
@@ -150,6 +152,11 @@ def parse_amount(text: str, mark: str | None) -> Decimal:
 def number_text(number: float) -> str:
     """`3` for 3.0 and nothing for NaN, as a person would have typed them."""
     return "" if number != number else repr(float(number)).removesuffix(".0")
+
+
+def as_texts(values: NDArray[Any]) -> list[str]:
+    """Numbers as a person would have typed them, and words as they are."""
+    return [number_text(value) for value in values.tolist()] if values.dtype.kind == "f" else values.tolist()
 
 
 def identifier_key(text: str) -> str:

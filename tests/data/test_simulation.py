@@ -5,8 +5,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from rigwatch import workflow
 from rigwatch.data.cycles.dataset import load_datasets
-from rigwatch.data.simulation.experiment import INSTRUMENTS, run_experiment
-from rigwatch.data.simulation.rig import Conditions, strokes
+from rigwatch.data.simulation.rig import INSTRUMENTS, Conditions, run_experiment, strokes
 
 
 @pytest.fixture(scope="module")

@@ -13,8 +13,6 @@ from ...values.times import Step
 from ..binary import library_errors, named_table
 from ..table import ReadRequest, Table
 
-SUFFIXES = (".json",)
-
 
 def read(path: Path, request: ReadRequest) -> Iterator[Table]:
     with open_text(path, request.options.encoding) as stream:

@@ -9,11 +9,25 @@ import numpy as np
 
 from ...values.times import Step
 from ...values.units import plain_unit
-from ..binary import array_table, as_cell, hdf5_datasets, library, library_errors
+from ..binary import array_table, as_cell, check_size, library, library_errors
 from ..table import ReadRequest, Table
 
-SUFFIXES = (".h5", ".hdf5", ".hdf")
 _RATES = ("sample_rate", "sampling_rate", "samplerate", "sampling_frequency", "fs")
+
+
+def hdf5_datasets(path: Path, file: Any) -> Iterator[tuple[str, Any]]:
+    """Each with its path, parted by dots. No link is followed, so nothing outside this file is opened."""
+    keys: list[str] = []
+    file.visit(keys.append)
+    for key in keys:
+        item = file[key]
+        if (
+            not key.startswith("#")
+            and getattr(item, "shape", None) is not None
+            and not (item.external or item.is_virtual)
+        ):
+            check_size(path, item.shape)
+            yield key.replace("/", "."), item
 
 
 def _attribute(item: Any, names: tuple[str, ...]) -> str | float | None:

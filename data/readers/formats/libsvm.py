@@ -6,8 +6,6 @@ from pathlib import Path
 from ..binary import check_size, library_errors, named_table
 from ..table import Column, ReadRequest, Table
 
-SUFFIXES = (".libsvm", ".svm", ".numer")
-
 
 def read(path: Path, request: ReadRequest) -> Iterator[Table]:
     from sklearn.datasets import load_svmlight_file

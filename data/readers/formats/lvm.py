@@ -13,8 +13,6 @@ from ...values.times import Step
 from ..binary import library, library_errors, named_table
 from ..table import Column, ReadRequest, Table
 
-SUFFIXES = (".lvm",)
-
 
 def _require_numbers(path: Path, lines: list[str], separator: str) -> None:
     """lvm_read turns whatever it cannot read into NaN, and pads rows that are cut off."""

@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..binary import array_table, check_size, hdf5_datasets, library, library_errors
+from ..binary import array_table, check_size, library, library_errors
 from ..table import ReadRequest, Table
+from .hdf5 import hdf5_datasets
 
-SUFFIXES = (".mat",)
 _OBJECTS = "passed over string, datetime or table objects; to use one, save it as numbers or characters"
 Variables = Iterator[tuple[str, NDArray[Any]]]
 

@@ -15,7 +15,6 @@ from ....core.errors import InputError
 from ..binary import as_column, check_size, library, library_errors, named_table
 from ..table import Column, ReadRequest, Table
 
-SUFFIXES = (".mf4", ".mdf")
 _TIME = 1
 """The kind of master channel that counts seconds."""
 

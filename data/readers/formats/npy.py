@@ -1,28 +1,20 @@
 """NumPy arrays: one in an `.npy` file, or several with names in an `.npz`. Pickled objects are refused."""
 
-import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
 from ....core.errors import InputError
-from ...values import limits
-from ..binary import array_table, is_signal_or_text, library_errors, unnamed_table
+from ..binary import array_table, check_unpacked_size, is_signal_or_text, library_errors, unnamed_table
 from ..table import ReadRequest, Table
-
-SUFFIXES = (".npy", ".npz")
 
 
 def read(path: Path, request: ReadRequest) -> Iterator[Table]:
     with library_errors(path, "NumPy", whole=True), path.open("rb") as stream:
         loaded = np.load(stream, allow_pickle=False)
         if not isinstance(loaded, np.ndarray):
-            with zipfile.ZipFile(path) as archive:
-                if sum(member.file_size for member in archive.infolist()) > limits.WHOLE_FILE_BYTES:
-                    raise InputError(
-                        f"{path}: unpacks to over {limits.WHOLE_FILE_BYTES >> 30} GiB. Split it."
-                    )
+            check_unpacked_size(path, "Split it.")
             loaded = dict(loaded)
     if isinstance(loaded, dict):
         yield array_table(path, request, loaded)

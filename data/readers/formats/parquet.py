@@ -12,7 +12,6 @@ from ....core.arrays import Floats
 from ..binary import as_cell, as_column, check_size, library_errors, named_table
 from ..table import Column, ReadRequest, Table
 
-SUFFIXES = (".parquet", ".pq")
 _BATCH_VALUES = 2**20
 
 

@@ -13,8 +13,6 @@ from ...values.times import Step
 from ..binary import as_cell, as_column, check_size, library, library_errors, named_table
 from ..table import Column, ReadRequest, Table
 
-SUFFIXES = (".tdms",)
-
 
 @contextmanager
 def _complaints() -> Iterator[list[str]]:

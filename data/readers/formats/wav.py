@@ -9,8 +9,6 @@ from ...values.times import Step
 from ..binary import library_errors, unnamed_table
 from ..table import ReadRequest, Table
 
-SUFFIXES = (".wav",)
-
 
 def read(path: Path, request: ReadRequest) -> Iterator[Table]:
     from scipy.io import wavfile

@@ -2,9 +2,8 @@
 
 import re
 import warnings
-import zipfile
 from collections.abc import Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, contextmanager
 from functools import cache
 from itertools import islice
 from pathlib import Path
@@ -13,11 +12,19 @@ from typing import Any
 from ....core.errors import InputError, closest
 from ...values import limits
 from ...values.cells import currency_sign, folded
-from ..binary import as_cell, library, library_errors
+from ..binary import as_cell, check_unpacked_size, library, library_errors
 from ..table import Cell, ReadRequest, Table, as_text
 from ..text.heading import SAMPLE_ROWS, SUMMARY_REMARK, Row, find_heading, hits, rows_above_summary
 
-SUFFIXES = (".xlsx", ".xlsm")
+
+@contextmanager
+def _workbook(path: Path, *, formulas: bool = False) -> Iterator[Any]:
+    """Its cells hold their results, unless their `formulas` are asked for."""
+    openpyxl = library("openpyxl", "xlsx", path)
+    with library_errors(path, "Excel"), warnings.catch_warnings(action="ignore"):  # about styles it lacks
+        check_unpacked_size(path, "Save it as CSV.")
+        with closing(openpyxl.load_workbook(path, read_only=True, data_only=not formulas)) as workbook:
+            yield workbook
 
 
 def _rows(path: Path, sheet: Any) -> Iterator[tuple[int, list[Cell]]]:
@@ -72,23 +79,6 @@ def _require_results(path: Path, sheet: Any, rows: Sequence[tuple[int, list[Cell
                 )
 
 
-def _read_rows(path: Path, request: ReadRequest) -> list[tuple[int, list[Cell]]]:
-    openpyxl = library("openpyxl", "xlsx", path)
-    with library_errors(path, "Excel"), warnings.catch_warnings(action="ignore"):  # about styles it lacks
-        with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > limits.WHOLE_FILE_BYTES:
-                raise InputError(
-                    f"{path}: unpacks to over {limits.WHOLE_FILE_BYTES >> 30} GiB. Save it as CSV."
-                )
-        with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as workbook:
-            sheet = _sheet(path, workbook, request)
-            rows = list(_rows(path, sheet))
-        if len({len(row) for _, row in rows}) > 1 or any("" in row for _, row in rows):
-            with closing(openpyxl.load_workbook(path, read_only=True)) as workbook:
-                _require_results(path, workbook[sheet.title], rows)
-    return rows
-
-
 def _displayed_sign(number_format: str) -> str:
     """From `[$€-407]0.00`, `"$"0.00` or `0.00 "CHF"`. Other brackets hold colours and languages."""
     found = re.search(r"\[\$([^]-]+)", number_format) or re.search(
@@ -98,12 +88,7 @@ def _displayed_sign(number_format: str) -> str:
 
 
 def _displayed_signs(path: Path, request: ReadRequest, index: int, lines: Sequence[int]) -> list[str]:
-    openpyxl = library("openpyxl", "xlsx", path)
-    with (
-        library_errors(path, "Excel"),
-        warnings.catch_warnings(action="ignore"),
-        closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as workbook,
-    ):
+    with _workbook(path) as workbook:
         sheet = _sheet(path, workbook, request)
         sheet.reset_dimensions()
         column = sheet.iter_rows(min_col=index + 1, max_col=index + 1, max_row=lines[-1])
@@ -112,7 +97,12 @@ def _displayed_signs(path: Path, request: ReadRequest, index: int, lines: Sequen
 
 
 def read(path: Path, request: ReadRequest) -> Iterator[Table]:
-    rows = _read_rows(path, request)
+    with _workbook(path) as workbook:
+        sheet = _sheet(path, workbook, request)
+        rows = list(_rows(path, sheet))
+    if len({len(row) for _, row in rows}) > 1 or any("" in row for _, row in rows):
+        with _workbook(path, formulas=True) as workbook:
+            _require_results(path, workbook[sheet.title], rows)
     sample = _as_texts(iter(rows), SAMPLE_ROWS + (request.options.header_line or 0))
     heading = find_heading(path, sample, request, "row")
     body = [(number, row) for number, row in rows if number >= heading.data_line]
