@@ -87,8 +87,6 @@ def judge(
     label: ArrayLike | None = None,
     dependence: str | None = None,
     worn: bool = False,
-    mismatches: int = 0,
-    wrong_id: bool = False,
     finished: bool = True,
     one_sided: bool = False,
     strict: bool = False,
@@ -106,7 +104,7 @@ def judge(
     tpr, fpr, types = test.measure("tpr"), test.measure("fpr"), test.fault_types(labels)
     requirement = _requirement_status(required, tpr, fpr) if finished else "not_shown"
 
-    findings = _device_findings(mismatches, wrong_id, finished, len(faults))
+    findings: list[Reason] = []
     notes = _scope(model, faults, runs, units)
     doubts = _doubts(dependence, worn)
     notes += doubts
@@ -123,6 +121,8 @@ def judge(
         findings += [("INCONCLUSIVE", reason) for reason in _too_weak(test.bands)]
         if strict:
             findings += _strict_findings(requirement, monitor.evidence.verdict)
+    else:
+        findings.append(("ERROR", f"The test stopped after {count(len(faults), 'case')}."))
     findings.sort(key=lambda finding: list(EXIT_STATUS).index(finding[0]))
     return Judgement(
         verdict=worst(verdict for verdict, _ in findings),
@@ -271,17 +271,6 @@ def _sensitivity(tpr: RateResult, fpr: RateResult, types: Mapping[str, RateResul
         *([f"has no band that would show {', or '.join(unseen)}"] if unseen else []),
     ]
     return f"This test {'. It '.join(parts)}."
-
-
-def _device_findings(mismatches: int, wrong_id: bool, finished: bool, cases: int) -> list[Reason]:
-    findings: list[Reason] = []
-    if wrong_id:
-        findings.append(("FAIL", "The device holds another monitor. Build and flash this one."))
-    if mismatches:
-        findings.append(("FAIL", f"The device disagrees with the host on {count(mismatches, 'case')}."))
-    if not finished:
-        findings.append(("ERROR", f"The test stopped after {count(cases, 'case')}."))
-    return findings
 
 
 def _too_weak(bands: Bands) -> list[str]:

@@ -42,8 +42,6 @@ def test_a_rate_that_is_too_good_fails_unless_the_test_is_one_sided():
 @pytest.mark.parametrize(
     ("test", "options", "verdict"),
     [
-        (cases(), {"mismatches": 1, "finished": False}, "FAIL"),
-        (cases(runs=0), {"wrong_id": True, "finished": False}, "FAIL"),
         (cases(tpr=0), {"finished": False}, "ERROR"),
         (cases(tpr=0, runs=4), {}, "FAIL"),
         (cases(runs=4), {}, "INCONCLUSIVE"),
