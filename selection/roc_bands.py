@@ -1,7 +1,7 @@
-"""Confidence bands around a ROC curve, in a form that can be stored and drawn.
+"""Confidence bands around a ROC curve, for the report and for ROCCHC at a confidence level.
 
-Vertical and threshold averaging, and the band swept from the latter, describe the folds' *mean* curve, point
-by point. New data scatters far more widely, so no verdict rests on them.
+Threshold averaging, and the band that is swept from it, describe the folds' *mean* curve, point by point.
+New data scatters far more widely, so no verdict rests on them.
 
 A fixed-width band, after Macskassy and Provost, is the whole curve shifted by a bootstrapped distance. A
 rate's error shrinks with the root of its class's size. So a shift of d moves FPR by d / sqrt(negatives) and
@@ -20,8 +20,6 @@ from .fold_counts import FoldCounts, count_by_fold
 from .sets.problem import Problem
 
 RESAMPLES = 400
-FUTURE = 2**0.5
-"""A new sample of the same size errs as much as ours does, and independently."""
 
 Curve = tuple[Floats, Floats]
 """FPR and TPR, rising from (0, 0) to (1, 1)."""
@@ -54,7 +52,7 @@ def _student(freedom: int, level: float) -> float:
     return float(stdtrit(freedom, (1 + level) / 2))
 
 
-def mean_rate(alarms: Ints | Floats, cycles: Ints) -> Mean:
+def mean_rate(alarms: Ints, cycles: Ints) -> Mean:
     """The folds' rates, weighted by their cycles: a ratio estimate (Cochran, Sampling Techniques).
 
     With equal folds this is the plain mean and standard error. With folds that follow runs, it stays
@@ -84,22 +82,6 @@ class Boxes:
 
 def threshold_average(counts: FoldCounts) -> Boxes:
     return Boxes(mean_rate(counts.fp, counts.negatives), mean_rate(counts.tp, counts.positives))
-
-
-def vertical_average(counts: FoldCounts, fpr: Floats) -> Mean | None:
-    """TPR at fixed FPRs, over the folds that hold both classes; None if there is no such fold.
-
-    `counts` must be of one scorer at rising thresholds.
-    """
-    whole = np.flatnonzero((counts.positives > 0) & (counts.negatives > 0))
-    if not len(whole):
-        return None
-    detected = [
-        height(counts.fp[f, ::-1] / counts.negatives[f], counts.tp[f, ::-1] / counts.positives[f], fpr)
-        * counts.positives[f]
-        for f in whole
-    ]
-    return mean_rate(np.array(detected), counts.positives[whole])
 
 
 def height(fpr: Floats, tpr: Floats, at: Floats) -> Floats:
@@ -135,14 +117,14 @@ def distance(curve: Curve, other: Curve, negatives: int, positives: int) -> floa
     return float(np.abs(np.interp(knots, x + y, y) - np.interp(knots, other_x + other_y, other_y)).max())
 
 
-def bootstrap_shift(scores: Singles, fault: Bools, run: Ints, level: float, seed: int = 0) -> float:
+def bootstrap_shift(scores: Singles, fault: Bools, run: Ints, level: float) -> float:
     """The shift that holds `level` of the curves of resampled runs.
 
     Healthy, faulty and mixed runs are drawn apart, so that every resample has both classes.
     """
     run = np.unique(run, return_inverse=True)[1]
     kind = (np.bincount(run, fault) > 0) + 2 * (np.bincount(run, ~fault) > 0)
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(0)
     strata = [np.flatnonzero(kind == k) for k in np.unique(kind)]
     ranks, curve = _ranks(scores), roc_curve(scores, fault)
     positives = int(fault.sum())
@@ -190,16 +172,12 @@ class RocBands(Record):
     """The pooled out-of-fold curve."""
     boxes: tuple[Box, ...]
     """Threshold averaging, at a few thresholds."""
-    vertical: CurveBand | None
-    """None if no fold holds both classes."""
     swept: CurveBand
     fixed_width: CurveBand
     """For the whole true curve."""
-    future: CurveBand
-    """The fixed-width band, widened for the curve of a new sample of the same size."""
 
 
-def design_bands(problem: Problem, mask: int, variant: int = 0, level: float = 0.95) -> RocBands:
+def design_bands(problem: Problem, mask: int, variant: int, level: float) -> RocBands:
     """The bands of one candidate's out-of-fold scores, as its threshold moves."""
     scores = held_out_scores(problem, mask, variant)
     return roc_bands(scores, problem.fault, problem.fold, problem.run, level)
@@ -210,14 +188,14 @@ def roc_bands(scores: Singles, fault: Bools, fold: Ints, run: Ints, level: float
     counts = count_by_fold(scores, fault, fold, thresholds)
     boxes = threshold_average(counts)
     (fpr_low, tpr_high), (fpr_high, tpr_low) = boxes.optimistic(level), boxes.pessimistic(level)
-    vertical = vertical_average(counts, PLOTTED_FPR)
     upper, lower = swept(boxes, level)
     curve = roc_curve(scores, fault)
-    shift = bootstrap_shift(scores, fault, run, level)
+    shift, positives = bootstrap_shift(scores, fault, run, level), int(fault.sum())
+    sides = (shifted(curve, way * shift, len(fault) - positives, positives) for way in (-1, 1))
     return RocBands(
         level=level,
-        fpr=_stored(PLOTTED_FPR),
-        tpr=_stored(height(*curve, PLOTTED_FPR)),
+        fpr=_rounded(PLOTTED_FPR),
+        tpr=_rounded(height(*curve, PLOTTED_FPR)),
         boxes=tuple(
             Box(
                 threshold=float(thresholds[i]),
@@ -226,22 +204,14 @@ def roc_bands(scores: Singles, fault: Bools, fold: Ints, run: Ints, level: float
             )
             for i in np.unique(np.linspace(0, len(thresholds) - 1, PLOTTED_BOXES).round().astype(int))
         ),
-        vertical=None if vertical is None else _band(*vertical.limits(level)),
         swept=_band(height(*lower, PLOTTED_FPR), height(*upper, PLOTTED_FPR)),
-        fixed_width=_shifted_band(curve, shift, fault),
-        future=_shifted_band(curve, shift * FUTURE, fault),
+        fixed_width=_band(*(np.clip(np.interp(PLOTTED_FPR, *side), 0, 1) for side in sides)),
     )
 
 
-def _shifted_band(curve: Curve, shift: float, fault: Bools) -> CurveBand:
-    positives = int(fault.sum())
-    sides = (shifted(curve, way * shift, len(fault) - positives, positives) for way in (-1, 1))
-    return _band(*(np.clip(np.interp(PLOTTED_FPR, *side), 0, 1) for side in sides))
-
-
 def _band(low: Floats, high: Floats) -> CurveBand:
-    return CurveBand(low=_stored(low), high=_stored(high))
+    return CurveBand(low=_rounded(low), high=_rounded(high))
 
 
-def _stored(rates: Floats) -> tuple[float, ...]:
+def _rounded(rates: Floats) -> tuple[float, ...]:
     return tuple(rates.round(4).tolist())

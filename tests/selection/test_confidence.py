@@ -11,7 +11,6 @@ from rigwatch.selection.confidence import LEVELS, select_with_confidence
 from rigwatch.selection.engine import evaluate_sets
 from rigwatch.selection.fold_counts import count_by_fold
 from rigwatch.selection.roc_bands import (
-    FUTURE,
     Boxes,
     Mean,
     RocBands,
@@ -22,7 +21,6 @@ from rigwatch.selection.roc_bands import (
     roc_curve,
     shifted,
     threshold_average,
-    vertical_average,
 )
 from rigwatch.selection.rocchc.hull import rocchc
 from rigwatch.selection.sets.preparation import variants
@@ -48,20 +46,9 @@ def test_threshold_averaging_is_students_interval_over_equal_folds():
         np.testing.assert_allclose(np.ravel(mean.limits(0.9)), expected)
 
 
-def test_vertical_averaging_reads_each_folds_tpr_at_a_fixed_fpr():
-    scores = binormal(np.random.default_rng(0))
-    rates = []
-    for rows in np.arange(5)[:, None] == FOLD:
-        thirteenth = np.sort(scores[rows & ~FAULT])[-13]  # 12 of 48 false alarms are allowed
-        rates.append((scores[rows & FAULT] > thirteenth).mean())
-    mean = vertical_average(count_by_fold(scores, FAULT, FOLD, np.unique(scores)), np.array([0.25]))
-    assert (mean.value[0], mean.error[0]) == pytest.approx((np.mean(rates), stats.sem(rates)))
-
-
 def test_faults_in_a_single_fold_exclude_no_tpr():
     fold = np.where(FAULT, 0, 1 + FOLD)
     bands = roc_bands(binormal(np.random.default_rng(0)), FAULT, fold, np.arange(400), 0.95)
-    assert bands.vertical is None
     assert {(box.tpr[0], box.tpr[2]) for box in bands.boxes} == {(0, 1)}
 
 
@@ -74,27 +61,23 @@ def test_distance_is_the_shift_between_two_curves():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("run_spread", [0, 0.6])
-def test_fixed_width_bands_hold_the_true_curve_and_a_future_one(run_spread):
+def test_fixed_width_bands_hold_the_true_curve(run_spread):
     rng = np.random.default_rng(0)
     cuts = np.linspace(8, -8, 400)
     true = stats.norm.sf(cuts), stats.norm.sf(cuts - 1.5)
     held = []
     for _ in range(100):
         scores = binormal(rng, run_spread)
-        curve, future = roc_curve(scores, FAULT), roc_curve(binormal(rng, run_spread), FAULT)
+        curve = roc_curve(scores, FAULT)
         shift = bootstrap_shift(scores, FAULT, np.arange(400) // 10, 0.9)
-        off, future_off = distance(curve, true, 240, 160), distance(curve, future, 240, 160)
-        held.append([off <= shift, future_off <= FUTURE * shift, future_off <= shift])
-    true_held, future_held, without_widening = np.mean(held, axis=0)
-    assert 0.82 <= true_held <= 0.98
-    assert 0.82 <= future_held <= 0.98
-    assert without_widening < 0.8
+        held.append(distance(curve, true, 240, 160) <= shift)
+    assert 0.82 <= np.mean(held) <= 0.98
 
 
 def test_stored_bands_surround_the_curve_and_widen_with_the_level():
-    narrow, wide = (design_bands(noisy_problem(), 0b11, level=level) for level in (0.5, 0.99))
+    narrow, wide = (design_bands(noisy_problem(), 0b11, 0, level) for level in (0.5, 0.99))
     assert RocBands.model_validate_json(wide.to_json()) == wide
-    for name in ("swept", "fixed_width", "future"):
+    for name in ("swept", "fixed_width"):
         inner, outer = getattr(narrow, name), getattr(wide, name)
         assert (np.diff([outer.low, inner.low, wide.tpr, inner.high, outer.high], axis=0) >= -0.02).all(), (
             name
