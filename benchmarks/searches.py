@@ -20,7 +20,7 @@ from rigwatch.data.study.catalog import Catalog, Ledger, Sensor
 from rigwatch.selection.engine import evaluate_sets
 from rigwatch.selection.rocchc.frontier import merge
 from rigwatch.selection.rocchc.hull import budget_hulls, rocchc
-from rigwatch.selection.searches import SearchOptions, run_search
+from rigwatch.selection.searches import run_search
 from rigwatch.selection.sets.allowed import every_set
 from rigwatch.selection.sets.problem import Problem, SetLimits
 
@@ -42,10 +42,8 @@ def share_found(frontier, truth):
 
 def attempts(problem, budget, seed):
     """The sets that each search evaluates, in order, beside two blind ways to spend the same budget."""
-    found = {
-        name: run_search(name, problem, SearchOptions(jobs=1)).history for name in ("forward", "backward")
-    }
-    found["genetic"] = run_search("genetic", problem, SearchOptions(seed, jobs=1, evaluations=budget)).history
+    found = {name: run_search(name, problem, jobs=1).history for name in ("forward", "backward")}
+    found["genetic"] = run_search("genetic", problem, seed=seed, jobs=1, evaluations=budget).history
     shuffled = np.random.default_rng(seed).permutation(every_set(problem, 2**20))
     found["smallest first"] = shuffled[np.argsort(np.bitwise_count(shuffled), kind="stable")[:budget]]
     found["random"] = shuffled[:budget]
@@ -62,7 +60,7 @@ def public_case(name, data, preset, seeds):
     rows, progress = {}, {}
     for seed in range(seeds):
         problem = problem_of(dataset.cycles, dataset.catalog, (PRESETS[preset],), seed)
-        exact = run_search("exhaustive", problem, SearchOptions(jobs=1))
+        exact = run_search("exhaustive", problem, jobs=1)
         pareto = [selected.mask for selected in rocchc(exact.frontier)]
         for search, history in attempts(problem, int(GENETIC_SHARE[name] * exact.evaluated), seed).items():
             found = np.isin(history, pareto).cumsum() / len(pareto)
@@ -96,9 +94,12 @@ def wide_cases():
         problem = replace(wide_problem(sensors), limits=SetLimits(max_sensors=most))
         results = {}
         for search in ["forward", "backward", "genetic", *(["exhaustive"] if most else [])]:
-            options = SearchOptions(jobs=1, evaluations=WIDE_EVALUATIONS if most else None)
+            evaluations = WIDE_EVALUATIONS if most else None
             start = time.process_time()
-            results[search] = run_search(search, problem, options), time.process_time() - start
+            results[search] = (
+                run_search(search, problem, jobs=1, evaluations=evaluations),
+                time.process_time() - start,
+            )
         best = merge(result.frontier for result, _ in results.values())
         for search, (result, seconds) in results.items():
             found = f"{share_found(result.frontier, best):.0%}" + ("" if most else " of the best known")

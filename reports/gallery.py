@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ..hil_tests.result import HilResult
 from .contents import FaultResults
 from .device import DeviceResults
-from .figures import costs, hil, roc, sensitivity, signals, tree, winners
+from .figures import costs, hil, monitor, roc, sensitivity
 from .figures.canvas import CostScale, ImageFormat, Plot, house_style, image, stamp
 from .wording import design_flags, device_flags
 
@@ -54,7 +54,7 @@ def _selection_plots(target: FaultResults) -> Iterator[tuple[str, Plot]]:
     )
     if selection.hulls:
         yield "hulls", roc.hulls(target, scale)
-        yield "winners", winners.winners(target, scale)
+        yield "winners", costs.winners(target, scale)
     if selection.pareto:
         curves = target.landscape.pareto_curves
         yield "pareto", roc.pareto_flat(target, scale, curves)
@@ -70,14 +70,14 @@ def _selection_plots(target: FaultResults) -> Iterator[tuple[str, Plot]]:
 
 
 def _monitor_plots(target: FaultResults, device: DeviceResults) -> Iterator[tuple[str, Plot]]:
-    if monitor := target.monitor:
+    if target.monitor:
         if target.examples:
-            yield "waveforms", signals.waveforms(target.features, target.examples)
+            yield "waveforms", monitor.waveforms(target.features, target.examples)
         if target.plain_tree:
-            yield "tree", tree.tree(target.plain_tree)
+            yield "tree", monitor.tree(target.plain_tree)
         else:
-            yield "drivers", signals.importance(target.features)
-        if (result := device.result_for(target)) and (plot := hil.region(monitor, result)):
+            yield "drivers", monitor.importance(target.features)
+        if (result := device.result_for(target)) and (plot := hil.region(target.monitor, result)):
             yield "hil", plot
     runs = [(part, run.current) for run, part in device.history_of(target)]
     if len(runs) > 1:

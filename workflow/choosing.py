@@ -18,7 +18,7 @@ from ..core.spelling import option, step
 from ..core.text import amount
 from ..core.workspace.files import write_files
 from ..core.workspace.layout import Layout
-from ..core.workspace.records import Record
+from ..core.workspace.records import Record, overridden
 from ..data.cycles.stored_results import detector_layouts
 from ..data.study.catalog import Catalog
 from ..selection.choice.decision import Choice
@@ -27,8 +27,8 @@ from ..selection.engine import evaluate_sets
 from ..selection.prediction.forecast import Forecasts
 from ..selection.prediction.side_by_side import Detection, pick
 from ..selection.sets.allowed import excluded_sets, missed_sets
+from ..selection.sets.preparation import searched_problem
 from .monitors import make_monitor
-from .selecting import overridden, searched_problem
 from .workspace import Workspace
 
 log = logging.getLogger(__name__)

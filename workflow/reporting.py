@@ -20,9 +20,9 @@ from ..reports.gallery import NAMES, draw
 from ..reports.page import render_page
 from ..reports.tables import bom_csv, csv_file, pareto_csv
 from ..selection.landscape import map_landscape
+from ..selection.sets.preparation import searched_problem
 from ..selection.summary.selection_file import Selection, Selections
 from .choosing import SharedBom
-from .selecting import searched_problem
 from .workspace import Workspace
 
 log = logging.getLogger(__name__)

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Any, Final, Literal, Self
+from typing import Any, Final, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
@@ -23,12 +23,24 @@ class Record(BaseModel):
         return self.model_dump_json(indent=1) + "\n"
 
 
+Settings = TypeVar("Settings", bound=Record)
+
+
 def first_problem(error: ValidationError) -> str:
     """The first fault that pydantic found, as `dotted.key: what is wrong`."""
     problem = error.errors()[0]
     place = ".".join(str(part) for part in problem["loc"])
     message = problem["msg"].removeprefix("Value error, ").rstrip(".")
     return f"{place}: {message}" if place else message
+
+
+def overridden(settings: Settings, **options: object) -> Settings:
+    """The settings with every option that was given, checked as a study's own would be."""
+    given = {name: value for name, value in options.items() if value is not None}
+    try:
+        return settings.model_validate(settings.model_dump() | given)
+    except ValidationError as error:
+        raise InputError(f"options: {first_problem(error)}. Correct the option.") from error
 
 
 class Stored(Record):

@@ -114,6 +114,12 @@ def mark_chosen(axes: Axes, x: float, y: float, name: str = "Chosen, as searched
     axes.plot(x, y, "o", color=CHOSEN, markersize=8, markeredgecolor="white", zorder=10, label=name)
 
 
+def add_legend(axes: Axes, place: Literal["lower right", "center right"]) -> None:
+    """Unless nothing that was drawn has a name."""
+    if axes.get_legend_handles_labels()[0]:
+        axes.legend(loc=place)
+
+
 def label(text: str, most: int = 40) -> str:
     """A user's text on one line of a figure."""
     return shortened(" ".join(printable(text).split()), most)

@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator
 from ...core.monitor import Monitor
 from ...core.text import stated_percent
 from ...hil_tests.result import DetectorResult
-from .canvas import BAD, BLUE, INK, MUTED, Plot, in_percent, mark_chosen, new_axes, roc_axes
+from .canvas import BAD, BLUE, INK, MUTED, Plot, add_legend, in_percent, mark_chosen, new_axes, roc_axes
 
 
 def region(monitor: Monitor, result: DetectorResult) -> Plot | None:
@@ -72,6 +72,5 @@ def history(runs: Sequence[tuple[DetectorResult, bool]]) -> Plot:
     axes.set(xlim=(0.5, len(runs) + 0.5), ylim=(-0.03, 1.03))
     axes.xaxis.set_major_locator(MaxNLocator(8, integer=True))
     in_percent(axes.yaxis)
-    if axes.get_legend_handles_labels()[0]:
-        axes.legend(loc="center right")
+    add_legend(axes, "center right")
     return Plot("Rates over the runs", "Runs on the same recordings are not independent tests.", figure)

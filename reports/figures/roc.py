@@ -14,7 +14,19 @@ from ...core.text import count
 from ...selection.choice.rules import rates
 from ...selection.landscape import CurveSample
 from ..contents import FaultResults
-from .canvas import BAR_ROOM, HALF, INK, RULE, CostScale, Plot, in_percent, label, mark_chosen, roc_axes
+from .canvas import (
+    BAR_ROOM,
+    HALF,
+    INK,
+    RULE,
+    CostScale,
+    Plot,
+    add_legend,
+    in_percent,
+    label,
+    mark_chosen,
+    roc_axes,
+)
 
 DASHES = ("-", "--", ":", "-.")
 """So few sets are named in a legend; those of equal cost have one colour."""
@@ -123,6 +135,5 @@ def _vertices(target: FaultResults) -> Floats:
 def _finish(target: FaultResults, scale: CostScale, figure: Figure, axes: Axes) -> None:
     if target.monitor:
         mark_chosen(axes, target.monitor.cross_validated.fpr, target.monitor.cross_validated.tpr)
-    if axes.get_legend_handles_labels()[0]:
-        axes.legend(loc="lower right")
+    add_legend(axes, "lower right")
     scale.add_bar(figure)

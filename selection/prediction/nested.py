@@ -19,7 +19,7 @@ from ...data.cycles.splits import assign_folds
 from ..choice.design import Design, settle
 from ..choice.growing import grown
 from ..rocchc.frontier import Frontier
-from ..searches import SearchOptions, run_search
+from ..searches import run_search
 from ..searches.checkpoint import SavedSearch
 from ..sets.allowed import count_allowed
 from ..sets.problem import Problem
@@ -121,7 +121,7 @@ def _search(problem: Problem, shortlist: int | None, seed: int) -> Frontier:
     """A shortlist is drawn up inside the fold: one made from all runs would have seen the test."""
     name = "exhaustive" if shortlist is None else "genetic"
     with progress.showing(None):
-        return run_search(name, problem, SearchOptions(seed=seed, evaluations=shortlist)).frontier
+        return run_search(name, problem, seed=seed, evaluations=shortlist).frontier
 
 
 def _cached_search(problem: Problem, shortlist: int | None, seed: int, cache_dir: Path | None) -> Frontier:

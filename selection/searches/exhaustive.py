@@ -22,7 +22,7 @@ from ..rocchc.frontier import Frontier, SearchResult
 from ..sets.allowed import allowed_blocks, count_allowed, count_in_words
 from ..sets.problem import Problem
 from .checkpoint import Checkpoint
-from .pools import Pool, local_pool
+from .pools import Pool, cluster_pool, local_pool
 
 log = logging.getLogger(__name__)
 
@@ -48,12 +48,7 @@ def exhaustive(
             "or require or forbid fewer sensors."
         )
     evaluator = Evaluator(problem)
-    if scheduler is None:
-        opening = local_pool(evaluator, jobs, total)
-    else:
-        from .cluster import cluster_pool
-
-        opening = cluster_pool(problem, scheduler)
+    opening = local_pool(evaluator, jobs, total) if scheduler is None else cluster_pool(problem, scheduler)
     with Checkpoint(checkpoint, problem) as record, opening as pool:
         if record.sets and not record.finished:
             done = f"{record.sets:,} of {count_in_words(problem)}"

@@ -1,6 +1,7 @@
 """From a study's frozen data to the problem that searches work on: its values, its trees and its limits."""
 
 import logging
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from ...core.models.settings import TreeSettings
 from ...core.models.tree import singles
 from ...data.cycles.snapshot import Snapshot
 from ...data.study.catalog import Catalog
-from ...data.study.plan import ModelPlan
+from ...data.study.plan import ModelPlan, SearchPlan
 from .problem import Problem, SetLimits
 from .tolerances import Statistics, disturbed
 
@@ -36,6 +37,12 @@ def problem_from(snapshot: Snapshot) -> Problem:
         variants=variants(study.model),
         limits=SetLimits.of(study.search, catalog, study.trigger_sensor()),
     )
+
+
+def searched_problem(snapshot: Snapshot, plan: SearchPlan) -> Problem:
+    """Within the limits of the `plan`, which is the study's with the options of `select`."""
+    problem = problem_from(snapshot)
+    return replace(problem, limits=SetLimits.of(plan, problem.catalog, snapshot.trigger_sensor))
 
 
 def _level_columns(catalog: Catalog, statistics: Statistics) -> list[bool]:

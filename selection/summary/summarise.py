@@ -6,6 +6,7 @@ from ...core.progress import task
 from ...core.workspace.files import digest
 from ...data.cycles.snapshot import Snapshot
 from ...data.study.plan import SearchPlan
+from ..confidence import LEVELS, select_with_confidence
 from ..fold_counts import counts_of_set
 from ..rocchc.frontier import SearchResult
 from ..rocchc.hull import Point, rocchc
@@ -17,7 +18,12 @@ from .selection_file import ParetoDesign, Selection, StoredFrontier
 
 
 def summarise(
-    snapshot: Snapshot, problem: Problem, plan: SearchPlan, result: SearchResult, min_beta: int = 0
+    snapshot: Snapshot,
+    problem: Problem,
+    plan: SearchPlan,
+    result: SearchResult,
+    min_beta: int,
+    confidence: float | None,
 ) -> Selection:
     catalog, frontier = problem.catalog, result.frontier
     selected = rocchc(frontier, result.costs, result.cheapest, lambda mask: _points(problem, mask))
@@ -38,6 +44,7 @@ def summarise(
             advance(1)
     final = {one.mask for one in selected}
     points = StoredFrontier.of(frontier)
+    kept = None if confidence is None else select_with_confidence(problem, frontier, (*LEVELS, confidence))
     return Selection(
         id=digest([snapshot.id, plan, points])[:16],
         snapshot_id=snapshot.id,
@@ -57,6 +64,8 @@ def summarise(
         below_min_beta=len(selected) - len(shown),
         hulls=hulls(frontier, catalog.name, catalog.cost),
         found_at=tuple(count for count, mask in enumerate(result.history, 1) if mask in final),
+        confidence_level=confidence,
+        confidence=kept,
         notes=(*snapshot.notes, *missed_sets(problem, plan, result.evaluated)),
         points=points,
     )

@@ -10,7 +10,7 @@ from rigwatch.core.errors import NoDesignError
 from rigwatch.core.requirement import Requirement
 from rigwatch.core.text import amount, percent
 from rigwatch.selection.choice.design import settle
-from rigwatch.workflow.selecting import searched_problem
+from rigwatch.selection.sets.preparation import searched_problem
 from rigwatch.workflow.workspace import Workspace
 from support.impostors import chosen_workspace
 from support.needs import public_data

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from ...core.errors import InputError
 from ...core.spelling import option
-from ...core.workspace.files import AnyPath
+from ...core.workspace.files import AnyPath, write_files
 from ...core.workspace.layout import Layout
 
 if TYPE_CHECKING:
@@ -64,9 +64,14 @@ def select(
         confidence (LEVEL): Also list the sets not clearly dominated.
         data: A DataFrame to read in place of the study's `data.files`; the workspace keeps a copy.
     """
+    from ...core.workspace.records import overridden
     from ...data.cycles.snapshot import take_snapshots
+    from ...data.cycles.stored_results import FaultList
     from ...data.readers.frames import store_frame
-    from ..selecting import overridden, search_and_store
+    from ...selection.searches import run_search
+    from ...selection.sets.preparation import searched_problem
+    from ...selection.summary.selection_file import Selections
+    from ...selection.summary.summarise import summarise
 
     if jobs is not None and jobs < 1:
         raise InputError(f"--jobs: {jobs} is too few. Give 1 or more, or leave it out to use every core.")
@@ -89,7 +94,34 @@ def select(
         evaluations=evaluations,
         limits={**stated.limits, **(limits or {}), **({} if budget is None else {stated.objective: budget})},
     )
-    return search_and_store(top, snapshots, plan, jobs, scheduler, min_beta, confidence)
+    files: dict[Path, str | bytes] = {}
+    faults = {}
+    for taken in snapshots:
+        layout = top if taken.fault is None else Layout(top.fault_dir(taken.fault))
+        snapshot = taken.replacing(layout.snapshot_file)
+        problem = searched_problem(snapshot, plan)
+        result = run_search(
+            plan.method,
+            problem,
+            seed=snapshot.study.validation.seed,
+            jobs=jobs,
+            checkpoint=layout.cache_dir / "search.npz",
+            scheduler=scheduler,
+            evaluations=plan.evaluations,
+        )
+        selection = summarise(snapshot, problem, plan, result, min_beta, confidence)
+        for note in selection.notes:
+            log.warning(note)
+        files[layout.snapshot_file] = snapshot.to_bytes(layout.root)
+        files[layout.selection_file] = selection.to_json()
+        if selection.fault is not None:
+            faults[selection.fault] = selection
+    if faults:
+        write_files(files | {top.faults_file: FaultList(faults=tuple(faults)).to_json()})
+        return Selections(faults=faults)
+    write_files(files)
+    top.faults_file.unlink(missing_ok=True)
+    return selection
 
 
 def compare(

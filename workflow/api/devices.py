@@ -1,6 +1,7 @@
 """From a monitor to a device: `export`, `build`, `flash`, `emulate` and `doctor`."""
 
 import logging
+import re
 import tempfile
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
@@ -14,11 +15,16 @@ from ...core.workspace.files import AnyPath, write_files
 from ...core.workspace.layout import Layout
 
 if TYPE_CHECKING:
+    from ...core.monitor import Monitor
+    from ...deploy.firmware.boards import Board
     from ...deploy.firmware.build_record import BuildRecord
     from ...deploy.flashing.doctor import Diagnosis
     from ...deploy.flashing.writing import FlashResult
+    from ...deploy.wiring.effect import WiringEffect
+    from ...deploy.wiring.plan import Acquisition
     from ...hil_tests.emulators import Emulator
     from ..results import Export
+    from ..workspace import Workspace
 
 _OPTIONS = {
     "c": ("prefix", "optimize", "alarm_only"),
@@ -55,8 +61,9 @@ def export(
         channels (NAME:RATE): A channel to capture, with :f32 for floats.
         baud (N): The rate of the port that carries them; default: 115200.
     """
-    from ...deploy.export import DEFAULT_PREFIX
-    from ..exporting import capture_files, earlier_sources, monitor_files
+    from ...deploy.capture.channels import parse_channel
+    from ...deploy.export import DEFAULT_PREFIX, c_sources, onnx_model
+    from ...deploy.firmware.libraries import capture_library, is_generated, monitor_library
     from ..results import Export, ExportedModel
     from ..workspace import Workspace
 
@@ -78,19 +85,44 @@ def export(
         name = option("channels" if channels else "baud")
         raise InputError(f"{name}: it is for a capture library. Add {option('capture')}, or leave it out.")
     monitors = [] if capture else Workspace.open(workspace).monitors()
+    named, goal = dict(zip(_suffixes(monitors), monitors, strict=True)), optimize or "speed"
+    files: dict[str, str | bytes] = {}
     if capture:
-        files = capture_files(format, channels, baud)
+        library = capture_library(format, [parse_channel(text) for text in channels], baud)
+        inside = "arduino" if format == "arduino" else "cmake.capture"
+        files = {f"{inside}/{name}": text for name, text in library.items()}
+    elif format in _LIBRARIES:
+        library = monitor_library(format, monitors, goal)
+        files = {f"{format}/{name}": text for name, text in library.items()}
+    elif format == "onnx":
+        files = {f"model{suffix}.onnx": onnx_model(monitor) for suffix, monitor in named.items()}
     else:
-        files = monitor_files(
-            monitors, format, DEFAULT_PREFIX if prefix is None else prefix, optimize or "speed", alarm_only
-        )
+        prefix = DEFAULT_PREFIX if prefix is None else prefix
+        for suffix, monitor in named.items():
+            files.update(c_sources(monitor, prefix + suffix, goal, alarm_only))
     folder = Layout(Path(workspace)).export_dir
     paths = {folder / name: content for name, content in files.items()}
-    write_files(paths, superseded=[*paths, *(earlier_sources(paths) if format in _LIBRARIES else ())])
+    # A build that takes every file of a library's folder must not meet those of an earlier monitor.
+    swept = {path.parent for path in paths if format in _LIBRARIES}
+    earlier = [path for one in swept for path in one.glob("rw_*") if is_generated(path.name)]
+    write_files(paths, superseded=[*paths, *earlier])
     models = (
         ExportedModel(**monitor.model_dump(include=set(ExportedModel.model_fields))) for monitor in monitors
     )
     return Export(folder=folder, files=tuple(files), models=tuple(models))
+
+
+def _suffixes(monitors: Sequence["Monitor"]) -> list[str]:
+    """`_leak` for the fault "leak"; the detector's number is added if C could not tell the names apart."""
+    if len(monitors) == 1:
+        return [""]
+    names = [
+        "".join(f"_{word}" for word in re.findall("[A-Za-z0-9]+", monitor.fault or ""))
+        for monitor in monitors
+    ]
+    if all(names) and len({name.upper() for name in names}) == len(names):
+        return names
+    return [f"{name}_{number}" for number, name in enumerate(names)]
 
 
 def build(
@@ -137,15 +169,14 @@ def build(
     from ...deploy.firmware.acquisition import converter_of
     from ...deploy.firmware.boards import find_board
     from ...deploy.firmware.build import build_capture, build_firmware
-    from ...deploy.firmware.build_record import last_build, rebuild_command
+    from ...deploy.firmware.build_record import folder_name, last_build, rebuild_command
     from ...deploy.firmware.modbus import modbus_settings
     from ...deploy.wiring.keys import load_wiring
     from ...deploy.wiring.plan import plan_capture
-    from ..building import firmware_dir, lost_abilities, plan_sampling
     from ..workspace import Workspace
 
     found = find_board(board)
-    folder = firmware_dir(workspace, found, capture)
+    folder = Layout(Path(workspace)).firmware_dir(folder_name(found.name, capture))
     if channels and not capture:
         raise InputError(
             "--channel: a monitor's channels come from its study. Add --capture, or leave it out."
@@ -169,12 +200,12 @@ def build(
     else:
         opened = Workspace.open(workspace)
         monitors = opened.monitors()
-        planned, effect = (None, None) if wiring is None else plan_sampling(opened, found, Path(wiring))
+        planned, effect = (None, None) if wiring is None else _plan_sampling(opened, found, Path(wiring))
         record = build_firmware(
             monitors, found, folder, toolchain=toolchain, optimize=optimize, sources=sources, modbus=bus,
             acquisition=planned, effect=effect,
         )  # fmt: skip
-    if earlier and (lacks := lost_abilities(record, earlier)):
+    if earlier and (lacks := _lost_abilities(record, earlier)):
         logging.getLogger(__name__).warning(
             "%s: the new image %s, unlike the one it replaces. Before you flash it, run: %s",
             folder,
@@ -182,6 +213,48 @@ def build(
             rebuild_command(earlier, folder, found),
         )
     return record
+
+
+def _plan_sampling(
+    workspace: "Workspace", board: "Board", file: Path
+) -> "tuple[Acquisition, WiringEffect | None]":
+    """The sampling that the wiring `file` asks for, and what it does to some of the design's cycles."""
+    from ...data.cycles.cases import iter_samples
+    from ...deploy.firmware.acquisition import converter_of
+    from ...deploy.runtime.streams import device_channels
+    from ...deploy.wiring.effect import some_runs, wiring_effect
+    from ...deploy.wiring.keys import load_wiring
+    from ...deploy.wiring.plan import plan_monitors
+
+    monitors, snapshots = workspace.monitors(), [one.snapshot() for one in workspace.detectors()]
+    planned = plan_monitors(
+        load_wiring(file), file, converter_of(board), monitors, snapshots[0].recipes.values()
+    )
+    rows = some_runs([snapshot.design for snapshot in snapshots])
+    try:
+        cycles = list(iter_samples(snapshots[0], snapshots[0].design.take(rows), device_channels(monitors)))
+    except InputError as error:
+        logging.getLogger(__name__).warning("What the converter does to TPR and FPR is not known: %s", error)
+        return planned, None
+    return planned, wiring_effect(planned, monitors, cycles, [one.design.fault[rows] for one in snapshots])
+
+
+def _lost_abilities(record: "BuildRecord", earlier: "BuildRecord") -> str:
+    lost = {
+        "reads no sensors": earlier.sensors and not record.sensors,
+        "has no Modbus": earlier.modbus and not record.modbus,
+    }
+    return " and ".join(words for words, is_lost in lost.items() if is_lost)
+
+
+def _built_image(workspace: AnyPath, board: "Board", capture: bool) -> "tuple[Path, BuildRecord]":
+    """The folder and record of an image that is up to date."""
+    from ...deploy.firmware.build_record import current_build, folder_name
+    from ..workspace import Workspace
+
+    opened = Workspace.open(workspace)
+    folder = opened.firmware_dir(folder_name(board.name, capture))
+    return folder, current_build(folder, board, None if capture else opened.monitors())
 
 
 def flash(
@@ -216,14 +289,13 @@ def flash(
     """
     from ...deploy.firmware.boards import find_board
     from ...deploy.flashing.writing import flash_firmware
-    from ..building import built_image
 
     found = find_board(board)
     if not found.bare_metal:
         raise InputError(
             f"{found.name}: it is a program, with no flash to write. Run it with `rigwatch emulate`."
         )
-    folder, record = built_image(workspace, found, capture)
+    folder, record = _built_image(workspace, found, capture)
     if not record.sensors:
         logging.getLogger(__name__).warning(
             "This image reads no sensors, so it is for tests and will not watch a rig. "
@@ -249,10 +321,9 @@ def emulate(
     """
     from ...deploy.firmware.boards import find_board
     from ...hil_tests import emulators
-    from ..building import built_image
 
     found = find_board(board)
-    folder, _ = built_image(workspace, found, capture)
+    folder, _ = _built_image(workspace, found, capture)
     return emulators.emulate(found, folder, emulator)
 
 

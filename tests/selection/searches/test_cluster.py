@@ -12,7 +12,7 @@ from distributed import Client
 
 from rigwatch.core.errors import DeviceError, InputError
 from rigwatch.selection.engine import evaluator
-from rigwatch.selection.searches import checkpoint, cluster
+from rigwatch.selection.searches import checkpoint, pools
 from rigwatch.selection.searches.exhaustive import exhaustive
 from support.problems import noisy_problem, outcome
 
@@ -93,12 +93,12 @@ def test_two_workers_agree_with_threads_even_if_one_is_killed(dask, problem, mon
 def test_troubles_of_a_cluster_are_named_and_the_search_resumes(dask, problem, tmp_path, monkeypatch, caplog):
     expected, path = outcome(exhaustive(problem, jobs=1)), tmp_path / "search.npz"
     with monkeypatch.context() as patch:
-        patch.setattr(cluster, "WORKER_SECONDS", 0)
+        patch.setattr(pools, "WORKER_SECONDS", 0)
         with pytest.raises(DeviceError, match="no worker"):
             exhaustive(problem, scheduler=dask.address)
     dask.add_workers(1)
     with monkeypatch.context() as patch:
-        patch.setattr(cluster, "code_digest", lambda: "another")
+        patch.setattr(pools, "code_digest", lambda: "another")
         with pytest.raises(DeviceError, match="another version of rigwatch"):
             exhaustive(problem, scheduler=dask.address)
     dask.client.close()
@@ -111,7 +111,7 @@ def test_troubles_of_a_cluster_are_named_and_the_search_resumes(dask, problem, t
 
 
 def test_a_scheduler_that_does_not_answer(problem, monkeypatch):
-    monkeypatch.setattr(cluster, "CONNECT_SECONDS", 0.3)
+    monkeypatch.setattr(pools, "CONNECT_SECONDS", 0.3)
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         with pytest.raises(DeviceError, match="no Dask scheduler answered"):

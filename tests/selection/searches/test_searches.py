@@ -7,7 +7,7 @@ from rigwatch.core.errors import InputError
 from rigwatch.data.study.plan import ModelPlan
 from rigwatch.selection.engine import Evaluator, evaluate_sets
 from rigwatch.selection.rocchc.hull import budget_hulls, rocchc
-from rigwatch.selection.searches import SearchOptions, run_search
+from rigwatch.selection.searches import run_search
 from rigwatch.selection.searches.heuristic import LAYERS, survivors
 from rigwatch.selection.sets.preparation import variants
 from rigwatch.selection.sets.problem import SetLimits
@@ -38,7 +38,7 @@ def test_sequential_searches_follow_the_thesis(name, seed):
 @pytest.mark.parametrize("name", INEXACT)
 def test_the_result_describes_exactly_the_sets_in_its_history(name, curve):
     problem = noisy_problem(sensors=9, variants=variants(ModelPlan(curve=curve)))
-    result = run_search(name, problem, SearchOptions(evaluations=150))
+    result = run_search(name, problem, evaluations=150)
     costs = [problem.catalog.cost.total(mask) for mask in result.history]
     assert result.evaluated == len(result.history) <= 150
     assert rows_of(result.frontier) == rows_of(evaluate_sets(problem, result.history))
@@ -57,7 +57,7 @@ def test_no_set_is_grown_twice_and_none_breaks_a_limit(name, monkeypatch):
     monkeypatch.setattr(Evaluator, "curves", counting)
     problem = noisy_problem(sensors=14)
     limits = SetLimits(required=0b10, forbidden=0b1100, max_sensors=6, ceilings=((problem.catalog.cost, 70),))
-    result = run_search(name, replace(problem, limits=limits), SearchOptions(evaluations=200))
+    result = run_search(name, replace(problem, limits=limits), evaluations=200)
     assert len(grown) == len(set(grown)) == result.evaluated > 10
     assert limits.allow(np.array(grown, np.uint64)).all()
 
@@ -65,7 +65,7 @@ def test_no_set_is_grown_twice_and_none_breaks_a_limit(name, monkeypatch):
 @pytest.mark.parametrize("name", INEXACT)
 @pytest.mark.parametrize("evaluations", [1, 2, 9, 30])
 def test_any_budget_is_kept(name, evaluations):
-    result = run_search(name, noisy_problem(sensors=10), SearchOptions(evaluations=evaluations))
+    result = run_search(name, noisy_problem(sensors=10), evaluations=evaluations)
     assert 1 <= result.evaluated <= evaluations
 
 
@@ -88,7 +88,7 @@ def test_genetic_search_is_exact_when_the_budget_covers_every_set():
 def test_genetic_search_beats_both_sequential_searches_and_random_sets():
     problem = noisy_problem(sensors=14, width=1, seed=3)
     truth = vertices(evaluate_sets(problem, all_sets(problem)))
-    found = {name: run_search(name, problem, SearchOptions(evaluations=1600)).frontier for name in INEXACT}
+    found = {name: run_search(name, problem, evaluations=1600).frontier for name in INEXACT}
     found["random"] = evaluate_sets(problem, np.random.default_rng(0).choice(all_sets(problem), 1600))
     share = {name: len(vertices(frontier) & truth) / len(truth) for name, frontier in found.items()}
     assert share.pop("genetic") > max(0.8, *share.values())
@@ -97,7 +97,7 @@ def test_genetic_search_beats_both_sequential_searches_and_random_sets():
 def test_genetic_search_depends_on_its_seed_and_not_on_threads():
     problem = noisy_problem(rows=40, sensors=62, width=1)
     one, again, other = (
-        run_search("genetic", problem, SearchOptions(seed=seed, jobs=jobs, evaluations=1500)).history
+        run_search("genetic", problem, seed=seed, jobs=jobs, evaluations=1500).history
         for seed, jobs in [(0, 1), (0, 3), (1, 1)]
     )
     assert one == again != other
@@ -117,7 +117,7 @@ def test_a_plateau_of_perfect_equal_priced_sensors_is_not_walked_in_full(name):
 def test_sensors_that_say_nothing_give_an_empty_frontier(name):
     problem = noisy_problem(sensors=12)
     blank = replace(problem, values=problem.values * 0, fault=np.arange(120) < 40)
-    assert len(run_search(name, blank, SearchOptions(evaluations=200)).frontier) == 0
+    assert len(run_search(name, blank, evaluations=200).frontier) == 0
 
 
 def test_survivors_are_the_first_layers_under_any_condition():
@@ -135,4 +135,4 @@ def test_an_unknown_search_names_the_closest():
 
 def test_a_scheduler_is_refused_rather_than_ignored():
     with pytest.raises(InputError, match="only the exhaustive search"):
-        run_search("forward", noisy_problem(), SearchOptions(scheduler="tcp://127.0.0.1:8786"))
+        run_search("forward", noisy_problem(), scheduler="tcp://127.0.0.1:8786")
