@@ -139,7 +139,7 @@ def _findings(detector: "DetectorResult") -> Iterable[str]:
         else:
             yield "The path from the sensors' wires was not tested."
     yield from detector.reasons
-    if detector.required.min_tpr is not None or detector.required.max_fpr is not None:
+    if detector.required.limits_rates:
         yield f"Your requirement is {detector.standing}."
         yield detector.proof
 

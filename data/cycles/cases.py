@@ -42,11 +42,14 @@ RUN_COLUMN = "rigwatch_run"
 """In a table from `rigwatch features`: each cycle's run, however the study derives it."""
 
 
-def _read_like_study(data: Tabular, options: FileOptions | None, expected: Sequence[str]) -> Table:
+def _read_like_study(snapshot: Snapshot, data: Tabular, expected: Sequence[str]) -> Table:
     """The study's decimal mark and columns hold only for a table that does not show its own."""
+    plan, options = snapshot.study.data, FileOptions()
+    if not plan.cycle:
+        options = FileOptions(columns=plan.columns, decimal=plan.decimal, missing=plan.missing)
     if not isinstance(data, Path):
-        return frame_table(data, options or FileOptions())
-    if options and (options.decimal or options.columns):
+        return frame_table(data, options)
+    if options.decimal or options.columns:
         bare = options.model_copy(update={"columns": ()})
         with closing(read_chunks(data, ReadRequest(bare, tuple(expected), headless=True))) as chunks:
             start = next(chunks)
@@ -58,11 +61,11 @@ def _read_like_study(data: Tabular, options: FileOptions | None, expected: Seque
     return read_table(data, options, expected)
 
 
-def _values(table: Table, features: Sequence[str], snapshot: Snapshot | None) -> Singles:
+def _values(table: Table, features: Sequence[str], snapshot: Snapshot) -> Singles:
     """A feature in another unit than the design's is converted if the study names one, else refused."""
     numbers = table.numbers_of(features)
     for index, name in enumerate(features):
-        if snapshot and name in snapshot.units and table.unit(name):
+        if name in snapshot.units and table.unit(name):
             sensor = next(sensor.name for sensor in snapshot.catalog.sensors if name in sensor.features)
             if (plan := snapshot.study.parts().get(sensor)) and plan.unit:
                 numbers[index] = converted(numbers[index], table, name, plan.unit)
@@ -71,16 +74,13 @@ def _values(table: Table, features: Sequence[str], snapshot: Snapshot | None) ->
     return table.singles(features, numbers)
 
 
-def read_features(
-    data: Tabular,
-    features: Sequence[str],
-    options: FileOptions | None = None,
-    snapshot: Snapshot | None = None,
-) -> Singles:
-    """A row per row of the table, and a column per feature, in the units of the `snapshot`."""
-    table = _read_like_study(data, options, features[:12])
+def read_features(snapshot: Snapshot, features: Sequence[str], data: Tabular) -> Singles:
+    """A row per row of an unlabelled table, and a column per feature, in the units of the `snapshot`."""
+    table = _read_like_study(snapshot, data, features[:12])
     _warn_of_shift(table)
-    return _values(table, features, snapshot)
+    values = _values(table, features, snapshot)
+    _warn_of_new_gaps(snapshot, features, values, table.path)
+    return values
 
 
 def as_tabular(data: "AnyPath | pd.DataFrame") -> Tabular:
@@ -88,7 +88,7 @@ def as_tabular(data: "AnyPath | pd.DataFrame") -> Tabular:
     return Path(data) if isinstance(data, str | PathLike) else data
 
 
-def origin_name(data: Tabular) -> Path:
+def _origin_name(data: Tabular) -> Path:
     """What messages call it."""
     return data if isinstance(data, Path) else FRAME
 
@@ -102,14 +102,6 @@ def _warn_of_shift(table: Table) -> None:
             "%s: %s %d is cycle %d, as a blank row is no cycle. Write NaN in a row that lacks all values.",
             *(table.path, table.line_word, lines[row], row + 1),
         )
-
-
-def table_options(snapshot: Snapshot) -> FileOptions:
-    """What the study says of its own table that should hold for another like it."""
-    data = snapshot.study.data
-    if data.cycle:
-        return FileOptions()
-    return FileOptions(columns=data.columns, decimal=data.decimal, missing=data.missing)
 
 
 def _is_study(data: Path) -> bool:
@@ -152,8 +144,8 @@ def _warn_of_new_faults(snapshot: Snapshot, field: Field, fault: Bools) -> None:
 
 
 def _from_table(snapshot: Snapshot, features: Sequence[str], data: Tabular) -> Cycles:
-    label, path = snapshot.study.labels()[snapshot.fault], origin_name(data)
-    table = _read_like_study(data, table_options(snapshot), [label.field, *features[:11]])
+    label, path = snapshot.study.labels()[snapshot.fault], _origin_name(data)
+    table = _read_like_study(snapshot, data, [label.field, *features[:11]])
     values, plan = _values(table, features, snapshot), _plan_for_table(table, snapshot.study.data)
 
     def field(name: str) -> Field:
@@ -248,7 +240,7 @@ def _from_study(snapshot: Snapshot, features: Sequence[str], path: Path) -> Cycl
     return _only(labelled_cycles(study, path, gathered)[snapshot.fault if study.faults else None], features)
 
 
-def warn_of_new_gaps(snapshot: Snapshot, features: Sequence[str], values: Singles, path: Path) -> None:
+def _warn_of_new_gaps(snapshot: Snapshot, features: Sequence[str], values: Singles, path: Path) -> None:
     """A tree answers whatever is missing, but has learned nothing of a gap that the design never had."""
     missing = np.isnan(values)
     unforeseen = missing.any(axis=0) & (
@@ -269,7 +261,7 @@ def load_cases(snapshot: Snapshot, features: Sequence[str], data: "Tabular | Non
         cases = _from_study(snapshot, features, data)
     else:
         cases = _from_table(snapshot, features, data)
-    warn_of_new_gaps(snapshot, features, cases.values, origin_name(data))
+    _warn_of_new_gaps(snapshot, features, cases.values, _origin_name(data))
     return cases
 
 

@@ -34,7 +34,7 @@ def region(monitor: Monitor, result: DetectorResult) -> Plot | None:
             f"If the design holds, a test of this size lands in the region {stated_percent(result.level)} of "
             "the time. The region does not depend on the device's answers."
         )
-    if required.max_fpr is not None or required.min_tpr is not None:
+    if required.limits_rates:
         right, bottom = 1 if required.max_fpr is None else required.max_fpr, required.min_tpr or 0
         axes.plot(
             [0, right, right], [bottom, bottom, 1], ":", color=MUTED, linewidth=1.2, label="Requirement"

@@ -216,15 +216,14 @@ def predict(workspace: AnyPath, table: "AnyPath | pd.DataFrame") -> "Predictions
         workspace (W): The workspace folder.
         table (TABLE): A table with the monitor's features.
     """
-    from ...data.cycles.cases import as_tabular, origin_name, read_features, table_options, warn_of_new_gaps
+    from ...data.cycles.cases import as_tabular, read_features
     from ..results import Predictions
     from ..workspace import Workspace
 
     opened = Workspace.open(workspace)
     monitor = opened.monitor()
-    snapshot, data = opened.snapshot(), as_tabular(table)
-    values = read_features(data, monitor.features, table_options(snapshot), snapshot)
-    warn_of_new_gaps(snapshot, monitor.features, values, origin_name(data))
+    data = as_tabular(table)
+    values = read_features(opened.snapshot(), monitor.features, data)
     predictions = Predictions(
         id=monitor.id, score=monitor.scores(values).tolist(), alarm=monitor.alarms(values).tolist()
     )

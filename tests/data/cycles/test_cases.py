@@ -8,7 +8,7 @@ import pytest
 
 from rigwatch.core.errors import InputError, StaleError
 from rigwatch.core.features.compute import compute_feature
-from rigwatch.data.cycles.cases import iter_samples, load_cases, read_features, table_options
+from rigwatch.data.cycles.cases import iter_samples, load_cases, read_features
 from rigwatch.data.cycles.snapshot import Snapshot, take_snapshots
 from support.studies import raw_study, table_study
 
@@ -99,8 +99,10 @@ def test_a_label_that_the_design_never_saw_is_no_silent_fault(tmp_path, caplog):
     ("rows", "warning"),
     [("1,1\n,\n5,5\n", "line 4 is cycle 2"), (",\n1,1\n5,5\n", "line 3 is cycle 1"), ("1,1\n5,5\n\n", None)],
 )
-def test_a_blank_row_that_shifts_the_answers_is_told(rows, warning, save, caplog):
-    assert read_features(save("f.csv", "A,B\n" + rows), ["A", "B"]).tolist() == [[1, 1], [5, 5]]
+def test_a_blank_row_that_shifts_the_answers_is_told(rows, warning, snapshot, save, caplog):
+    features = snapshot.cycles.features[:2]
+    table = save("f.csv", f"{','.join(features)}\n{rows}")
+    assert read_features(snapshot, features, table).tolist() == [[1, 1], [5, 5]]
     assert warning in caplog.text if warning else not caplog.text
 
 
@@ -117,4 +119,4 @@ def test_the_study_s_decimal_comma_never_turns_a_point_into_thousands(written, s
         table = save("f.csv", "state,A\n" + rows.replace(",", ".").replace(";", ","))
     expected = [[n + 1.125] for n in range(8)]
     assert load_cases(snapshot, ["A"], table).values.tolist() == expected
-    assert read_features(table, ["A"], table_options(snapshot)).tolist() == expected
+    assert read_features(snapshot, ["A"], table).tolist() == expected

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from rigwatch.core.models.drivers import alarm_drivers
 from rigwatch.core.models.settings import TreeSettings
+from rigwatch.reports.model_words import alarm_drivers
 from rigwatch.selection.engine import fit
 from support.problems import noisy_problem
 
