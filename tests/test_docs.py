@@ -87,5 +87,5 @@ def test_a_public_name_describes_its_parameters(name):
     assert public.__doc__
     if not (inspect.isclass(public) and issubclass(public, Exception)):
         arguments = inspect.getdoc(public).partition("Args:")[2]
-        described = re.findall(r"^    (\w+): ", arguments, re.MULTILINE)
+        described = re.findall(r"^    (\w+)(?: \(\S+\))?: ", arguments, re.MULTILINE)
         assert sorted(described) == sorted(inspect.signature(public).parameters)
