@@ -20,6 +20,8 @@ _LOOKS_DATED = re.compile(
     r"\d[-./:]\d|\d{8}[T_ -]?\d{4}|\d.*\b[A-Za-z]{3,9}\b.*\d|^[A-Za-z]{3,9}\.? \d.*\d{4}"
 )
 
+_SPREAD_DATE = re.compile(r"^(\d\d?)(?:\. |_)(\d\d?)(?:\. |_)(?=\d{4})")
+_FRACTION_AFTER_COLON = re.compile(r"(?<=[ T]\d\d:\d\d:\d\d):(?=\d)")
 _WEEK = re.compile(r"\d{4}-?W\d\d")
 _SHORTEST_ISO = len("20240131")
 
@@ -36,7 +38,7 @@ def in_layout(texts: NDArray[Any], layout: str) -> Floats:
 
 def read_dates(texts: NDArray[Any], *, day_first: bool) -> Floats:
     """In any usual form. A date that cannot have its day and month in this order is none."""
-    texts = np.array([text if ":" in text else _with_colons(text) for text in texts.tolist()], object)
+    texts = np.array([_plain(text) for text in texts.tolist()], object)
     seconds = _all_at_once(texts, "ISO8601")
     seconds[[len(text) < _SHORTEST_ISO for text in texts.tolist()]] = np.nan  # pandas takes 2024 for a date
     left = np.flatnonzero(np.isnan(seconds))
@@ -48,6 +50,12 @@ def read_dates(texts: NDArray[Any], *, day_first: bool) -> Floats:
         known = {text: _one_date(text, day_first) for text in set(rest)}
     seconds[left] = [known[text] for text in rest]
     return seconds
+
+
+def _plain(text: str) -> str:
+    """With the separators that parsers know."""
+    text = _FRACTION_AFTER_COLON.sub(".", _SPREAD_DATE.sub(r"\1.\2.", text))
+    return text if ":" in text else _with_colons(text)
 
 
 def _with_colons(text: str) -> str:

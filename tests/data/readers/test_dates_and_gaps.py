@@ -19,6 +19,12 @@ def test_a_time_column_reads_the_dates_that_an_order_does(form, save):
     assert steps(save, map(form.format, (1, 2, 4))) == [1, 2]
 
 
+@pytest.mark.parametrize("form", ["0{}. 03. 2024 {}.5", "0{}_03_2024 {}.5", "2024-03-0{} {}:500"])
+def test_midnight_is_one_step_however_the_parts_are_set_apart(form, save):
+    stamps = [form.format(*one) for one in [(4, "23:59:58"), (4, "23:59:59"), (5, "00:00:00")]]
+    assert steps(save, stamps) == [1, 1]
+
+
 @pytest.mark.parametrize("date_format", ["%Q", "%d%d"])
 def test_a_faulty_date_format_is_one_that_fits_nothing(date_format, save):
     assert steps(save, [f"2024-01-31 10:05:0{second}" for second in (1, 2, 4)], date_format) == [1, 2]
