@@ -113,10 +113,10 @@ class Monitor(Detector, Stored):
         late = bool(required.max_delay) and events.delay.caught.high < (required.min_tpr or 0)
         return late or events.too_many(required.max_alarms_per_month)
 
-    def identified(self, earlier: "Monitor | None" = None) -> Self:
+    def identified(self, *earlier: "Monitor") -> Self:
         """With the hashes of its fields as `config_id`, `recipe_id` and `sha256`.
 
-        Stored ids are never worked out again. So what it shares with the `earlier` monitor that it replaces
+        Stored ids are never worked out again. So what it shares with an `earlier` monitor
         keeps its id, and with that its devices' latches, its baselines and its test history.
         """
         covered = {
@@ -127,9 +127,9 @@ class Monitor(Detector, Stored):
         covered["sha256"] = Monitor.model_fields.keys() - {*covered, "sha256"}
         now = _hashes(self, covered)
         ids = {"config_id": now["config_id"][:8], "recipe_id": now["recipe_id"][:16], "sha256": now["sha256"]}
-        if earlier:
-            then = _hashes(earlier, covered)
-            ids |= {name: getattr(earlier, name) for name in covered if then[name] == now[name]}
+        for one in earlier:
+            then = _hashes(one, covered)
+            ids |= {name: getattr(one, name) for name in covered if then[name] == now[name]}
         return self.model_copy(update=ids)
 
     @classmethod

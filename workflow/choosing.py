@@ -121,9 +121,10 @@ def _store(
     ]
     if not shared:
         _require_same_parts(top, monitors[0])
-    write_files(
-        {one.monitor_file: monitor.to_json() for one, monitor in zip(detectors, monitors, strict=True)}
-    )
+    files: dict[Path, str] = {}
+    for detector, monitor in zip(detectors, monitors, strict=True):
+        files |= detector.files_for(monitor)
+    write_files(files)
     return shared_bom(detectors[0].snapshot().catalog, monitors) if shared else monitors[0]
 
 

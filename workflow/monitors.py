@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Sequence
 
-from ..core.errors import InputError
 from ..core.models.detector import new_detector
 from ..core.monitor import Monitor, Rule
 from ..core.runtime import Limits, RuntimeSettings
@@ -102,14 +101,7 @@ def make_monitor(
         simulated=snapshot.study.simulated,
         snapshot_id=snapshot.id,
         selection_id=workspace.selection().id,
-    ).identified(_stored(workspace))
-
-
-def _stored(workspace: Workspace) -> Monitor | None:
-    try:
-        return Monitor.load(workspace.monitor_file)
-    except InputError:
-        return None
+    ).identified(*workspace.chosen_before())
 
 
 def _stated_runtime(snapshot: Snapshot) -> RuntimeSettings:

@@ -1,5 +1,6 @@
 """A workspace folder, with each stored result checked against what it was made from."""
 
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
@@ -63,6 +64,22 @@ class Workspace(Layout):
 
     def monitor(self) -> Monitor:
         return open_monitor(self, self.snapshot())
+
+    def chosen_before(self) -> list[Monitor]:
+        """The stored monitors that can be read, stale or not, with the present one last."""
+        found = []
+        for path in (*sorted(self.monitors_dir.glob("*.json")), self.monitor_file):
+            with suppress(InputError):
+                found.append(Monitor.load(path))
+        return found
+
+    def files_for(self, monitor: Monitor) -> dict[Path, str]:
+        """What to write to make this the workspace's `monitor`, and to keep the one that it replaces."""
+        files = {self.monitor_file: monitor.to_json()}
+        with suppress(InputError):
+            if (replaced := Monitor.load(self.monitor_file)) != monitor:
+                files[self.monitors_dir / f"{replaced.id}.json"] = replaced.to_json()
+        return files
 
     def monitors(self) -> list[Monitor]:
         return [detector.monitor() for detector in self.detectors()]

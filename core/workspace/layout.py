@@ -21,6 +21,11 @@ class Layout:
         return self.root / "monitor.json"
 
     @property
+    def monitors_dir(self) -> Path:
+        """The monitors that `choose` has replaced, each as `ID.json`."""
+        return self.root / "monitors"
+
+    @property
     def faults_file(self) -> Path:
         """Present only in a study of several faults, whose detectors it lists in device order."""
         return self.root / "faults.json"

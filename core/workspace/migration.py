@@ -5,6 +5,7 @@ are worked out here, as format 1 did, and stored; from then on they are opaque. 
 here, so that no change to a record's class can move them.
 """
 
+import re
 from typing import Any
 
 from pydantic_core import to_json
@@ -64,7 +65,7 @@ def _monitor(stored: Document) -> Document:
         del hashed["format"]
         is_as_chosen = stored.get("checksum") == digest(hashed)[:16]
     else:
-        is_as_chosen = _has_its_ids(stored)
+        is_as_chosen = _has_its_ids(stored) and _has_its_limits(stored)
     return monitor | {"checksum": checksum(monitor) if is_as_chosen else None}
 
 
@@ -97,3 +98,10 @@ def _has_its_ids(stored: Document) -> bool:
         digest([tree, stored["features"], stored["threshold"]])[:16],
         digest(runtime)[:8],
     )
+
+
+def _has_its_limits(stored: Document) -> bool:
+    """Its rule repeats in words the limits on the rates, by which a test is judged."""
+    limits = {"TPR >=": stored["requirement"]["min_tpr"], "FPR <=": stored["requirement"]["max_fpr"]}
+    repeated = dict(re.findall(r"(TPR >=|FPR <=) (\d+(?:\.\d+)?(?:e-\d+)?)", stored["rule"]["text"]))
+    return repeated == {words: f"{limit:g}" for words, limit in limits.items() if limit is not None}

@@ -116,7 +116,7 @@ class Snapshot(Dataset):
         study = on_disk(Path(header.absolute_path))
         if header.relative_path and on_disk(path.parent / header.relative_path).is_file():
             study = _absolute(on_disk(path.parent / header.relative_path))
-        shared = {name: value for name, value in header if name in cls.__dataclass_fields__}
+        shared = {name: value for name, value in header if name in {one.name for one in fields(cls)}}
         return cls(**shared, path=study, cycles=cycles, fold=fold)
 
     def replacing(self, path: Path) -> Self:
@@ -184,7 +184,14 @@ def _content_id(dataset: Dataset, fold: Ints) -> str:
         for name, value in (cycles | context | {"fold": fold}).items()
     }
     settings = dataset.study.model_dump(mode="json", exclude={"data", "prices"})
-    facts = [dataset.fault, dataset.catalog, dataset.recipes, dataset.sample_counts]
+    facts = [
+        dataset.fault,
+        dataset.catalog,
+        dataset.recipes,
+        dataset.sample_counts,
+        dataset.trigger,
+        dataset.window,
+    ]
     return digest([settings, *facts, described])[:16]
 
 

@@ -60,6 +60,11 @@ def open_monitor(layout: Layout, snapshot: Snapshot) -> Monitor:
             f"{layout.monitor_file}: stale: the study or its data changed after this monitor was chosen. "
             f"Run `{choose}` again."
         )
+    if monitor.recipe != (tuple(map(snapshot.recipes.get, monitor.features)) if snapshot.recipes else None):
+        raise InputError(
+            f"{layout.monitor_file}: recipe: is not the study's, so it was edited. Undo that, or change the "
+            f"study and run `{step('select', snapshot.path, out=top)}` and `{choose}`."
+        )
     return monitor
 
 

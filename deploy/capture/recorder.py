@@ -20,7 +20,8 @@ from .channels import CaptureChannel
 
 Flaw = Literal["overrun", "link", "type", "unfinished", "uneven"]
 REMEDIES: dict[Flaw, str] = {
-    "overrun": "the device could not keep up, or a sensor is broken. Lower the rates, and check the wires",
+    "overrun": "the device could not keep up, a sensor is broken, or a channel's number is wrong. Lower the "
+    "rates, and check the wires and the sensor code",
     "link": "part of it was lost on the link. Check the cable",
     "type": "a sample was not a whole number of 16 bits. Declare the channel as NAME:RATE:f32",
     "unfinished": "it never ended. Check the calls of rw_cycle_end()",

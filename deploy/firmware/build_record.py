@@ -98,13 +98,14 @@ class BuildRecord(Stored):
 
 
 def runtime_digest() -> str:
-    """Of the C and its templates, and of rigwatch's version for the Python that fills them in."""
+    """Of rigwatch's C, and of the templates and the Python that generate the rest."""
     folders = [TEMPLATES / name for name in ("acquisition", "modbus", "runtime", "startup/parts")]
+    folders += [Path(__file__).parents[1] / name for name in ("export", "firmware", "runtime", "wiring")]
     files = {
-        path.name: path.read_bytes()
-        for folder in (*folders, Path(__file__).parents[1] / "export")
+        f"{folder.name}/{path.name}": path.read_bytes()
+        for folder in folders
         for path in folder.iterdir()
-        if path.suffix in (*SOURCE_SUFFIXES, ".jinja") and not path.name.startswith(".")
+        if path.suffix in (*SOURCE_SUFFIXES, ".jinja", ".py") and not path.name.startswith(".")
     }
     return digest([version("rigwatch"), text_hashes(files)])
 

@@ -80,11 +80,21 @@ def test_another_layout_of_the_file_is_no_edit(rigwatch, either_format):
 
 
 @pytest.mark.parametrize(
-    "change", [{"threshold": 0.5}, {"tree.threshold.0": 0.25}, {"runtime.votes": 1}, {"tree": MISSING}]
+    ("folder", "change"),
+    [
+        ("raw/work", {"threshold": 0.5}),
+        ("raw/work", {"tree.threshold.0": 0.25}),
+        ("raw/work", {"tree": MISSING}),
+        ("raw/work", {"runtime.votes": 1}),
+        ("raw/work", {"recipe.0.calibration.gain": 10.0}),
+        ("raw/work", {"requirement.max_fpr": 0.9}),
+        ("raw/work", {"requirement.min_tpr": None}),
+        ("faults/work/faults/jam", {"requirement.min_tpr": 0.5}),
+    ],
 )
-def test_the_ids_vouch_for_a_file_from_before_checksums(rigwatch, project, change):
-    edit("raw/work", change)
-    outcome = rigwatch("evaluate", "raw/work")
+def test_a_file_from_before_checksums_gets_one_only_if_it_is_consistent(rigwatch, project, folder, change):
+    edit(folder, change)
+    outcome = rigwatch("evaluate", folder)
     assert (outcome.status, "edited" in outcome.err) == (2, True)
 
 

@@ -208,6 +208,25 @@ def test_selecting_and_choosing_again_changes_no_id(work_0_2):
 
 
 @pytest.mark.slow
+def test_nor_does_trying_another_design_in_between(unpack):
+    work, keys = unpack("project_b91b676/forest"), "id config_id recipe_id"
+    then = stored_monitors(work, keys)
+    workflow.choose(work, sensors=["PG2"], ignore_requirement=True)
+    assert not set(stored_monitors(work, keys)[0]) & set(then[0])
+    workflow.choose(work, sensors=["PG1.cheap", "PG2"])
+    assert stored_monitors(work, keys) == then
+
+
+def test_another_trigger_that_cuts_the_same_cycles_makes_the_monitor_stale(rigwatch, unpack):
+    work, study = unpack("project_b91b676/forest"), Path("forest/study.toml")
+    cycles = Workspace.open(work).snapshot().cycles.values
+    study.write_bytes(study.read_bytes().replace(b"hysteresis = 1,", b"hysteresis = 1.01,"))
+    workflow.select(study, work, require=["PG2"], max_sensors=1)
+    assert Workspace.open(work).snapshot().cycles.values.tobytes() == cycles.tobytes()
+    assert "stale" in rigwatch("evaluate", work).err
+
+
+@pytest.mark.slow
 def test_choosing_again_keeps_the_id_and_learns_the_cycle_lengths(project):
     ((name, config),) = stored_monitors("raw/work", "id config_id")
     workflow.select("raw/study.toml", "raw/work")
