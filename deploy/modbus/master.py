@@ -17,7 +17,7 @@ class NoAnswerError(Exception):
     """No intact reply came, however often the request was sent."""
 
 
-class RefusedError(Exception):
+class ExceptionReplyError(Exception):
     """The device answered with an exception."""
 
 
@@ -55,7 +55,7 @@ class Master:
     def _accepted(self, request: bytes) -> ModbusPdu:
         reply = self._ask(request)
         if isinstance(reply, PDUexception):
-            raise RefusedError(
+            raise ExceptionReplyError(
                 f"Function {reply.function_code & 0x7F} gets exception {reply.exception_code}."
             )
         return reply

@@ -42,7 +42,7 @@ def check_modbus(device: Device, number: int, subject: Subject, bus_url: str | N
     """
     if find_spec("pymodbus") is None:
         raise UntestedError('Modbus is untested without pymodbus. Run: pip install "rigwatch[modbus]"')
-    from ...deploy.modbus.master import Master, NoAnswerError, RefusedError
+    from ...deploy.modbus.master import ExceptionReplyError, Master, NoAnswerError
 
     settings = device.parse(ModbusSettings.unpack, device.ask(Request(Kind.BUS)))
     states: dict[str, bool] = {}
@@ -61,7 +61,7 @@ def check_modbus(device: Device, number: int, subject: Subject, bus_url: str | N
                 except DeviationError:  # perhaps the timeout for missing cycles ran out meanwhile
                     _compare(master, replace(reading, statuses=_statuses(device)), when)
                 states[statuses[number].state] = True
-        except RefusedError as error:
+        except ExceptionReplyError as error:
             raise DeviationError(str(error)) from error
         except NoAnswerError as error:
             wiring = " Check the bus's wiring and the direction pin." if port.has_cable else ""
