@@ -1,7 +1,7 @@
 """A whole `rigwatch run`, warm and on first use, against another installation on the same study.
 
-The study is the simulated rig as the first release stated it, so both do the same job. A first run has empty
-numba and zig caches. The installations take turns, and each time is the least of its repeats.
+The study uses only keys that every release reads, so both do the same job. A first run has empty numba and
+zig caches. The installations take turns, and each time is the least of its repeats.
 """
 
 import argparse
