@@ -6,7 +6,7 @@ import hashlib
 import json
 import os
 import secrets
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 
 from pydantic_core import to_jsonable_python
@@ -102,6 +102,12 @@ def file_digest(path: Path) -> str:
 def bytes_sha256(content: bytes) -> str:
     """As `sha256sum` gives it for a file of this `content`."""
     return hashlib.sha256(content).hexdigest()
+
+
+def text_digest(paths: Iterable[Path]) -> str:
+    """Of these source files together, and the same on Windows, where a checkout may have other line ends."""
+    texts = (path.read_text(encoding="utf-8") for path in sorted(paths, key=Path.as_posix))
+    return bytes_sha256("".join(texts).encode())
 
 
 def digest(value: object) -> str:

@@ -123,7 +123,7 @@ class Snapshot(Dataset):
         """With the id of the snapshot at `path` if that has the same content, so that its monitor stays."""
         with contextlib.suppress(InputError):
             earlier = Snapshot.load(path)
-            if _content_id(earlier, earlier.fold) == self.id:
+            if earlier.id != self.id and _content_id(earlier, earlier.fold) == self.id:
                 return replace(self, id=earlier.id)
         return self
 

@@ -1,11 +1,10 @@
 """A pandas DataFrame in place of a file. It is read as the Parquet file of it would be."""
 
-import hashlib
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ...core.errors import InputError
-from ...core.workspace.files import write_file
+from ...core.workspace.files import bytes_sha256, write_file
 from ..study.vocabulary import FileOptions
 from .formats.parquet import batch_table
 from .table import ReadRequest, Table, require_distinct
@@ -54,6 +53,6 @@ def store_frame(frame: "pd.DataFrame", folder: Path) -> Path:
     stream = pa.BufferOutputStream()
     parquet.write_table(_as_arrow(frame), stream)
     content = stream.getvalue().to_pybytes()
-    path = folder / f"{hashlib.sha256(content).hexdigest()[:16]}.parquet"
+    path = folder / f"{bytes_sha256(content)[:16]}.parquet"
     write_file(path, content)
     return path

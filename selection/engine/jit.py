@@ -1,12 +1,13 @@
 """How the kernels are compiled and cached."""
 
-import hashlib
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from numba import njit
+
+from ...core.workspace.files import text_digest
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -33,5 +34,4 @@ def kernel(function: Function) -> Function:
 @cache
 def sources_digest() -> str:
     """Differs between any two versions of the engine that might compile differently."""
-    sources = (path.read_text(encoding="utf-8") for path in sorted(Path(__file__).parent.glob("*.py")))
-    return hashlib.sha256("".join(sources).encode()).hexdigest()[:8]
+    return text_digest(Path(__file__).parent.glob("*.py"))[:8]

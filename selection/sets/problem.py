@@ -11,6 +11,7 @@ import numpy as np
 from ...core.arrays import Bools, Ints, Masks, Singles
 from ...core.errors import InputError, closest
 from ...core.models.settings import TreeSettings
+from ...core.workspace.files import text_digest
 from ...data.study.catalog import Catalog, Ledger
 from ...data.study.plan import SearchPlan
 from ..rocchc.frontier import Frontier
@@ -131,5 +132,4 @@ class Problem:
 def code_digest() -> str:
     """Differs between any two versions of rigwatch that might give a problem different results."""
     root = Path(__file__).parents[2]
-    paths = sorted((path for pattern in _SOURCES for path in root.glob(pattern)), key=Path.as_posix)
-    return hashlib.sha256("".join(path.read_text(encoding="utf-8") for path in paths).encode()).hexdigest()
+    return text_digest(path for pattern in _SOURCES for path in root.glob(pattern))
