@@ -28,6 +28,8 @@ class Cycles:
     origin: Texts
     """Where each cycle was read, such as `cycles.csv:17`; unique."""
     unit: Texts | None = None
+    day: Texts | None = None
+    """The sitting in which each cycle was recorded; None if the study has neither dates nor `day`."""
     ordered: bool = False
     """Whether the study states an order. If so, each run's rows are in that order."""
     context: Mapping[str, Floats | Texts] = field(default_factory=dict)
@@ -65,6 +67,7 @@ class Cycles:
             run=self.run[rows],
             origin=self.origin[rows],
             unit=None if self.unit is None else self.unit[rows],
+            day=None if self.day is None else self.day[rows],
             context={name: column[rows] for name, column in self.context.items()},
             idle=None if self.idle is None else self.idle[rows],
             time=None if self.time is None else self.time[rows],

@@ -34,7 +34,7 @@ from .dataset import Dataset, label_key, load_datasets
 from .splits import DESIGN_RUNS, HELD_OUT, assign_folds, hold_out, in_order_of_appearance
 
 log = logging.getLogger(__name__)
-_COLUMNS = ("values", "fault", "label", "run", "origin", "unit", "idle", "time")
+_COLUMNS = ("values", "fault", "label", "run", "origin", "unit", "day", "idle", "time")
 
 
 class _Header(Stored):
