@@ -16,7 +16,7 @@ from ..core.errors import InputError
 from ..core.text import csv_text
 from ..core.workspace.files import write_file
 from ..core.workspace.records import Record
-from ..data.cycles.cases import RUN_COLUMN
+from ..data.cycles.cases import DAY_COLUMN, RUN_COLUMN
 from ..data.cycles.cycles import Cycles, RunKind
 from ..data.cycles.dataset import notes_on, read_labelled, switch_features
 from ..data.cycles.label_leaks import flags_among, leaks_label
@@ -181,6 +181,8 @@ def feature_table(path: Path, file: Path | None) -> FeaturesResult:
     for fault, fold in split(plan, path, labelled).items():
         columns[f"rigwatch_fold_{fault}" if fault else "rigwatch_fold"] = fold
         columns[f"rigwatch_fault_{fault}" if fault else "rigwatch_fault"] = labelled[fault].fault.astype(int)
+    if cycles.day is not None:
+        columns[DAY_COLUMN] = cycles.day
     fields = {name: field.take(np.array(rows)) for name, field in gathered.fields.items()}
     values = dict(zip(cycles.features, cycles.values.T, strict=True))
     if file:

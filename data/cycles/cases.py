@@ -30,7 +30,7 @@ from ..study.vocabulary import DataPlan, FileOptions, RunRule
 from ..values.cells import as_texts, shown
 from .cycles import Cycles
 from .dataset import labelled_cycles, recipes_of, warn_of_gaps
-from .runs import arrange
+from .runs import arrange, spelt_like
 from .snapshot import Snapshot
 
 if TYPE_CHECKING:
@@ -40,6 +40,8 @@ Tabular: TypeAlias = "Path | pd.DataFrame"
 log = logging.getLogger(__name__)
 RUN_COLUMN = "rigwatch_run"
 """In a table from `rigwatch features`: each cycle's run, however the study derives it."""
+DAY_COLUMN = "rigwatch_day"
+"""Likewise its day, which a part of the table could not tell from the pauses that are left."""
 
 
 def _read_like_study(snapshot: Snapshot, data: Tabular, expected: Sequence[str]) -> Table:
@@ -121,6 +123,8 @@ def _plan_for_table(table: Table, plan: DataPlan) -> DataPlan:
         return all(name == "position" or table.find(name) for name in names)
 
     changes: dict[str, object] = {key: () for key in ("unit", "order") if not present(getattr(plan, key))}
+    if table.find(DAY_COLUMN) or not present(plan.day):
+        changes["day"] = ()
     needed = [*plan.run_fields, *((*plan.unit, *plan.order) if isinstance(plan.run, RunRule) else ())]
     if plan.run and table.find(RUN_COLUMN):
         changes["run"] = (RUN_COLUMN,)
@@ -166,15 +170,18 @@ def _from_table(snapshot: Snapshot, features: Sequence[str], data: Tabular) -> C
     kept = np.flatnonzero(passes & ~between_limits(field(label.field), label))
     if not len(kept):
         raise InputError(f"{path}: no row is within the limits of healthy or faults. Pass other data.")
-    fields = {
-        name: field(name).take(kept) for name in (label.field, *plan.run_fields, *plan.unit, *plan.order)
-    }
+    named = (label.field, *plan.run_fields, *plan.unit, *plan.day, *plan.order)
+    fields = {name: field(name).take(kept) for name in dict.fromkeys(named)}
     origin = np.array([f"{path.name}:{table.lines[row]}" for row in kept.tolist()])
     fault, labels = classify(fields[label.field], label, str(snapshot.path), plan.missing)
     if not label.has_limits:
         _warn_of_new_faults(snapshot, fields[label.field], fault)
     arranged = arrange(fields, plan, origin)
-    rows = arranged.rows
+    rows, day = arranged.rows, arranged.day if plan.day == snapshot.study.data.day else None
+    if table.find(DAY_COLUMN):
+        written = field(DAY_COLUMN).take(kept[rows])
+        written.require_filled("day")
+        day = written.texts
     return Cycles(
         features=tuple(features),
         values=values[kept][rows],
@@ -184,6 +191,7 @@ def _from_table(snapshot: Snapshot, features: Sequence[str], data: Tabular) -> C
         run_kind=snapshot.cycles.run_kind,
         origin=origin[rows],
         unit=arranged.unit,
+        day=day,
         ordered=bool(plan.order),
     )
 
@@ -262,7 +270,8 @@ def load_cases(snapshot: Snapshot, features: Sequence[str], data: "Tabular | Non
     else:
         cases = _from_table(snapshot, features, data)
     _warn_of_new_gaps(snapshot, features, cases.values, _origin_name(data))
-    return cases
+    known = snapshot.cycles
+    return replace(cases, unit=spelt_like(cases.unit, known.unit), day=spelt_like(cases.day, known.day))
 
 
 def _recordings(

@@ -18,7 +18,6 @@ from ..recordings.extraction import HEALTH, sample_counts
 from ..recordings.gathering import Gathered, gather
 from ..study.catalog import Catalog
 from ..study.fields import classify, require_both_classes
-from ..study.order import stated_time
 from ..study.study import CYCLES_LEFT, Study, load_study
 from ..values.patterns import literal, relative_name
 from .cycles import Cycles
@@ -78,7 +77,6 @@ def labelled_cycles(study: Study, path: Path, gathered: Gathered) -> dict[str | 
     rows, labelled = arranged.rows, {}
     values, idle = gathered.values[rows], None if gathered.idle is None else gathered.idle[rows]
     context = {name: gathered.fields[name].as_context()[rows] for name in study.data.context}
-    time = stated_time(gathered.fields, study.data)
     missing = (*study.data.missing, *(study.data.side.missing if study.data.side else ()))
     for name, plan in study.labels().items():
         fault, label = classify(gathered.fields[plan.field], plan, label_key(path, name), missing)
@@ -91,10 +89,11 @@ def labelled_cycles(study: Study, path: Path, gathered: Gathered) -> dict[str | 
             run_kind=arranged.run_kind,
             origin=gathered.origin[rows],
             unit=arranged.unit,
+            day=arranged.day,
             ordered=bool(study.data.order),
             context={field: column for field, column in context.items() if field != plan.field},
             idle=idle,
-            time=None if time is None else time[rows],
+            time=arranged.time,
             wear_out=study.wears_out(name),
         )
     return labelled

@@ -67,7 +67,7 @@ def _field(stretch: Stretch, reading: Reading, name: str, start: int, stop: int)
     values = stretch.fields[name] if reading.plan.cycle == "file" else stretch.fields[name][start:stop]
     if values.dtype.kind == "f":
         known = values[~np.isnan(values)]
-        steady = name in reading.plan.order or (known == known[:1]).all()
+        steady = name in (*reading.plan.order, *reading.plan.day) or (known == known[:1]).all()
         return number_text(known[0] if steady else known.mean()) if len(known) else ""
     if reading.trigger and name in reading.names:  # the samples from before may belong to another run
         values = values[: reading.trigger.before + 1]

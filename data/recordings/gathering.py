@@ -19,7 +19,7 @@ from ...core.workspace.files import digest
 from ..readers.reading import read_table
 from ..readers.table import Table
 from ..study.fields import Field, between_limits
-from ..study.order import stated_time, time_ranks
+from ..study.order import order_keys, stated_time, time_ranks
 from ..study.study import CYCLES_LEFT, Study
 from ..study.vocabulary import DataPlan, FileOptions, PricePlan, SidePlan
 from ..values import cells
@@ -102,6 +102,7 @@ def _reading_key(reading: Reading) -> str:
             *FileOptions.model_fields,
             "cycle",
             "order",
+            "day",
             "rate",
             "time",
             "time_unit",
@@ -272,9 +273,10 @@ def _cycles_left(plan: DataPlan, fields: Mapping[str, Field], path: Path) -> Fie
     if not plan.unit or CYCLES_LEFT in (*plan.unit, *plan.order):
         raise InputError(f"{path}: {CYCLES_LEFT} needs data.unit, to tell one life from the next. Add it.")
     size = len(fields["position"].texts)
-    names = np.column_stack([fields[name].unified(cells.identifier_key) for name in plan.unit])
+    names = np.column_stack([fields[name].unified(cells.spelling_key) for name in plan.unit])
     units = np.unique(names, axis=0, return_inverse=True)[1].ravel()
-    if plan.cycle != "file" and (times := stated_time(fields, plan)) is not None:
+    keys = order_keys(fields, plan)
+    if plan.cycle != "file" and (times := stated_time(keys)) is not None:
         files = np.unique(fields["file"].texts, return_inverse=True)[1]
         if len(np.unique([units, times], axis=1).T) < len(np.unique([units, times, files], axis=1).T):
             log.warning(
@@ -282,7 +284,7 @@ def _cycles_left(plan: DataPlan, fields: Mapping[str, Field], path: Path) -> Fie
                 'file numbers its own units, add "file" to data.unit.',
                 *(path, CYCLES_LEFT),
             )
-    rows, left = np.lexsort([time_ranks(fields, plan, size), units]), np.empty(size, np.int64)
+    rows, left = np.lexsort([time_ranks(keys, size), units]), np.empty(size, np.int64)
     left[rows] = np.cumsum(np.bincount(units))[units[rows]] - 1 - np.arange(size)
     return Field(left.astype(np.str_), lambda row: f"{path}: {CYCLES_LEFT} of cycle {row + 1}")
 

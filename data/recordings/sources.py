@@ -43,7 +43,7 @@ class Reading:
     names: tuple[str, ...]
     """Columns that say which a cycle is, such as its label; each has one value in a cycle."""
     measures: tuple[str, ...]
-    """Columns for order, context and labels with limits, which may vary within a cycle."""
+    """Columns for order, day, context and labels with limits, which may vary within a cycle."""
     trigger: Trigger | None = None
     patterns: Mapping[str, str] = dataclasses.field(default_factory=dict)
     """What the study calls each channel or feature, for files whose columns are named otherwise."""
@@ -91,6 +91,7 @@ def _fields_by_key(study: Study) -> dict[str, Sequence[str]]:
     return {
         "data.context": data.context,
         "data.order": data.order,
+        "data.day": data.day,
         "data.cycle": data.cut.column if data.cut else (),
         "data.side.key": [data.side.key] if data.side and data.side.key else [],
         "data.keep": list(data.keep),
@@ -108,9 +109,10 @@ def fields_used(study: Study, but: Sequence[str] = ()) -> dict[str, str]:
 
 def measured_fields(study: Study) -> set[str]:
     """The fields that are quantities or times, and not the names of something."""
-    naming = fields_used(study, but=("data.order", "data.context", *map(_label_key, study.labels())))
+    varying = ("data.order", "data.day", "data.context", *map(_label_key, study.labels()))
     labels = {plan.field for plan in study.labels().values() if not plan.has_limits}
-    return set(fields_used(study)) - set(naming) - labels
+    used = fields_used(study, but=() if study.data.cycle else ("data.day",))  # samples may each have a time
+    return set(used) - set(fields_used(study, but=varying)) - labels
 
 
 def _sensor_patterns(name: str, sensor: SensorPlan) -> tuple[str, ...]:

@@ -1,12 +1,13 @@
 """Puts cycles in order by their numbers or dates, and refuses dates that could give another order."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from ...core.arrays import Bools, Floats, Ints
 from ..values.dates import in_layout, read_dates
+from ..values.times import is_clock_time
 from .fields import Field
 from .vocabulary import DataPlan
 
@@ -53,15 +54,24 @@ def order_key(field: Field, date_format: str | None) -> Floats:
     return best
 
 
-def time_ranks(fields: Mapping[str, Field], plan: DataPlan, size: int) -> Ints:
-    """Each of `size` cycles' place in time: by the study's order, and else as they were read."""
-    keys = [order_key(fields[name], plan.date_format) for name in reversed(plan.order)]
-    return np.argsort(np.lexsort([np.arange(size), *keys])).astype(np.int64)
+def order_keys(fields: Mapping[str, Field], plan: DataPlan) -> list[Floats]:
+    """For each field of the study's order. Beside another field, a time of day need not fit `date_format`."""
+
+    def layout(field: Field) -> str | None:
+        is_of_dates = re.search("%[dj]", plan.date_format or "")
+        is_beside_dates = is_of_dates and len(plan.order) > 1 and is_clock_time(field.texts[0])
+        return None if is_beside_dates else plan.date_format
+
+    return [order_key(fields[name], layout(fields[name])) for name in plan.order]
 
 
-def stated_time(fields: Mapping[str, Field], plan: DataPlan) -> Floats | None:
+def time_ranks(keys: Sequence[Floats], size: int) -> Ints:
+    """Each of `size` cycles' place in time: by the `keys` of the study's order, and else as read."""
+    return np.argsort(np.lexsort([np.arange(size), *reversed(keys)])).astype(np.int64)
+
+
+def stated_time(keys: Sequence[Floats]) -> Floats | None:
     """The study's order as one number for each cycle, equal where it ties; None if it states none."""
-    keys = [order_key(fields[name], plan.date_format) for name in plan.order]
     if len(keys) < 2:
         return keys[0] if keys else None
     return np.unique(np.column_stack(keys), axis=0, return_inverse=True)[1].ravel().astype(np.float64)

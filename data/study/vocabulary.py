@@ -208,10 +208,12 @@ class DataPlan(FileOptions):
     """The fields that name a run. Cycles of one run are never split."""
     unit: Names = ()
     """The fields that name the physical machine."""
+    day: Names = ()
+    """The fields that name one sitting, such as a date or shift. By default, from a dated `order`."""
     order: Names = ()
     """The fields, numbers or dates, that put cycles in time order."""
     date_format: Name | None = None
-    """How `order` writes dates, in strptime codes."""
+    """How `order` and `day` write dates, in strptime codes."""
     context: Names = ()
     """Fields that are never trained on, and are checked for giving the label away."""
     wear_out: Annotated[bool, Field(strict=True)] = False

@@ -39,6 +39,10 @@ _OPERATORS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": opera
 _COMPARISON = re.compile(r"\s*(<=|>=|<|>)\s*([+-]?(?:\d+[.,]?\d*|\.\d+)(?:e[+-]?\d+)?)\s*")
 _MAY_BE_THOUSANDS = re.compile(r"(?<!\d)[1-9]\d{0,2},\d{3}(?!\d)")
 
+_SEPARATORS = r"[ _.#\u2010-\u2015-]+"
+_BESIDE_A_LETTER = re.compile(rf"(?<=[^\W\d_]){_SEPARATORS}(?=[^\W_])|(?<=\d){_SEPARATORS}(?=[^\W\d_])")
+_BETWEEN_DIGITS = re.compile(rf"(?<=\d){_SEPARATORS}(?=\d)")
+
 
 def tidy(text: str) -> str:
     """Without invisible characters, and with single plain spaces inside and none around."""
@@ -160,9 +164,21 @@ def as_texts(values: NDArray[Any]) -> list[str]:
 
 
 def identifier_key(text: str) -> str:
-    """Equal for runs or units that are the same: `3`, `03` and `3.0`, but not `1.1` and `1.10`."""
+    """Equal for runs that are the same: `3`, `03` and `3.0`, but not `1.1` and `1.10`."""
     whole = re.fullmatch(r"0*(\d+)(?:[.,]0+)?", key := folded(text))
     return whole[1] if whole else key
+
+
+def spelling_key(text: str) -> str:
+    """Equal for ways to type one unit or day: `M1`, `m 1` and `M-01`, but not `M1-1` and `M11`."""
+    return "/".join(map(_spelling_key, text.split("/")))
+
+
+def _spelling_key(part: str) -> str:
+    key = _BESIDE_A_LETTER.sub("", identifier_key(part))
+    if len(re.findall(r"\d[.,](?=\d)", key)) == 1:  # a decimal, in which 1.01 is not 1.1
+        return re.sub(r"(?<![\d.,])0+(?=\d)", "", key)
+    return re.sub(r"(?<!\d)0+(?=\d)", "", _BETWEEN_DIGITS.sub("-", key))
 
 
 def value_key(value: str | float | bool) -> str:

@@ -27,6 +27,7 @@ _TIME_NAME = re.compile(
     r"|(?P<alone>seconds?|millis|micros)"
 )
 _TIME_OF_DAY = re.compile(r"\d{1,2}:\d\d:\d\d(?:[.,]\d+)?")
+_CLOCK_TIME = re.compile(r"\d+:\d\d(?::\d\d)?(?:[.,]\d+)? ?(?:[AP]M)? ?(?:Z|UTC|[+-][\d:]+)?", re.IGNORECASE)
 STAMP = re.compile(r"\d[-./:]\d{1,2}[-./:]\d")
 """Found in any date or time of day."""
 
@@ -64,6 +65,11 @@ def time_unit(name: str, unit: str) -> str | None:
 def is_time_of_day(text: object) -> bool:
     """Whether it lacks a date, and so starts afresh at midnight."""
     return bool(_TIME_OF_DAY.fullmatch(str(text).strip()))
+
+
+def is_clock_time(text: str) -> bool:
+    """Whether it is a time without a date, however coarse: also `8:05` and `8:05 PM`."""
+    return bool(_CLOCK_TIME.fullmatch(text))
 
 
 def stamps_as_seconds(stamps: Sequence[object], date_format: str | None = None) -> Floats:
