@@ -1,14 +1,25 @@
 """A seeded simulation of a hydraulic actuator rig with eight sensors, for trying the toolkit."""
 
+from datetime import date, timedelta
 from pathlib import Path
 
 import numpy as np
 
 from ...core.workspace.files import write_files
-from .rig import CYCLES_PER_RUN, INSTRUMENTS, RUNS, SAMPLES, STATES, Experiment, run_experiment
+from .rig import CYCLES_PER_RUN, INSTRUMENTS, RUNS, SAMPLES, STATES, UNITS, Experiment, run_experiment
 
 STUDY = Path(__file__).with_name("study.toml")
 WIRING = STUDY.with_name("wiring.toml")
+_FIRST_MONDAY = date(2024, 3, 4)
+_DAYS, _RUNS_A_VISIT = 15, 3
+
+
+def _day(run: int) -> str:
+    """Each unit comes to the rig on four of 15 working days, for three runs; each day sees four units."""
+    unit, of_unit = divmod(run, len(STATES))
+    visit = of_unit // _RUNS_A_VISIT
+    weeks, days = divmod((visit * UNITS + unit) * _RUNS_A_VISIT * _DAYS // RUNS, 5)
+    return str(_FIRST_MONDAY + timedelta(weeks=weeks, days=days))
 
 
 def _recording(counts: np.ndarray) -> str:
@@ -20,9 +31,10 @@ def _recording(counts: np.ndarray) -> str:
 
 
 def _log(experiment: Experiment) -> str:
-    lines = ["state,oil_temperature"]
+    lines = ["state,oil_temperature,day"]
     for cycle, temperature in enumerate(experiment.oil_temperature):
-        lines.append(f"{experiment.state[cycle // CYCLES_PER_RUN]},{temperature:.1f}")
+        run = cycle // CYCLES_PER_RUN
+        lines.append(f"{experiment.state[run]},{temperature:.1f},{_day(run)}")
     return "\n".join(lines) + "\n"
 
 

@@ -24,6 +24,17 @@ def test_it_is_the_thesis_rig_and_says_that_it_is_simulated(rig):
         assert (calibration.gain, calibration.offset) == (instrument.gain, instrument.low)
 
 
+def test_units_and_states_are_spread_over_its_days(rig):
+    cycles = rig.cycles
+    assert len(set(cycles.day)) == 15
+    for day in set(cycles.day):
+        own = cycles.take(cycles.day == day)
+        assert (len(set(own.run)), len(set(own.unit)), len(set(own.fault))) == (12, 4, 2)
+    for unit in set(cycles.unit):
+        days = cycles.day[cycles.unit == unit].tolist()
+        assert (len(set(days)), days) == (4, sorted(days))
+
+
 def test_the_seed_alone_decides_the_data(rig):
     means = [
         run_experiment(seed).counts[:, 30:, 3].mean(axis=1) * INSTRUMENTS["Angle"].gain
