@@ -18,6 +18,10 @@ if TYPE_CHECKING:
     from ..workflow.results import DatasetResult, Draft
 
 _LISTED = 24
+_NO_DAYS = (
+    "Days: not known, so nothing shows how the rates vary from one day to the next. In [data], name the "
+    'field of each sitting, as in day = "date", or give an order that holds dates.'
+)
 
 
 @command(workflow.dataset, source=VERBATIM)
@@ -43,7 +47,7 @@ def _describe_dataset(result: "DatasetResult") -> None:
 
 @command(workflow.init)
 def init(call: "partial[Draft]", as_json: JsonOption = False) -> None:
-    """Look at your files and draft a commented study: likely sensors, label, runs and units.
+    """Look at your files and draft a commented study: likely sensors, label, runs, units and days.
 
     \b
     Examples:
@@ -66,7 +70,7 @@ def _describe_draft(draft: "Draft") -> None:
 
 @command(workflow.check)
 def check(call: "partial[CheckResult]", as_json: JsonOption = False) -> None:
-    """Show what a study reads: cycles by class, run and unit, and channels with gaps, flat or saturated.
+    """Show what a study reads: cycles by class, run, unit and day, and channels with gaps, flat or saturated.
 
     \b
     Examples:
@@ -87,6 +91,9 @@ def _describe_check(result: "CheckResult") -> None:
     )
     for classes in result.classes:
         _classes(classes)
+    if not result.classes[0].days:
+        output.say()
+        output.say(_NO_DAYS)
     output.say()
     kind = "Channel" if result.channels[0].samples else "Column"
     header = ["Sensor", "Price", kind, "Samples", "Low", "High", "Gaps", "Flat", "Saturated"]
@@ -103,6 +110,8 @@ def _classes(classes: "Classes") -> None:
     _tallies(f"Label ({classes.fault})" if classes.fault else "Label", classes.labels)
     if classes.units:
         _tallies("Unit", classes.units)
+    if classes.days:
+        _tallies("Day", classes.days)
     if 0 < len(classes.runs) <= _LISTED:
         _tallies("Run", classes.runs)
     elif classes.runs:

@@ -36,7 +36,7 @@ log = logging.getLogger(__name__)
 
 
 class ClassCounts(Record):
-    """Cycles by class, for one label, run or unit."""
+    """Cycles by class, for one label, run, unit or day."""
 
     name: str
     healthy: int
@@ -50,10 +50,12 @@ class Classes(Record):
     """Its name in a study of several faults."""
     labels: tuple[ClassCounts, ...]
     units: tuple[ClassCounts, ...]
+    days: tuple[ClassCounts, ...]
+    """Empty if the study has neither dates nor `day`."""
     runs: tuple[ClassCounts, ...]
     """Empty if the study names no runs."""
     giveaways: tuple[str, ...]
-    """Features, context fields and `unit`, if they restate the label: alone, or as flags together."""
+    """Features, context fields, `unit` and `day`, if they restate the label: alone, or as flags together."""
 
 
 class CheckResult(Record):
@@ -113,6 +115,8 @@ def _tallies(names: Texts, cycles: Cycles, held: Bools) -> tuple[ClassCounts, ..
 def _giveaways(cycles: Cycles, switches: set[str]) -> Iterator[str]:
     columns: dict[str, Any] = dict(zip(cycles.features, cycles.values.T, strict=True))
     columns |= {**cycles.context, **({} if cycles.unit is None else {"unit": cycles.unit})}
+    if cycles.day is not None:
+        columns.setdefault("day", cycles.day)
     flags = flags_among(cycles, switches)
     return (name for name, values in columns.items() if name in flags or leaks_label(values, cycles.fault))
 
@@ -124,6 +128,7 @@ def _classes(fault: str | None, cycles: Cycles, held: Bools, switches: set[str])
             sorted(_tallies(cycles.label, cycles, held), key=lambda tally: (tally.faulty > 0, tally.name))
         ),
         units=() if cycles.unit is None else _tallies(cycles.unit, cycles, held),
+        days=() if cycles.day is None else _tallies(cycles.day, cycles, held),
         runs=() if cycles.run_kind == "cycles" else _tallies(cycles.run, cycles, held),
         giveaways=tuple(_giveaways(cycles, switches)),
     )

@@ -2,14 +2,17 @@
 
 import re
 from dataclasses import dataclass, field
+from string import digits
 
 import numpy as np
 
 from ...core.arrays import Bools, Texts
 from ...core.errors import InputError, closest
 from ...core.spelling import option
+from ..cycles.days import days_of_order
 from ..cycles.label_leaks import label_flags, leaks_label
 from ..study.fields import Field, resembles
+from ..study.order import order_key
 from ..study.study import CYCLES_LEFT
 from ..values.cells import comparisons, is_missing, value_key
 from ..values.patterns import matching_names, natural_key
@@ -17,7 +20,7 @@ from ..values.units import without_unit
 from .file_names import is_stamp
 from .sampling import Lives, Sampling, find_lives, guess_cycle, guess_sampling
 from .survey import FolderSurvey, numeric_share
-from .words import CONTEXT, CYCLE, HEALTHY, HEALTHY_INITIALS, LABEL, RUN, STATISTIC, TIME, UNIT
+from .words import CONTEXT, CYCLE, DAYS, HEALTHY, HEALTHY_INITIALS, LABEL, RUN, STATISTIC, TIME, UNIT
 
 _LISTED_CLASSES = 8
 _NEAR_THE_END, _FAR_FROM_IT = 0.15, 0.3
@@ -37,6 +40,7 @@ class Guess:
     doubtful: list[str] = field(default_factory=list)
     """Labels that resemble a healthy one, and so are put in neither class."""
     unit: str | None = None
+    day: str | None = None
     run: object = None
     """As `data.run`."""
     order: str | None = None
@@ -223,6 +227,41 @@ def _arrangement(guess: Guess, survey: FolderSurvey, fields: dict[str, Texts]) -
         guess.order = "position"
 
 
+def _tells_days(texts: Texts) -> bool:
+    """Whether days follow from this order, once any doubt about the format of its dates is settled."""
+    order = Field(texts, str)
+    try:
+        return days_of_order([(order, order_key(order, None))], None) is not None
+    except InputError:
+        return is_stamp(texts[0])
+
+
+def _names_days(words: re.Pattern[str], name: str, texts: Texts, survey: FolderSurvey) -> bool:
+    """True of `Day`, `test_date`, values such as `day3` and dates in a path, but not of `phase_shift`."""
+    values = np.unique(texts).tolist()
+    if any(is_missing(text) or re.fullmatch(r"-?\d*\.\d+", text) for text in values):
+        return False
+    in_path = name in survey.captures
+    if (in_path and all(map(is_stamp, values))) or all(
+        words.match(t) and _is_just(words, t.rstrip(digits)) for t in values
+    ):
+        return True
+    called = _word_before(name, survey) or name
+    is_called = words.search(called) and any(
+        _is_just(words, one) for one in (called, RUN.sub("", called, count=1))
+    )
+    return bool(is_called) and (in_path or len(values) <= len(texts) / 2 or _tells_days(texts))
+
+
+def _day(guess: Guess, survey: FolderSurvey) -> str | None:
+    """The field that names each sitting, unless the order tells that. It may name the runs as well."""
+    fields = survey.columns | survey.side_columns | survey.captures
+    if guess.order in fields and _tells_days(fields[guess.order]):
+        return None
+    free = [name for name in fields if name not in (guess.label, guess.unit)]
+    return next((n for words in DAYS for n in free if _names_days(words, n, fields[n], survey)), None)
+
+
 def _why_not_a_sensor(name: str, texts: Texts, survey: FolderSurvey) -> str | None:
     filled = np.mean([not is_missing(text) for text in texts[:: len(texts) // 500 + 1].tolist()])
     is_slower = any(
@@ -319,10 +358,12 @@ def make_guess(survey: FolderSurvey, label: str | None, healthy: list[str] | Non
         if isinstance(guess.cycle, dict):
             fields.pop(guess.cycle.get("column", ""), None)
         _arrangement(guess, survey, fields)
+        guess.day = _day(guess, survey)
+        fields.pop(guess.day or "", None)
     fault = fault if guess.healthy else None
-    if guess.unit and fault is not None:
-        units = (survey.columns | survey.side_columns | survey.captures)[guess.unit]
-        guess.giveaways += [guess.unit] if leaks_label(units, fault) else []
+    if fault is not None:
+        known = survey.columns | survey.side_columns | survey.captures
+        guess.giveaways += [n for n in (guess.unit, guess.day) if n and leaks_label(known[n], fault)]
     _sort_columns(guess, survey, fields, fault)
     guess.load = _load(guess, survey, fields)
     guess.context += [guess.load] if guess.load else []

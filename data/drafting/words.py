@@ -13,6 +13,8 @@ HEALTHY_INITIALS = ("h", "n")
 LABEL = _words("label|state|status|fault|faulty|failure|class|condition|health|target|outcome|defect|anomaly")
 UNIT = _words(r"u(?=\d)|unit|act|actuator|machine|engine|rig|serial|sn|dut|asset|specimen|device")
 RUN = _words(r"r(?=\d)|run|test|trial|session|batch|experiment|recording|setup|lot")
+DAYS = (_words("date|day"), _words("session|sitting"), _words("shift"))
+"""The surest first."""
 CYCLE = _words("cycle|stroke|shot|group|rep|repeat|step")
 TRIAL = _words("trial|repetition|sweep|pass|event")
 TIME = _words("t|time|timestamp|date|datetime|recorded|x_value|sample|index|seconds|id|no")

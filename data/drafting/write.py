@@ -52,7 +52,8 @@ def _line(key: str, value: object, note: str = "") -> str:
 def field_names(guess: Guess, survey: FolderSurvey) -> dict[str, str]:
     """Better names for the captures that the study uses."""
     run = guess.run[-1] if isinstance(guess.run, list) else None
-    roles = {guess.label: "state", guess.unit: "unit", run: "run", guess.order: "order", guess.load: "load"}
+    roles = {guess.label: "state", guess.unit: "unit", guess.day: "day", run: "run"}
+    roles |= {guess.order: "order", guess.load: "load"}
     taken = {name.casefold() for name in survey.columns | survey.side_columns}
     return {
         old: new + "_name" * (new in taken) for old, new in roles.items() if old and old in survey.captures
@@ -92,6 +93,7 @@ def _data(guess: Guess, survey: FolderSurvey, names: Mapping[str, str]) -> Itera
         )
     for key, value, note in (
         ("unit", guess.run if guess.lives else guess.unit, "the physical machine"),
+        ("day", guess.day, "CHECK: cycles that share it were recorded in one sitting"),
         ("order", guess.order, "time order"),
         (
             "context",

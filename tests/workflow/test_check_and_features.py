@@ -55,3 +55,17 @@ def test_features_never_overwrites_the_data(rigwatch, tmp_path):
     study, table = table_study(tmp_path), tmp_path / "cycles.csv"
     before = table.read_bytes()
     assert (rigwatch("features", study, "--out", table).status, table.read_bytes()) == (2, before)
+
+
+def test_check_counts_the_days_or_says_how_to_state_them(rigwatch, tmp_path):
+    study = table_study(tmp_path)
+    assert 'as in day = "date"' in " ".join(rigwatch("check", study).out.split())
+    assert rigwatch("check", study, "--json").json["classes"][0]["days"] == []
+    study = table_study(tmp_path, data='day = "state"')
+    (classes,) = rigwatch("check", study, "--json").json["classes"]
+    days = [(day["name"], day["healthy"], day["faulty"], day["runs"]) for day in classes["days"]]
+    assert days == [("ok", 192, 0, 24), ("leak", 0, 96, 12), ("jam", 0, 96, 12)]
+    assert classes["giveaways"] == ["day"]
+    said = " ".join(rigwatch("check", study).out.split())
+    assert "Day Healthy Faulty Runs Held out" in said
+    assert "Days: not known" not in said

@@ -44,6 +44,38 @@ def test_a_ready_table(draft, tmp_path):
     assert "price" in told["to_do"][0]
 
 
+@pytest.mark.parametrize(
+    ("name", "layout", "day", "days"),
+    [
+        ("Day", "{}", "Day", 4),
+        ("shift_no", "{}", "shift_no", 4),
+        ("session", "s{}", "session", 4),
+        ("test_date", "0{}/02/2031", "test_date", 4),
+        ("date", "2031010{}", "date", 4),
+        ("when", "day{}", "when", 4),
+        ("date", "2031-01-0{}", None, 4),
+        ("phase_shift", "{}", None, 0),
+        ("shift", "{}.5", None, 0),
+    ],
+)
+def test_a_column_that_names_days_unless_the_order_does(name, layout, day, days, draft, tmp_path):
+    table_study(tmp_path)
+    table = pd.read_csv(tmp_path / "cycles.csv")
+    table[name] = [layout.format(row // 96 + 1) for row in table.index]
+    table.to_csv(tmp_path / "cycles.csv", index=False)
+    _, study, checked = draft(tmp_path / "cycles.csv")
+    assert (study["data"].get("day"), len(checked["classes"][0]["days"])) == (day, days)
+
+
+@pytest.mark.parametrize("folder", ["day{}", "Session {}", "2031010{}", "2031-01-0{}"])
+def test_a_folder_for_each_day(folder, draft, tmp_path):
+    for n in range(24):
+        file = tmp_path / "raw" / folder.format(n // 8 + 1) / f"{('ok', 'leak')[n % 2]}_run{n}.csv"
+        file.parent.mkdir(parents=True, exist_ok=True)
+        signals(50, n).to_csv(file, index=False)
+    assert len(draft(tmp_path / "raw")[2]["classes"][0]["days"]) == 3
+
+
 def test_from_a_folder_and_a_price_list_to_a_pareto_set(rigwatch, tmp_path):
     raw_study(tmp_path, runs=24, cycles=2).unlink()
     pd.DataFrame({"Part": list("ABC"), "Unit price": [10, 40, 200]}).to_excel(

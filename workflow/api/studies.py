@@ -152,7 +152,7 @@ def check(study: AnyPath) -> "CheckResult":
 
 
 def features(study: AnyPath, out: AnyPath | None = None) -> "FeaturesResult":
-    """Make a table with a row per cycle: its origin, run, fold, fields and features.
+    """Make a table with a row per cycle: its origin, run, fold, day, fields and features.
 
     With or without a file to write it to, the result's `to_frame()` gives it.
 
