@@ -24,7 +24,7 @@ from ..recordings.degrading import cycles_with_grades, grades_of
 from ..recordings.gathering import Gathered, gather, origin_of, planned_reading
 from ..recordings.sources import Reading, Source, find_sources
 from ..recordings.statements import FileNotes, converted, require_same_units
-from ..study.fields import Field, between_limits, classify
+from ..study.fields import Field, between_limits, classify, picked
 from ..study.study import Study, load_study
 from ..study.vocabulary import DataPlan, FileOptions, RunRule
 from ..values.cells import as_texts, shown
@@ -162,7 +162,7 @@ def _from_table(snapshot: Snapshot, features: Sequence[str], data: Tabular) -> C
     passes = np.ones(len(values), bool)
     for rules, wanted in ((plan.keep, True), (plan.drop, False)):
         for name in filter(table.find, rules):
-            passes &= field(name).among(rules[name]) == wanted
+            passes &= picked(field(name), name, rules[name], snapshot.study.data) == wanted
     if not passes.any():
         raise InputError(f"{path}: the study's keep and drop leave none of its rows. Pass other data.")
     if not passes.all():

@@ -18,7 +18,7 @@ from ...core.text import count
 from ...core.workspace.files import digest
 from ..readers.reading import read_table
 from ..readers.table import Table
-from ..study.fields import Field, between_limits
+from ..study.fields import Field, between_limits, picked
 from ..study.order import order_keys, stated_time, time_ranks
 from ..study.study import CYCLES_LEFT, Study
 from ..study.vocabulary import DataPlan, FileOptions, PricePlan, SidePlan
@@ -295,10 +295,10 @@ def _passing(study: Study, fields: Mapping[str, Field], path: Path) -> Ints:
     for key, rules in (("keep", plan.keep), ("drop", plan.drop)):
         for name, values in rules.items():
             for value in values:
-                if not fields[name].among([value]).any():
+                if not picked(fields[name], name, [value], plan).any():
                     hint = closest(str(value), np.unique(fields[name].texts).tolist()[:1000])
                     log.warning('%s: data.%s.%s: no cycle has "%s". %s', path, key, name, value, hint)
-            passes &= fields[name].among(values) == (key == "keep")
+            passes &= picked(fields[name], name, values, plan) == (key == "keep")
     if not passes.any():
         raise InputError(f"{path}: data: keep and drop leave no cycles. Loosen them.")
     for label in study.labels().values():

@@ -15,7 +15,7 @@ from ...core.text import count
 from ..values import cells
 from ..values.cells import comparisons, within
 from .terms import Value
-from .vocabulary import LabelPlan
+from .vocabulary import DataPlan, LabelPlan
 
 log = logging.getLogger(__name__)
 
@@ -101,6 +101,14 @@ class Field:
             text = cells.shown(self.texts[row])
             log.warning("%s: %s is not a number, so this context is read as words.", self.place(row), text)
         return self.unified()
+
+
+def picked(field: Field, name: str, values: Sequence[Value], plan: DataPlan) -> Bools:
+    """Which cycles `keep` or `drop` means by these values. A unit or day is meant in all its spellings."""
+    found = field.among(values)
+    if name in (*plan.unit, *plan.day):
+        found |= np.isin(field.mapped(cells.spelling_key), [cells.spelling_key(str(one)) for one in values])
+    return found
 
 
 def between_limits(field: Field, plan: LabelPlan) -> Bools:

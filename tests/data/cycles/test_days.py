@@ -196,3 +196,11 @@ def test_test_data_takes_the_designs_spelling(design):
     snapshot = design('unit = ["site", "u"]\nday = "d"', known)
     cases = load_cases(snapshot, ["A"], table(site=["a", "a"], u=["m-01", "m-11"], d=["day02", "day03"]))
     assert (cases.unit.tolist(), cases.day.tolist()) == (["A/M1", "a/m-11"], ["Day 2", "day03"])
+
+
+def test_a_unit_is_dropped_in_all_its_spellings(design, caplog):
+    frame = table(u=["M1", "m-01", "M11", "M11", "M2", "M2"])
+    snapshot = design('unit = "u"\ndrop = { u = "M 1" }', frame)
+    assert not caplog.text
+    for cycles in (snapshot.cycles, load_cases(snapshot, ["A"], frame)):
+        assert cycles.unit.tolist() == ["M11", "M11", "M2", "M2"]
