@@ -34,9 +34,9 @@ def draw(target: FaultResults, device: DeviceResults, formats: Collection[ImageF
         for name, plot in (*_selection_plots(target), *_monitor_plots(target, device)):
             flags = design_flags(target.selection.simulated, target.monitor)
             flags |= device_flags(filter(None, tested.get(name, [])))
-            stamp(plot, " · ".join(filter(None, [target.name, *flags])))
+            frame = stamp(plot, " · ".join(filter(None, [target.name, *flags])))
             pictures[name] = Picture(
-                plot.title, plot.caption, {kind: image(plot.figure, kind) for kind in formats}
+                plot.title, plot.caption, {kind: image(plot.figure, frame, kind) for kind in formats}
             )
     return pictures
 

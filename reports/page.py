@@ -28,7 +28,10 @@ from .model_words import sensor_shares
 from .tables import bom_csv, bom_lines, csv_file, pareto_csv
 from .wording import page_flags
 
-_SCRIPTS = ("winner.js", "explorer.js", "saving.js")
+_SCRIPTS = ("winner.js", "explorer.js", "saving.js", "masthead.js")
+
+_MOST_ATTRIBUTE_COLUMNS = 2
+"""More would not fit on A4, and are listed under the name in each row."""
 
 _SCALES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)
 
@@ -68,6 +71,7 @@ def _environment() -> Environment:
         amount,
         count,
         percent,
+        wording.breakable,
         wording.prose,
         stated_percent,
         rough,
@@ -81,6 +85,7 @@ def _environment() -> Environment:
     }
     environment.globals |= {function.__name__: function for function in functions}
     environment.globals |= {
+        "MOST_ATTRIBUTE_COLUMNS": _MOST_ATTRIBUTE_COLUMNS,
         "EVIDENCE": VERDICT_WORDS,
         "REQUIREMENT": wording.REQUIREMENT,
         "command_line": wording.command,

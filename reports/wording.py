@@ -17,6 +17,8 @@ REQUIREMENT: dict[RequirementStatus, str] = {
     "violated": "The test proves that the requirement is violated.",
 }
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_LONG_WORD = re.compile(r"\S{17,}")
+_PIECE = re.compile(r".{3,20}?(?:[_./-](?=\D)|(?<=[a-z])(?=[A-Z])|$)|.{1,12}")
 
 Flags = dict[str, bool]
 """The warnings that go wherever a result does: atop the screen, on each printed page, in each figure.
@@ -28,6 +30,17 @@ Each says whether it speaks against the monitor. The texts are fixed, so CSS may
 def printable(text: str) -> str:
     """Spells out the characters that XML forbids, and those that would reverse the text after them."""
     return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def pieces(word: str) -> list[str]:
+    """The parts between which a line may end. A long name has several: `main_`, `pump_`, `pressure`."""
+    return _PIECE.findall(word) if _LONG_WORD.fullmatch(word) else [word]
+
+
+def breakable(text: object) -> Markup:
+    """For a user's names in a table, whose columns are never narrower than their longest word."""
+    words = re.split(r"(\s+)", printable(str(text)))
+    return Markup().join(Markup("<wbr>").join(pieces(word)) for word in words)
 
 
 def prose(text: str) -> Markup:
@@ -49,10 +62,6 @@ def slopes(low: float, high: float | None) -> str:
 
 def set_name(sensors: Iterable[str]) -> str:
     return " + ".join(sensors)
-
-
-def shortened(text: str, most: int) -> str:
-    return text if len(text) <= most else text[: most - 1] + "…"
 
 
 def design_flags(simulated: bool, monitor: Monitor | None) -> Flags:

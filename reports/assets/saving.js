@@ -32,6 +32,6 @@ for (const figure of document.querySelectorAll("figure")) {
       const blob = format === "svg" ? svg : await asPng(svg, drawing.viewBox.baseVal);
       save(blob, `${figure.dataset.name}.${format}`);
     });
-    figure.querySelector("h3").append(button);
+    figure.querySelector("h2, h3").append(button);
   }
 }

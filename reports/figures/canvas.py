@@ -15,13 +15,16 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import ListedColormap, LogNorm, Normalize
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import TextToPath
 from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import Bbox
 from numpy.typing import ArrayLike
 
 from ...core.arrays import Floats
 from ...core.text import amount, stated_percent
 from ...data.study.catalog import Catalog
-from ..wording import printable, shortened
+from ..wording import pieces, printable
 
 ImageFormat = Literal["svg", "png"]
 INK, MUTED, RULE, WASH = "#1c2430", "#5b6675", "#d5dae1", "#eef1f5"
@@ -55,8 +58,8 @@ _STYLE: dict[Any, Any] = {
     "svg.hashsalt": "rigwatch",
 }
 
-BAR_ROOM = 1.0
-"""Inches to leave at the right of a figure that has the colour bar."""
+_LINE_SPACING = 1.25
+_RULER = TextToPath()
 _LOG_ABOVE = 20
 
 
@@ -88,8 +91,8 @@ def new_axes(
     """Margins are in inches and fixed: a layout engine would draw every figure twice."""
     figure = Figure((width, height))
     axes = figure.add_axes((left / width, 0.6 / height, 1 - (left + right) / width, 1 - 0.85 / height))
-    axes.set_xlabel(label(x_label, 120))
-    axes.set_ylabel(label(y_label, 60))
+    axes.set_xlabel(wrapped(x_label, width - left - right + 0.5, 9.5))
+    axes.set_ylabel(y_label)
     axes.xaxis.set_label_coords(0.5, -0.34 / (height - 0.85))
     axes.yaxis.set_label_coords(-(left - 0.2) / (width - left - right), 0.5)
     return figure, axes
@@ -120,29 +123,56 @@ def add_legend(axes: Axes, place: Literal["lower right", "center right"]) -> Non
         axes.legend(loc=place)
 
 
-def label(text: str, most: int = 40) -> str:
+def label(text: str) -> str:
     """A user's text on one line of a figure."""
-    return shortened(" ".join(printable(text).split()), most)
+    return " ".join(printable(text).split())
 
 
-def stamp(plot: Plot, warning: str) -> None:
-    """A saved figure travels without the page, so it carries its own title and warning."""
+def text_width(line: str, size: float) -> float:
+    """In inches, at `size` points. The page's usual fonts are no wider than matplotlib's."""
+    return _RULER.get_text_width_height_descent(line, FontProperties(size=size), ismath=False)[0] / 72
+
+
+def text_height(texts: Iterable[str], size: float) -> float:
+    """In inches, of the one with the most lines."""
+    return max((text.count("\n") + 1 for text in texts), default=0) * _LINE_SPACING * size / 72
+
+
+def wrapped(text: str, inches: float, size: float) -> str:
+    """All of a user's text, on as many lines of that width as it takes."""
+    if text_width(text := label(text), size) <= inches:
+        return text
+    lines = [""]
+    for word in text.split():
+        lines[-1] += " "
+        for piece in pieces(word):
+            for part in [piece] if text_width(piece, size) <= inches else piece:
+                if text_width((lines[-1] + part).strip(), size) > inches:
+                    lines.append("")
+                lines[-1] += part
+    return "\n".join(line.strip() for line in lines)
+
+
+def stamp(plot: Plot, warning: str) -> Bbox:
+    """A saved figure travels without the page, so it carries its own title and warning.
+
+    Returns the frame to save, in inches: the figure, and the warning's lines below it.
+    """
     figure = plot.figure
-    margin, top = 0.05 / figure.get_figwidth(), 1 - 0.04 / figure.get_figheight()
-    figure.text(margin, top, label(plot.title, 60), va="top", fontweight="bold", gid="title")
-    figure.text(
-        1 - margin, 0.03 / figure.get_figheight(), warning, ha="right", va="bottom", fontsize=7, color=MUTED
-    )
+    width, height = figure.get_size_inches()
+    figure.text(0.05 / width, 1 - 0.04 / height, plot.title, va="top", fontweight="bold", gid="title")
+    warning = wrapped(warning, width - 0.2, 7)
+    figure.text(1 - 0.05 / width, 0, warning, ha="right", va="top", fontsize=7, color=MUTED)
+    return Bbox.from_extents(0, -text_height([warning], 7) - 0.03 if warning else 0, width, height)
 
 
-def image(figure: Figure, kind: ImageFormat) -> bytes:
+def image(figure: Figure, frame: Bbox, kind: ImageFormat) -> bytes:
     stream = io.BytesIO()
     if kind == "svg":
-        figure.savefig(
-            stream, format="svg", dpi=170, metadata=dict.fromkeys(["Date", "Creator", "Format", "Type"])
-        )
+        metadata = dict.fromkeys(["Date", "Creator", "Format", "Type"])
+        figure.savefig(stream, format="svg", dpi=170, bbox_inches=frame, metadata=metadata)
     else:
-        figure.savefig(stream, format="png", dpi=200, metadata={"Software": None})
+        figure.savefig(stream, format="png", dpi=200, bbox_inches=frame, metadata={"Software": None})
     return stream.getvalue()
 
 
@@ -177,6 +207,10 @@ class CostScale:
         self._colours = ScalarMappable(
             norm, ListedColormap(colormaps["viridis_r"](np.linspace(0.16, 1, 128)))
         )
+        self.tick_width = max((text_width(text, 8) for text in self.ticks()[1]), default=0.0)
+        """In inches, of the longest cost on the colour bar."""
+        self.bar_room = max(1.0, self.tick_width + 0.42)
+        """Inches to leave at the right of a figure that has the colour bar."""
 
     def colours(self, costs: ArrayLike) -> Any:
         return self._colours.to_rgba(np.asarray(costs, np.float64))
@@ -200,11 +234,13 @@ class CostScale:
     def add_bar(self, figure: Figure) -> None:
         """Drawn by hand, as `Figure.colorbar` takes as long as a whole figure."""
         width, height = figure.get_size_inches()
-        left, bottom, tall = 1 - (BAR_ROOM - 0.2) / width, 0.6 / height, 1 - 1.25 / height
+        title = wrapped(self.title, self.bar_room - 0.25, 8.5)
+        left, bottom = 1 - (self.bar_room - 0.2) / width, 0.6 / height
+        tall = 1 - (1.1 + text_height([title], 8.5)) / height
         bar = figure.add_axes((left, bottom, 0.1 / width, tall))
         bar.set_axis_off()
         shades = np.linspace(0, 1, 128)[:, None]
         bar.imshow(shades, cmap=self._colours.cmap, origin="lower", aspect="auto", extent=(0, 1, 0, 1))
-        bar.text(0, 1 + 0.13 / (tall * height), label(self.title, 11), fontsize=8.5)
+        bar.text(0, 1 + 0.1 / (tall * height), title, va="bottom", fontsize=8.5)
         for place, text in zip(*self.ticks(), strict=True):
             bar.text(1.5, place, text, va="center", fontsize=8)

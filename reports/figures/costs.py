@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby, pairwise
-from math import log10
+from math import ceil, log10
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -15,7 +15,6 @@ from ...selection.choice.rules import rates
 from ...selection.rocchc.hull import BudgetHull, Slope, budget_hulls
 from ..contents import FaultResults
 from .canvas import (
-    BAR_ROOM,
     BLUE,
     CHOSEN,
     FULL,
@@ -29,12 +28,12 @@ from .canvas import (
     label,
     mark_chosen,
     new_axes,
+    text_width,
 )
 
 DECADES = 2.5
 """The map spans slopes this many powers of ten either side of 1."""
 MOST_ROW_LABELS = 40
-_CHARACTERS_PER_DECADE = 27
 
 
 def value_for_money(target: FaultResults, scale: CostScale) -> Plot:
@@ -60,7 +59,10 @@ def value_for_money(target: FaultResults, scale: CostScale) -> Plot:
             axes, float(scale.place([monitor.cost])[0]), own.tpr - own.fpr * (required.max_fpr is None)
         )
     add_legend(axes, "lower right")
-    axes.set_xticks(*scale.ticks())
+    ticks, costs = scale.ticks()
+    apart = np.diff(ticks).min(initial=1) * axes.get_position().width * figure.get_figwidth()
+    every = ceil(1.4 * scale.tick_width / apart) or 1
+    axes.set_xticks(ticks[::every], costs[::every])
     axes.set(xlim=(-0.03, 1.03), ylim=(max(axes.get_ylim()[0] - 0.05, -0.02), 1.02))
     in_percent(axes.yaxis)
     caption = "The best cross-validated result within each budget. Small steps may be noise."
@@ -69,7 +71,7 @@ def value_for_money(target: FaultResults, scale: CostScale) -> Plot:
 
 def cost_curves(target: FaultResults, scale: CostScale) -> Plot:
     x_label = "Operating condition: the weight of misses, 1 / (1 + S)"
-    figure, axes = new_axes(x_label, "Normalised expected cost", right=BAR_ROOM)
+    figure, axes = new_axes(x_label, "Normalised expected cost", right=scale.bar_room)
     designs = target.selection.pareto
     lines = [np.c_[design.cost_curve.x, design.cost_curve.cost] for design in designs]
     axes.add_collection(
@@ -111,7 +113,11 @@ def winners(target: FaultResults, scale: CostScale) -> Plot:
     catalog, hulls = target.catalog, budget_hulls(target.frontier)
     height = 1.3 + 0.21 * min(max(len(hulls), 4), MOST_ROW_LABELS)
     x_label = "S = (healthy cycles · cost of a false alarm) / (faulty cycles · cost of a miss)"
-    figure, axes = new_axes(x_label, "Budget", FULL, height, left=1.05, right=BAR_ROOM)
+    ticks = range(0, len(hulls), -(-len(hulls) // MOST_ROW_LABELS))
+    budgets = [scale.text(catalog.cost.amount(hulls[row].cost)) for row in ticks]
+    left = max(1.05, 0.45 + max(text_width(budget, 8.5) for budget in budgets))
+    figure, axes = new_axes(x_label, "Budget", FULL, height, left=left, right=scale.bar_room)
+    decade = (FULL - left - scale.bar_room) / (2 * DECADES)
     rows = [list(_cells(target, row, hull)) for row, hull in enumerate(hulls)]
     cells = [cell for row in rows for cell in row]
     colours = scale.colours([catalog.cost_of(cell.masks[0]) for cell in cells])
@@ -123,11 +129,8 @@ def winners(target: FaultResults, scale: CostScale) -> Plot:
         for cell, colour in zip(cells, colours, strict=True):
             below = rows[cell.row - 1] if cell.row else []
             if not any(other.masks == cell.masks and other.overlaps(cell) for other in below):
-                _name(axes, target, cell, "white" if colour[1] < 0.62 else INK)
-    ticks = range(0, len(hulls), -(-len(hulls) // MOST_ROW_LABELS))
-    axes.set_yticks(
-        [row + 0.5 for row in ticks], [scale.text(catalog.cost.amount(hulls[row].cost)) for row in ticks]
-    )
+                _name(axes, target, cell, decade, "white" if colour[1] < 0.62 else INK)
+    axes.set_yticks([row + 0.5 for row in ticks], budgets)
     axes.set_xticks(range(-2, 3), ["0.01: misses dominate", "0.1", "1", "10", "100: false alarms dominate"])
     axes.tick_params(axis="y", labelsize=8.5)
     axes.set(xlim=(-DECADES, DECADES), ylim=(0, len(hulls)), facecolor=WASH)
@@ -165,13 +168,13 @@ def _borders(rows: list[list[_Cell]]) -> Iterator[list[tuple[float, float]]]:
                     yield [(max(cell.low, other.low), cell.row), (min(cell.high, other.high), cell.row)]
 
 
-def _name(axes: Axes, target: FaultResults, cell: _Cell, colour: str) -> None:
-    """As much as fits."""
+def _name(axes: Axes, target: FaultResults, cell: _Cell, decade: float, colour: str) -> None:
+    """As much as fits, where a decade of S is `decade` inches wide."""
     names, numbers = list(map(target.catalog.name, cell.masks)), target.pareto_numbers
     short = ", ".join(str(numbers[name]) for name in names if name in numbers)
-    room = (cell.high - cell.low) * _CHARACTERS_PER_DECADE
-    for text in (label(f"{short} {' or '.join(names)}", 200), short):
-        if 0 < len(text) <= room:
+    room = (cell.high - cell.low) * decade - 0.04
+    for text in (label(f"{short} {' or '.join(names)}"), short):
+        if text and text_width(text, 8) <= room:
             middle = (cell.low + cell.high) / 2
             axes.text(middle, cell.row + 0.45, text, ha="center", va="center", size=8, color=colour)
             return

@@ -1,6 +1,6 @@
 """What the monitor reads of healthy and faulty cycles, and how it decides: by its tree, or its drivers."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -16,7 +16,21 @@ from ...core.models.tree import LEAF
 from ...core.text import count
 from ...data.cycles.examples import Examples
 from ..model_words import PlainFeature, PlainTree, Span
-from .canvas import BAD, BLUE, FULL, GOOD, INK, MUTED, RULE, WASH, Plot, in_percent, label, new_axes
+from .canvas import (
+    BAD,
+    BLUE,
+    FULL,
+    GOOD,
+    INK,
+    MUTED,
+    RULE,
+    WASH,
+    Plot,
+    in_percent,
+    new_axes,
+    text_height,
+    wrapped,
+)
 
 MOST_PANELS = 3
 MOST_BARS = 12
@@ -26,8 +40,8 @@ _SPECTRUM_LINES = 128
 Weighted = list[tuple[FeatureRecipe, float]]
 MOST_LEVELS = 5
 MOST_SPLITS = 15
-_ROW = 0.46
-"""Inches."""
+_ROW, _WIDEST_LEVEL, _LEAF_ROOM = 0.46, 3.2, 1.3
+"""Of the tree, in inches."""
 
 
 def waveforms(features: Sequence[PlainFeature], examples: Examples) -> Plot:
@@ -38,11 +52,17 @@ def waveforms(features: Sequence[PlainFeature], examples: Examples) -> Plot:
             key = recipe.channel, recipe.frequency_band is not None
             panels.setdefault(key, []).append((recipe, feature.share))
     shown = sorted(panels, key=lambda key: -sum(share for _, share in panels[key]))[:MOST_PANELS]
-    figure = Figure((FULL, 3.4))
+    figure = Figure()
+    figure.set_figwidth(FULL)
     places = figure.subplots(1, len(shown), squeeze=False)[0]
-    figure.subplots_adjust(left=0.07, right=0.98, bottom=0.18, top=0.86, wspace=0.25)
+    figure.subplots_adjust(left=0.07, right=0.98, wspace=0.25)
     for axes, (channel, spectral) in zip(places, shown, strict=True):
-        (_spectra if spectral else _traces)(axes, panels[channel, spectral], examples)
+        unit = (_spectra if spectral else _traces)(axes, panels[channel, spectral], examples)
+        title = wrapped(f"{channel}, {unit}" if unit else channel, FULL * axes.get_position().width, 9.5)
+        axes.set_title(title, size=9.5, y=1, pad=15)  # above the axis's power of ten
+    head = 0.55 + text_height((axes.get_title() for axes in places), 9.5)
+    figure.set_figheight(height := 2.8 + head)
+    figure.subplots_adjust(bottom=0.55 / height, top=1 - head / height)
     keys = [
         Line2D([], [], color=BLUE),
         Line2D([], [], color=BAD),
@@ -58,7 +78,8 @@ def waveforms(features: Sequence[PlainFeature], examples: Examples) -> Plot:
     return Plot("What the sensors see", caption, figure)
 
 
-def _traces(axes: Axes, read: Weighted, examples: Examples) -> None:
+def _traces(axes: Axes, read: Weighted, examples: Examples) -> str | None:
+    """Returns the unit of what it draws, if that is known."""
     recipe = read[0][0]
     unit = examples.units.get(recipe.channel) if recipe.calibration == Calibration() else None
     rate, longest = recipe.rate or 1, 0
@@ -73,13 +94,12 @@ def _traces(axes: Axes, read: Weighted, examples: Examples) -> None:
         ]
         # Beside segments, what reads the whole slice is a bar along the top, which leaves them visible.
         _shade(axes, spans, bottom=0.96 * (not segmented and len(spans) < len(read)))
-    axes.set(
-        xlabel="Seconds" if recipe.rate else "Sample",
-        ylabel=label(recipe.channel + (f", {unit}" if unit else "")),
-    )
+    axes.set_xlabel("Seconds" if recipe.rate else "Sample")
+    return unit
 
 
-def _spectra(axes: Axes, read: Weighted, examples: Examples) -> None:
+def _spectra(axes: Axes, read: Weighted, examples: Examples) -> str:
+    """Returns the unit of what it draws."""
     from scipy.signal import welch
 
     recipe = read[0][0]
@@ -90,9 +110,8 @@ def _spectra(axes: Axes, read: Weighted, examples: Examples) -> None:
         _draw(axes, (np.c_[at[1:], 10 * np.log10(power[1:] + 1e-30)] for at, power in spectra), colour)
     bands = ((one.frequency_band, share) for one, share in read if one.frequency_band)
     _shade(axes, [(low * rate, high * rate, share) for (low, high), share in bands])
-    axes.set(
-        xlabel="Hz" if recipe.rate else "Share of the sample rate", ylabel=f"{label(recipe.channel)}, dB"
-    )
+    axes.set_xlabel("Hz" if recipe.rate else "Share of the sample rate")
+    return "dB"
 
 
 def _calibrated(recipe: FeatureRecipe, examples: Examples) -> Iterable[tuple[str, list[Floats]]]:
@@ -120,10 +139,9 @@ def _shade(axes: Axes, spans: Sequence[tuple[float, float, float]], bottom: floa
 
 def importance(features: Sequence[PlainFeature]) -> Plot:
     shown = sorted(features, key=lambda feature: -feature.share)[:MOST_BARS]
-    figure, axes = new_axes(
-        "Share of what lifts the score of alarmed cycles", "", FULL, 1.2 + 0.26 * len(shown), left=4.2
-    )
-    names = [f"{label(one.label, 48)} ({'higher' if one.higher else 'lower'})" for one in shown]
+    names = [wrapped(f"{one.label} ({'higher' if one.higher else 'lower'})", 4.0, 9.5) for one in shown]
+    height = 1.2 + (text_height(names, 9.5) + 0.1) * len(shown)
+    figure, axes = new_axes("Share of what lifts the score of alarmed cycles", "", FULL, height, left=4.2)
     axes.barh(range(len(shown)), [one.share for one in shown], color=BLUE, tick_label=names)
     axes.invert_yaxis()
     axes.grid(visible=False, axis="y")
@@ -140,8 +158,12 @@ def importance(features: Sequence[PlainFeature]) -> Plot:
 class _Drawing:
     plain: PlainTree
     axes: Axes
-    opened: set[int]
+    opened: Collection[int]
+    level: float
+    """The width of one level, in inches."""
     rows: int = 0
+    row_height: float = _ROW
+    """In inches: what the tallest text so far needs."""
     lines: list[list[tuple[float, float]]] = field(default_factory=list)
 
     def branch(self, node: int, depth: int) -> float:
@@ -161,12 +183,15 @@ class _Drawing:
         row = (sides[0][0] + sides[1][0]) / 2
         for (end, span), offset, align in zip(sides, (-0.08, 0.1), ("bottom", "top"), strict=True):
             self.lines.append([(depth + 0.1, row), (depth + 0.1, end), (depth + 1, end)])
-            words = span.in_words(self.plain.values[:, feature])
+            words = wrapped(span.in_words(self.plain.values[:, feature]), 0.82 * self.level, 8)
+            # The words of two branches may share the gap between two rows.
+            self.row_height = max(self.row_height, 2.5 * text_height([words], 8))
             self.axes.text(depth + 0.94, end + offset, words, ha="right", va=align, size=8, color=MUTED)
-        self._box(depth, row, label(self.plain.labels[feature], 24), INK, WASH)
+        self._box(depth, row, wrapped(self.plain.labels[feature], self.level - 0.25, 8.5), INK, WASH)
         return row
 
     def _box(self, depth: int, row: float, text: str, colour: str, fill: str) -> None:
+        self.row_height = max(self.row_height, text_height([text], 8.5) + 0.12)
         frame = {"boxstyle": "round,pad=0.35", "facecolor": fill, "edgecolor": RULE, "linewidth": 0.6}
         self.axes.text(depth, row, text, va="center", size=8.5, color=colour, bbox=frame)
 
@@ -175,11 +200,13 @@ def tree(plain: PlainTree) -> Plot:
     """From left to right, so that long names have room."""
     opened = _busiest_splits(plain)
     rows = len(opened) + 1
-    figure = Figure((FULL, _ROW * (rows + 0.8)))
-    axes = figure.add_axes((0, 0, 1, 1), xlim=(-0.08, MOST_LEVELS + 0.65), ylim=(rows + 0.8, 0))
+    level = min((FULL - _LEAF_ROOM) / (max(opened.values(), default=0) + 1), _WIDEST_LEVEL)
+    figure = Figure()
+    axes = figure.add_axes((0, 0, 1, 1), xlim=(-0.15 / level, (FULL - 0.15) / level), ylim=(rows + 0.6, 0))
     axes.set_axis_off()
-    drawing = _Drawing(plain, axes, opened)
+    drawing = _Drawing(plain, axes, opened, level)
     drawing.branch(0, 0)
+    figure.set_size_inches(FULL, drawing.row_height * (rows + 0.6))
     axes.add_collection(LineCollection(drawing.lines, colors=MUTED, linewidths=0.7))
     splits = sum(feature != LEAF for feature in plain.tree.feature)
     caption = (
@@ -190,13 +217,14 @@ def tree(plain: PlainTree) -> Plot:
     return Plot("The tree", f"{caption} The counts are design cycles.", figure)
 
 
-def _busiest_splits(plain: PlainTree) -> set[int]:
-    tree, opened = plain.tree, set[int]()
+def _busiest_splits(plain: PlainTree) -> dict[int, int]:
+    """Each with its depth."""
+    tree, opened = plain.tree, dict[int, int]()
     depths = {0: 0}
     while depths and len(opened) < MOST_SPLITS:
         node = max(depths, key=lambda node: tree.cycles[node])
         depth = depths.pop(node)
         if tree.feature[node] != LEAF and depth < MOST_LEVELS:
-            opened.add(node)
+            opened[node] = depth
             depths |= dict.fromkeys((tree.left[node], tree.right[node]), depth + 1)
     return opened

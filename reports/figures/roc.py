@@ -15,7 +15,6 @@ from ...selection.choice.rules import rates
 from ...selection.landscape import CurveSample
 from ..contents import FaultResults
 from .canvas import (
-    BAR_ROOM,
     HALF,
     INK,
     RULE,
@@ -26,14 +25,18 @@ from .canvas import (
     label,
     mark_chosen,
     roc_axes,
+    text_width,
+    wrapped,
 )
 
 DASHES = ("-", "--", ":", "-.")
 """So few sets are named in a legend; those of equal cost have one colour."""
+_LEGEND_WIDTH = 2.0
+"""Inches. A wider legend would hide the curves."""
 
 
 def candidates(target: FaultResults, scale: CostScale, sample: CurveSample) -> Plot:
-    figure, axes = roc_axes(right=BAR_ROOM)
+    figure, axes = roc_axes(right=scale.bar_room)
     masks, curves = sample.masks, sample.curves
     colours = scale.colours([target.catalog.cost_of(mask) for mask in masks.tolist()])
     alpha = float(np.clip(8 / np.sqrt(max(len(masks), 1)), 0.25, 0.9))
@@ -57,12 +60,14 @@ def candidates(target: FaultResults, scale: CostScale, sample: CurveSample) -> P
 
 
 def pareto_flat(target: FaultResults, scale: CostScale, curves: Sequence[Floats]) -> Plot:
-    figure, axes = roc_axes(*corner(target), right=BAR_ROOM)
+    figure, axes = roc_axes(*corner(target), right=scale.bar_room)
     designs = target.selection.pareto
     colours = scale.colours([design.cost for design in designs])
     if len(designs) <= len(DASHES):
         for design, curve, colour, dashes in zip(designs, curves, colours, DASHES, strict=False):
-            name = label(f"No. {target.pareto_numbers[design.name]}: {design.name}", 30)
+            number = f"No. {target.pareto_numbers[design.name]}"
+            name = label(f"{number}: {design.name}")
+            name = name if text_width(name, 8.5) <= _LEGEND_WIDTH else f"{number} in the Pareto table"
             axes.plot(*curve.T, color=colour, linestyle=dashes, linewidth=1.3, label=name)
     else:
         axes.add_collection(LineCollection(curves, colors=colours, linewidths=0.9, alpha=0.8))
@@ -83,7 +88,8 @@ def pareto_solid(target: FaultResults, scale: CostScale, curves: Sequence[Floats
         for curve, depth in zip(curves, scale.place(costs), strict=True)
     ]
     axes.add_collection3d(Line3DCollection(lines[::-1], colors=scale.colours(costs[::-1]), linewidths=1))
-    axes.set(xlim=(0, 1), ylim=(-0.12, 1.05), zlim=(0, 1), xlabel="FPR", ylabel=scale.title, zlabel="TPR")
+    axes.set(xlim=(0, 1), ylim=(-0.12, 1.05), zlim=(0, 1), xlabel="FPR", zlabel="TPR")
+    axes.set_ylabel(wrapped(scale.title, 2.2, 9.5), labelpad=max(4, 36 * scale.tick_width - 4))
     axes.set_yticks(*scale.ticks())
     in_percent(axes.xaxis)
     in_percent(axes.zaxis)
@@ -99,7 +105,7 @@ def pareto_solid(target: FaultResults, scale: CostScale, curves: Sequence[Floats
 
 
 def hulls(target: FaultResults, scale: CostScale) -> Plot:
-    figure, axes = roc_axes(*corner(target), right=BAR_ROOM)
+    figure, axes = roc_axes(*corner(target), right=scale.bar_room)
     dearest_first = target.selection.hulls[::-1]
     lines = [[(0.0, 0.0), *((v.fpr, v.tpr) for v in hull.vertices), (1.0, 1.0)] for hull in dearest_first]
     colours = scale.colours([hull.budget for hull in dearest_first])

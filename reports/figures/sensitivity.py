@@ -9,7 +9,7 @@ from ...core.text import count, stated_percent
 from ...selection.confidence import ConfidenceSelection
 from ...selection.roc_bands import RocBands
 from ..contents import FaultResults
-from .canvas import BAR_ROOM, BLUE, INK, CostScale, Plot, in_percent, mark_chosen, new_axes, roc_axes
+from .canvas import BLUE, INK, CostScale, Plot, in_percent, mark_chosen, new_axes, roc_axes
 from .roc import corner
 
 
@@ -41,7 +41,7 @@ def bands(target: FaultResults, drawn: RocBands) -> Plot:
 
 
 def beta(target: FaultResults, scale: CostScale) -> Plot:
-    figure, axes = new_axes("Number in the Pareto table", "Beta", right=BAR_ROOM)
+    figure, axes = new_axes("Number in the Pareto table", "Beta", right=scale.bar_room)
     designs = target.selection.pareto
     bars = [
         [(n - 0.4, 0), (n - 0.4, d.beta), (n + 0.4, d.beta), (n + 0.4, 0)] for n, d in enumerate(designs, 1)
