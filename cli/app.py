@@ -108,7 +108,12 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _show_nearest(error: NoDesignError, as_json: bool) -> None:
     """That no design meets the requirement is a result, so it goes to stdout."""
     if as_json:
-        say(json.dumps({"verdict": "FAIL", "reason": str(error), "nearest": error.nearest}, indent=1))
+        say(
+            json.dumps(
+                {"verdict": "FAIL", "advice": "do_not_buy", "reason": str(error), "nearest": error.nearest},
+                indent=1,
+            )
+        )
         return
     say(f"FAIL: {error}")
     if error.nearest:

@@ -14,7 +14,7 @@ from .command import PATH, PYTHON_ONLY, REPEATED, Form, JsonOption, VerboseOptio
 
 if TYPE_CHECKING:
     from ..core.monitor import Monitor
-    from ..selection.prediction.planning import Need
+    from ..core.validation.planning import Need
     from ..selection.summary.comparison import Comparison
     from ..selection.summary.selection_file import Selection, Selections
     from ..workflow.choosing import SharedBom
@@ -58,20 +58,28 @@ def compare(call: "partial[Comparison]", verbose: VerboseOption = False, as_json
 @command(workflow.choose, choose_vote=Form(bool | None, flag="--choose-vote/--keep-vote"))
 def choose(
     call: "partial[Monitor | SharedBom]", verbose: VerboseOption = False, as_json: JsonOption = False
-) -> None:
-    """Fix the BOM, tree and threshold; predict their rates and weigh the evidence.
+) -> int:
+    """Fix the BOM, tree and threshold, and advise: buy, try or do not buy.
 
     Options override the study's [requirement] key by key.
 
     \b
     Examples:
-      rigwatch choose work --max-fpr 0.05 --min-tpr 0.9 --assurance 0.9
+      rigwatch choose work --max-fpr 0.05 --min-tpr 0.9
       rigwatch choose work --budget 500 --cost-fp 200 --cost-fn 2000:8000 --prevalence 0.01:0.05
       rigwatch choose work --sensors PG1,Angle
+
+    Exit status: 0 buy or try, 4 do not buy, 1 no design will do.
     """
-    output.show(call(), as_json, details.describe_design if verbose else summary.describe_design)
+    result = call()
+    describe, advice = details.describe_design if verbose else summary.describe_design, result.advice_details
+    output.show(result, as_json, lambda design: describe(design, advice))
     if not as_json:
-        _suggest_next(call.keywords["workspace"])
+        summary.row("To settle it", advice.next_step)
+        output.say(f"\nFor a page to decide on: {step('report', call.keywords['workspace'])}")
+        if not advice.exit_status:
+            _suggest_next(call.keywords["workspace"])
+    return advice.exit_status
 
 
 def _suggest_next(workspace: Path) -> None:
@@ -80,7 +88,6 @@ def _suggest_next(workspace: Path) -> None:
     from ..deploy.firmware.build_record import last_build, rebuild_command
 
     folder = Layout(workspace).firmware_dir(DEFAULT_BOARD)
-    output.say(f"\nFor a page to decide on: {step('report', workspace)}")
     if record := last_build(folder):
         output.say(f"Next: {rebuild_command(record, folder, find_board(DEFAULT_BOARD))}")
     else:

@@ -10,22 +10,29 @@ from .output import paragraph, say, table
 
 if TYPE_CHECKING:
     from ..core.monitor import Monitor
-    from ..core.validation.bands import BandModel
-    from ..core.validation.evidence import Estimate, Evidence, RatesInService
+    from ..core.validation.advice import Advice
+    from ..core.validation.bands import BandModel, Estimate
+    from ..core.validation.evidence import Evidence, RatesInService
     from ..workflow.choosing import SharedBom
 
 WIDTH = 110
 
 
-def describe_design(result: "Monitor | SharedBom") -> None:
+def describe_design(result: "Monitor | SharedBom", advice: "Advice") -> None:
+    from ..core.advising import false_alarms_together, how_sure
     from ..core.monitor import Monitor
 
+    summary.describe_advice(result, advice)
+    say()
     if isinstance(result, Monitor):
         _describe_monitor(result, "BOM")
         return
     say(f"BOM for {count(len(result.faults), 'fault')}: {summary.parts(result)}\n")
     for fault, monitor in result.faults.items():
         _describe_monitor(monitor, f"Fault {fault} reads")
+    paragraph(
+        f"{how_sure(monitors := list(result.faults.values())) or ''} {false_alarms_together(monitors)}".strip()
+    )
 
 
 def _describe_monitor(monitor: "Monitor", lead: str) -> None:
@@ -51,10 +58,12 @@ def _describe_monitor(monitor: "Monitor", lead: str) -> None:
 
 def _describe_outlook(monitor: "Monitor") -> None:
     predicted, compared, chance = monitor.predicted, monitor.assurance, monitor.chance_of_meeting
-    where = "new units" if predicted.on_new_units else "new runs"
+    where = f"new {' and '.join(monitor.bands.held_out) if monitor.bands.new_units else 'runs'}"
     say(f"Predicted on {where}: TPR {predicted.tpr:.3f}, FPR {predicted.fpr:.3f}.")
+    for limit in monitor.advice_details.limits:
+        say(f"  {limit.in_words()}")
     if chance is not None:
-        say(f"Chance of meeting the limits: {chance_in_words(chance)}.")
+        say(f"Chance of meeting the limits on TPR and FPR: {chance_in_words(chance)}.")
     if compared:
         offers = {
             "marginal": compared.marginal,

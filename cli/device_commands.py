@@ -9,7 +9,7 @@ from .. import workflow
 from ..core.defaults import DEFAULT_BOARD
 from ..core.text import command_line
 from ..core.workspace.layout import Layout
-from . import output
+from . import judgement, output
 from .command import REPEATED, VERBATIM, JsonOption, command
 from .signals import termination_as_interrupt
 
@@ -162,6 +162,7 @@ def flash(call: "partial[FlashResult]", as_json: JsonOption = False) -> int:
 
 def _describe_flash(result: "FlashResult") -> None:
     ids = ", ".join(result.ids)
+    judgement.repeat_advice(result.advice)
     if not result.written:
         output.say(f"Would run{f', in {result.folder}' if result.folder else ''}:")
         output.say(f"  {command_line(*result.command)}")

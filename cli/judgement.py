@@ -6,6 +6,7 @@ from ..core.text import count
 from .output import paragraph, say, table
 
 if TYPE_CHECKING:
+    from ..core.validation.advice import Decision
     from ..core.validation.measuring import RateResult
     from ..core.validation.rates import Breakdown
     from ..core.verdict import Judgement
@@ -35,12 +36,24 @@ def describe(judgement: "Judgement") -> None:
         banded = any(rate.low is not None for rate in judgement.fault_types.values())
         if banded:
             rows[1:1] = (_row(f"  {name}", rate, ">=", None) for name, rate in judgement.fault_types.items())
+        if judgement.voted and judgement.voted.runs:
+            voted = judgement.voted.model_copy(
+                update={"cycles": judgement.tpr.cycles, "runs": judgement.tpr.runs}
+            )
+            rows.insert(-1, _row("  after the vote", voted, ">=", required.min_tpr))
         table(header, rows, right=(1, 4, 5))
         describe_breakdown(judgement.breakdown, fault_types=not banded)
     for sentence in filter(
         None, (judgement.sensitivity, *judgement.notes, judgement.proof, *judgement.reasons)
     ):
         paragraph(sentence)
+    repeat_advice(judgement.advice)
+
+
+def repeat_advice(decision: "Decision | None") -> None:
+    """A test speaks of the device, and leaves the advice on the design as it is."""
+    if decision:
+        say(f"Advice on the design: {decision.replace('_', ' ')}.")
 
 
 def _row(name: str, rate: "RateResult", sign: str, limit: float | None) -> list[object]:

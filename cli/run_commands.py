@@ -22,7 +22,7 @@ def demo(call: "partial[Run]", verbose: VerboseOption = False, as_json: JsonOpti
     """
     result = call()
     output.show(result, as_json, _describe_run if verbose else _summarise_run)
-    return result.hil.exit_status
+    return result.exit_status
 
 
 @command(workflow.run)
@@ -32,23 +32,25 @@ def run(call: "partial[Run]", verbose: VerboseOption = False, as_json: JsonOptio
     \b
     Examples:
       rigwatch run study.toml --out work
+
+    Exit status: the test's unless it passes; then 4 for do not buy, and else 0.
     """
     result = call()
     output.show(result, as_json, _describe_run if verbose else _summarise_run)
-    return result.hil.exit_status
+    return result.exit_status
 
 
 def _summarise_run(result: "Run") -> None:
-    summary.describe_design(result.monitor, result.hil)
+    summary.describe_design(result.monitor, result.advice_details)
     summary.describe_test(result.hil)
-    summary.row("Next", summary.next_step(result.monitor, result.hil, result.report.parent))
+    summary.row("Next", summary.next_step(result.advice_details, result.hil, result.report.parent))
     output.say(f"\nReport: {result.report}. For the details here, add --verbose.")
     output.say(result.hil.line())
 
 
 def _describe_run(result: "Run") -> None:
     pareto.describe_selection(result.selection, verbose=True)
-    details.describe_design(result.monitor)
+    details.describe_design(result.monitor, result.advice_details)
     output.say(f"Report: {result.report}\n")
     judgement.describe_hil(result.hil)
 

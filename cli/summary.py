@@ -8,17 +8,17 @@ from typing import TYPE_CHECKING
 from ..core.defaults import DEFAULT_BOARD
 from ..core.errors import InputError
 from ..core.spelling import step
-from ..core.text import amount, chance_in_words, count, percent, rough, stated_percent
+from ..core.text import amount, count, percent, rough, stated_percent
 from . import output
 
 if TYPE_CHECKING:
     from ..core.monitor import Monitor
-    from ..core.validation.evidence import Estimate
+    from ..core.validation.advice import Advice
+    from ..core.validation.bands import Estimate
     from ..hil_tests.result import DetectorResult, HilResult
     from ..workflow.choosing import SharedBom
 
 _LABEL_WIDTH = 14
-_LIKELY = 0.8
 
 
 def row(label: str, *sentences: str | None) -> None:
@@ -38,75 +38,64 @@ def parts(design: "Monitor | SharedBom") -> str:
     return f"{', '.join(design.sensors)} for {cost}" + (f" ({totals})" if len(design.attributes) > 1 else "")
 
 
-def describe_design(design: "Monitor | SharedBom", test: "HilResult | None" = None) -> None:
+def describe_design(design: "Monitor | SharedBom", advice: "Advice") -> None:
+    from ..core.advising import false_alarms_together, how_sure
+
     monitors = monitors_of(design)
     if monitors[0].simulated:
         output.say("SIMULATED DATA: no real rig was measured.\n")
-    row(*_advice(design, test))
+    describe_advice(design, advice)
     for name, grade in design.grades.items():
         row("", f"{name} was validated at {grade.in_words()}, on degraded recordings of {grade.sensor}.")
     for monitor in monitors:
         if design is not monitor:
             output.say(f"\nFault {monitor.fault}, from {', '.join(monitor.sensors)}")
-        _describe_monitor(monitor)
+        _describe_rates(monitor)
+        if design is monitor:
+            row("How sure", how_sure(monitors))
+        _describe_evidence(monitor, advice)
     if design is not monitors[0]:
         output.say()
-        if design.chance_of_meeting is not None:
-            row(
-                "All faults",
-                f"The chance that all their limits hold is {chance_in_words(design.chance_of_meeting)}.",
-            )
+        row("All faults", how_sure(monitors), false_alarms_together(monitors))
 
 
-def _advice(design: "Monitor | SharedBom", test: "HilResult | None") -> tuple[str, str]:
-    """The parts never stand under a plain "Buy" while something speaks against them."""
-    verdicts = {monitor.evidence.verdict for monitor in monitors_of(design)}
-    if "not_established" in verdicts:
-        return "Do not buy", f"{parts(design)}, until the evidence is better."
-    if test and test.verdict == "FAIL":
-        return "Do not buy", f"{parts(design)}, until the device test passes."
-    if design.chance_of_meeting is not None and design.chance_of_meeting < _LIKELY:
-        return "Risky buy", f"{parts(design)}, which may well miss your limits."
-    if any(monitor.misses_alarm_limits for monitor in monitors_of(design)):
-        return "Risky buy", f"{parts(design)}, which alarms more often or later than you allow."
-    if "pilot_only" in verdicts:
-        return "Try", f"{parts(design)}, on a few machines."
-    return "Buy", f"{parts(design)}."
+def describe_advice(design: "Monitor | SharedBom", advice: "Advice") -> None:
+    row(
+        advice.headline, f"{parts(design)}{', on a few machines' * (advice.decision == 'try')}.", advice.doubt
+    )
 
 
-def _describe_monitor(monitor: "Monitor") -> None:
-    from ..core.validation.evidence import VERDICT_WORDS
-    from ..core.validation.offers import how_sure
-
+def _describe_rates(monitor: "Monitor") -> None:
     predicted, required, evidence = monitor.predicted, monitor.requirement, monitor.evidence
     service, events = evidence.service, monitor.alarm_events
+    broke = any(check.gravity or check.allows == "not_established" for check in evidence.checks)
+    if broke:
+        row("At best", "On recordings just like these, and on no others:")
     row(
         "It catches",
         _rate(predicted.tpr, "faulty", service.tpr if service else None, required.min_tpr, "ask for"),
         evidence.breakdown.hardest_fault(predicted.tpr),
     )
+    if events and (events.window > 1 or required.max_delay):
+        row("Delay", events.delay.in_words(required))
     monthly = service.false_alarms_per_month if service else None
     row(
         "False alarms",
         _rate(predicted.fpr, "healthy", service.fpr if service else None, required.max_fpr, "allow"),
         events.in_words(required)
-        if events
+        if events and (events.per_month or events.window > 1)
         else (f"That is about {rough(monthly.value)} a month." if monthly else None),
     )
-    if events and (events.window > 1 or required.max_delay):
-        row("Delay", events.delay.in_words(required))
-    if monitor.chance_of_meeting is not None:
-        offers = monitor.assurance and monitor.assurance.other_offers(
-            monitor.sensors, monitor.threshold, monitor.cost_unit
-        )
-        row(
-            "How sure",
-            how_sure(monitor.chance_of_meeting, predicted.on_new_units),
-            None if evidence.verdict == "supported" else "That takes the recordings at face value.",
-            *offers or (),
-        )
+
+
+def _describe_evidence(monitor: "Monitor", advice: "Advice") -> None:
+    """The gravest finding stands here unless it stands in the advice."""
+    from ..core.validation.evidence import VERDICT_WORDS
+
+    evidence = monitor.evidence
     name, meaning = VERDICT_WORDS[evidence.verdict]
-    row("Evidence", f"{name}.", meaning, *evidence.reasons[: evidence.verdict != "supported"])
+    gravest = evidence.reasons[: evidence.verdict != "supported"]
+    row("Evidence", f"{name}.", meaning, *(one for one in gravest if one not in (advice.doubt or "")))
 
 
 def _rate(value: float, cycles: str, spread: "Estimate | None", limit: float | None, verb: str) -> str:
@@ -141,18 +130,13 @@ def _findings(detector: "DetectorResult") -> Iterable[str]:
     yield from detector.reasons
     if detector.required.limits_rates:
         yield f"Your requirement is {detector.standing}."
-        yield detector.proof
 
 
-def next_step(design: "Monitor | SharedBom", result: "HilResult", workspace: Path) -> str:
-    for monitor in monitors_of(design):
-        if monitor.evidence.verdict == "not_established" and monitor.evidence.next_experiment:
-            return monitor.evidence.next_experiment
-    if result.verdict in ("FAIL", "ERROR"):
+def next_step(advice: "Advice", result: "HilResult", workspace: Path) -> str:
+    if result.verdict in ("FAIL", "ERROR") and result.advice != "do_not_buy":
         return f"See which check failed with `{step('hil', workspace, board=result.device.board)}`."
-    for monitor in monitors_of(design):
-        if monitor.evidence.next_experiment:
-            return monitor.evidence.next_experiment
+    if advice.next_step:
+        return advice.next_step
     if result.verdict == "INCONCLUSIVE":
         return f"Record more runs to test on; `{step('plan', workspace)}` says how many."
     if result.simulated:

@@ -15,13 +15,23 @@ class NoDesignError(RigwatchError):
     """No design meets the requirement.
 
     `nearest` lists those that come closest, with `sensors`, `cost`, `cost_unit`, `tpr`, `fpr` and `why`.
+    `takes` holds the options with which `choose` takes the best of them, for the one `fault` if that is set.
     """
 
     exit_status = 1
 
-    def __init__(self, message: str, nearest: Iterable[Mapping[str, Any]] = ()) -> None:
+    def __init__(
+        self,
+        message: str,
+        nearest: Iterable[Mapping[str, Any]] = (),
+        takes: Mapping[str, Any] | None = None,
+        fault: str | None = None,
+    ) -> None:
         super().__init__(message)
-        self.nearest = tuple(nearest)
+        self.nearest, self.takes, self.fault = tuple(nearest), dict(takes or {}), fault
+
+    def reworded(self, message: str, fault: str | None = None) -> "NoDesignError":
+        return NoDesignError(message, self.nearest, self.takes, fault or self.fault)
 
 
 class InputError(RigwatchError):

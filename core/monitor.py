@@ -13,6 +13,7 @@ from .models.detector import Detector
 from .models.settings import TreeSettings
 from .requirement import Requirement
 from .runtime import RuntimeEffect, RuntimeSettings
+from .validation.advice import Advice, Decision
 from .validation.alarm_events import AlarmEvents
 from .validation.bands import BandModel, Share
 from .validation.evidence import Evidence
@@ -49,6 +50,7 @@ class Prediction(Rates):
 
     on_new_units: bool
     """Whether they speak for units that were never recorded, or only for new runs of the recorded ones."""
+    on_new_days: bool = False
 
 
 class Monitor(Detector, Stored):
@@ -78,8 +80,9 @@ class Monitor(Detector, Stored):
     """What the search's smaller models scored at this threshold. Expect `predicted` of the monitor."""
     bands: BandModel
     evidence: Evidence
+    advice_details: Advice = Advice(decision="try")
     chance_of_meeting: Share | None = None
-    """That the true rates are within the requirement's limits; null without any."""
+    """That the true rates are within `min_tpr` and `max_fpr`; null without either, or without runs."""
     assurance: Assurance | None = None
     alarm_events: AlarmEvents | None = None
     """Null if the study gives no order."""
@@ -94,9 +97,20 @@ class Monitor(Detector, Stored):
     @computed_field  # type: ignore[prop-decorator]
     @property
     def predicted(self) -> Prediction:
-        """The centres of `bands`: those for new units, if the design had enough units to tell."""
-        model = self.bands.new_units or self.bands
-        return Prediction(tpr=model.tpr.centre, fpr=model.fpr.centre, on_new_units=model is not self.bands)
+        """The centres of `bands`: those for new units and days, if the design had enough to tell."""
+        bands = self.bands
+        return Prediction(
+            tpr=bands.in_service.tpr.centre,
+            fpr=bands.in_service.fpr.centre,
+            on_new_units=bands.speaks_for_new("units"),
+            on_new_days=bands.speaks_for_new("days"),
+        )
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def advice(self) -> Decision:
+        """`buy`, `try` or `do_not_buy`; `advice_details` says why."""
+        return self.advice_details.decision
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -106,11 +120,13 @@ class Monitor(Detector, Stored):
 
     @property
     def misses_alarm_limits(self) -> bool:
-        """Whether its design cycles clearly break `max_alarms_per_month`, or `min_tpr` within `max_delay`."""
+        """Whether its design cycles clearly break `max_alarms_per_month`, or `min_tpr` after the vote."""
         events, required = self.alarm_events, self.requirement
         if events is None:
             return False
-        late = bool(required.max_delay) and events.delay.caught.high < (required.min_tpr or 0)
+        late = bool(required.max_delay or events.votes > 1) and events.delay.caught.high < (
+            required.min_tpr or 0
+        )
         return late or events.too_many(required.max_alarms_per_month)
 
     def identified(self, *earlier: "Monitor") -> Self:

@@ -9,6 +9,7 @@ from .workspace.records import Record
 
 Rate = Annotated[float, Field(ge=0, le=1, strict=True)]
 Amount = Annotated[float, Field(ge=0, strict=True)]
+USUAL_ASSURANCE = 0.9
 
 
 def _as_range(value: Any) -> Any:
@@ -33,14 +34,14 @@ class Requirement(Record):
     prevalence: Range | None = None
     """The share of cycles in service that are faulty."""
     cycles_per_day: Annotated[float, Field(gt=0, strict=True)] | None = None
-    assurance: Annotated[float, Field(gt=0, lt=1, strict=True)] | None = None
-    """Take only a design with at least this chance of truly meeting `max_fpr` and `min_tpr` in service."""
+    assurance: Annotated[float, Field(ge=0, lt=1, strict=True)] | None = None
+    """Refuse a design with a lower chance of truly meeting `max_fpr` and `min_tpr`; 0 takes the marginal one."""
     max_alarms_per_month: Annotated[float, Field(gt=0, strict=True)] | None = None
     """The false alarm events, after the vote, that one healthy machine may raise in 30 days."""
     max_delay: Annotated[int, Field(ge=1, strict=True)] | None = None
     """The faulty cycles within which the vote must alarm."""
     choose_vote: Annotated[bool, Field(strict=True)] | None = None
-    """Choose `runtime.votes` and `runtime.window` from the recordings."""
+    """Choose the vote from the recordings. The default is to, where the pace is known and none is stated."""
 
     @property
     def limits_rates(self) -> bool:
@@ -48,9 +49,9 @@ class Requirement(Record):
         return self.min_tpr is not None or self.max_fpr is not None
 
     @property
-    def asks_assurance(self) -> bool:
-        """Whether it states an assurance, and a rate limit to be assured of."""
-        return self.assurance is not None and self.limits_rates
+    def level(self) -> float:
+        """The chance from which a design counts as assured."""
+        return self.assurance or USUAL_ASSURANCE
 
     def limits_in_words(self) -> str:
         """`TPR >= 0.9 and FPR <= 0.05`, or as much of that as it states."""

@@ -1,33 +1,52 @@
 """The verdict on one test of one monitor, with or without a device."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from pydantic import Field
 
-from .arrays import Bools
 from .monitor import Monitor
 from .requirement import Requirement
 from .spelling import option, step
 from .text import count, listed
-from .validation.bands import BandModel, Bands, Grouping, Names
+from .validation.advice import Decision
+from .validation.bands import Bands, Grouping, Names
 from .validation.evidence import EvidenceVerdict
 from .validation.measuring import Answered, Rate, RateResult
+from .validation.planning import MIN_RUNS, Planner
+from .validation.proof import flawless_needed
 from .validation.rates import Breakdown, break_down
+from .validation.votes import Vote
 from .workspace.records import Record
 
 Verdict = Literal["PASS", "FAIL", "ERROR", "INCONCLUSIVE"]
 RequirementStatus = Literal["shown", "not_shown", "violated"]
 Reason = tuple[Verdict, str]
 """The best verdict that a finding leaves, and the finding in words."""
-Limit = tuple[Rate, RateResult, float]
-"""A rate, what the test found of it, and what the requirement asks."""
+
+
+class _Limit(NamedTuple):
+    """A rate, what the test found of it, and what the requirement asks."""
+
+    rate: Rate
+    result: RateResult
+    limit: float
+    voted: bool = False
+
+    @property
+    def proven(self) -> bool:
+        return self.result.proves(self.rate, self.limit)
+
+    def __str__(self) -> str:
+        return (
+            f"{'TPR >=' if self.rate == 'tpr' else 'FPR <='} {self.limit:g}{' after the vote' * self.voted}"
+        )
+
 
 EXIT_STATUS: dict[Verdict, int] = {"FAIL": 1, "ERROR": 3, "INCONCLUSIVE": 4, "PASS": 0}
 """Worst first."""
-MIN_RUNS = 5
 
 
 class Judgement(Record):
@@ -51,6 +70,10 @@ class Judgement(Record):
     """What would prove the requirement, or for which units it is proven."""
     sensitivity: str = ""
     """How much worse the monitor would have had to be for this test to notice."""
+    voted: RateResult | None = None
+    """The share of faults that raised the alarm, under a vote or a `max_delay`."""
+    advice: Decision | None = None
+    """The monitor's, which a test repeats and does not change."""
 
     @property
     def exit_status(self) -> int:
@@ -84,6 +107,7 @@ def judge(
     run: ArrayLike,
     unit: ArrayLike | None = None,
     *,
+    day: ArrayLike | None = None,
     label: ArrayLike | None = None,
     dependence: str | None = None,
     worn: bool = False,
@@ -98,26 +122,29 @@ def judge(
     whose evidence is not established: the test may share its flaw.
     """
     faults, alarms, runs = np.asarray(fault, bool), np.asarray(alarm, bool), np.asarray(run)
-    units, labels = (None if names is None else np.asarray(names) for names in (unit, label))
+    units, days, labels = (None if names is None else np.asarray(names) for names in (unit, day, label))
     model, required = monitor.bands, monitor.requirement
-    test = Answered(model, faults, alarms, runs, units)
+    test = Answered(model, faults, alarms, runs, units, days)
     tpr, fpr, types = test.measure("tpr"), test.measure("fpr"), test.fault_types(labels)
-    requirement = _requirement_status(required, tpr, fpr) if finished else "not_shown"
+    vote = Vote(monitor.runtime.votes, monitor.runtime.window)
+    voted = test.voted(vote, required.max_delay) if vote.votes > 1 or required.max_delay else None
+    limits = _limits(required, tpr, fpr, voted)
+    requirement = _requirement_status(limits) if finished else "not_shown"
 
     findings: list[Reason] = []
-    notes = _scope(model, faults, runs, units)
+    notes = _scope(test)
     doubts = _doubts(dependence, worn)
     notes += doubts
     obstacles = _obstacles(monitor, test, labels, bool(doubts)) if finished else []
     if requirement == "shown" and obstacles:
         requirement = "not_shown"
-    of_vote = {"max_alarms_per_month": required.max_alarms_per_month, "max_delay": required.max_delay}
-    if requirement == "shown" and (omitted := [key for key, limit in of_vote.items() if limit]):
-        notes.append(f"The proof is of the rates of single cycles, not of {' or '.join(omitted)}.")
+    if requirement == "shown" and required.max_alarms_per_month:
+        notes.append("The proof is of TPR and FPR, not of max_alarms_per_month.")
     if finished:
         rates = {"TPR": tpr, "FPR": fpr} | {f'TPR of "{name}"': result for name, result in types.items()}
         findings += _band_findings(rates, one_sided, notes)
-        findings += [("FAIL", reason) for reason in _violations(required, tpr, fpr)]
+        findings += [("FAIL", reason) for reason in _violations(limits)]
+        findings += _silence(monitor, vote, voted)
         findings += [("INCONCLUSIVE", reason) for reason in _too_weak(test.bands)]
         if strict:
             findings += _strict_findings(requirement, monitor.evidence.verdict)
@@ -138,14 +165,16 @@ def judge(
         breakdown=break_down(faults, alarms, runs, units, labels),
         simulated=monitor.simulated,
         fault_types=types,
-        proof=_proof(test, requirement, _limits(required, tpr, fpr), obstacles) if finished else "",
+        proof=_proof(test, requirement, limits, obstacles) if finished else "",
         sensitivity=_sensitivity(tpr, fpr, types) if finished and len(faults) else "",
+        voted=voted,
+        advice=monitor.advice,
     )
 
 
-def _scope(model: BandModel, fault: Bools, run: Names, unit: Names | None) -> list[str]:
-    notes = []
-    if unit is not None and model.new_units is not None:
+def _scope(test: Answered) -> list[str]:
+    model, fault, run, unit, notes = test.model, test.fault, test.run, test.unit, []
+    if unit is not None and model.speaks_for_new("units"):
         for name, seen, rows in (("faulty", model.tpr, fault), ("healthy", model.fpr, ~fault)):
             if new := seen.unseen(Grouping.of(run[rows], unit[rows])):
                 notes.append(
@@ -154,6 +183,13 @@ def _scope(model: BandModel, fault: Bools, run: Names, unit: Names | None) -> li
                 )
     elif unit is None and model.tpr.units and len(fault):
         notes.append("The test names no units, so it is taken to have the design's units, in the same mix.")
+    if days := model.new_days(Grouping.of(run, day=test.day)):
+        effect = (
+            "so the bands allow for new days"
+            if model.speaks_for_new("days")
+            else "and had too few to predict for another, so the bands may be too narrow"
+        )
+        notes.append(f"The design never saw {count(len(days), 'day')} of the test, {effect}.")
     return notes
 
 
@@ -187,50 +223,81 @@ def _obstacles(monitor: Monitor, test: Answered, label: Names | None, doubted: b
     return steps
 
 
-def _requirement_status(required: Requirement, tpr: RateResult, fpr: RateResult) -> RequirementStatus:
-    if _violations(required, tpr, fpr):
+def _requirement_status(limits: Sequence[_Limit]) -> RequirementStatus:
+    if _violations(limits):
         return "violated"
-    limits = _limits(required, tpr, fpr)
-    return (
-        "shown"
-        if limits and all(result.proves(name, limit) for name, result, limit in limits)
-        else "not_shown"
-    )
+    return "shown" if limits and all(limit.proven for limit in limits) else "not_shown"
 
 
-def _limits(required: Requirement, tpr: RateResult, fpr: RateResult) -> list[Limit]:
-    stated: list[tuple[Rate, RateResult, float | None]] = [
-        ("tpr", tpr, required.min_tpr),
-        ("fpr", fpr, required.max_fpr),
-    ]
-    return [(name, result, limit) for name, result, limit in stated if limit is not None]
+def _limits(
+    required: Requirement, tpr: RateResult, fpr: RateResult, voted: RateResult | None
+) -> list[_Limit]:
+    limits = []
+    if required.min_tpr is not None:
+        limits.append(_Limit("tpr", tpr, required.min_tpr))
+        limits += [_Limit("tpr", voted, required.min_tpr, voted=True)] if voted else []
+    if required.max_fpr is not None:
+        limits.append(_Limit("fpr", fpr, required.max_fpr))
+    return limits
 
 
-def _violations(required: Requirement, tpr: RateResult, fpr: RateResult) -> list[str]:
+def _violations(limits: Sequence[_Limit]) -> list[str]:
     reasons = []
-    for name, result, limit in _limits(required, tpr, fpr):
-        if (bound := result.disproves(name, limit)) is not None:
-            rate, side, sign = ("TPR", "most", ">=") if name == "tpr" else ("FPR", "least", "<=")
+    for one in limits:
+        if (bound := one.result.disproves(one.rate, one.limit)) is not None:
+            rate, side = ("TPR", "most") if one.rate == "tpr" else ("FPR", "least")
+            remedy = "fewer votes" if one.voted else "more margin or other sensors"
             reasons.append(
-                f"The test proves that the monitor misses {rate} {sign} {limit:g}: it measured "
-                f"{result.value:.3f}, and the true {rate} is at {side} {bound:.3f}. Choose again with more "
-                "margin or other sensors."
+                f"The test proves that the monitor misses {one}: it measured {one.result.value:.3f}, and the "
+                f"true {rate} is at {side} {bound:.3f}. Choose again with {remedy}."
             )
     return reasons
 
 
-def _proof(test: Answered, status: RequirementStatus, limits: list[Limit], obstacles: Sequence[str]) -> str:
+def _silence(monitor: Monitor, vote: Vote, voted: RateResult | None) -> list[Reason]:
+    """Rates inside their bands are worth nothing if the vote never turns them into an alarm."""
+    if voted is None or voted.value != 0:
+        return []
+    never = f"With {vote}, not one of the test's {count(voted.runs, 'fault')} raised the alarm."
+    if voted.cycles >= MIN_RUNS:
+        return [("FAIL", f"{never} Choose again with fewer votes.")]
+    events, test = monitor.alarm_events, monitor.bands.typical
+    in_runs = test is not None and test.faulty_cycles > test.faulty_runs
+    if not events.delay.caught.value if events else in_runs:
+        return [
+            ("INCONCLUSIVE", f"{never} Record faults for longer than the vote takes, or ask for fewer votes.")
+        ]
+    return []
+
+
+def _proof(test: Answered, status: RequirementStatus, limits: list[_Limit], obstacles: Sequence[str]) -> str:
     """What would prove the requirement, or how far its proof reaches; empty if there is nothing to say."""
     if status == "not_shown" and limits:
-        needs = [test.need(name, limit) for name, result, limit in limits if not result.proves(name, limit)]
-        return f"To prove the requirement: {'; '.join([*obstacles, *(need.in_words() for need in needs)])}."
-    known = any(one.counted == "runs" and test.of_usual_units(name) for name, one, _ in limits)
+        needs = [_need(test, limit, bool(obstacles)) for limit in limits if not limit.proven]
+        return f"To prove the requirement: {'; '.join([*obstacles, *needs])}."
+    known = any(one.result.counted == "runs" and test.of_usual_units(one.rate) for one in limits)
     if status == "shown" and test.unit is not None and known:
+        days = "" if test.day is None else f", on days like its {len(np.unique(test.day)):,}"
         return (
             f"The proof holds for new runs of the {count(len(np.unique(test.unit)), 'unit')} tested, which "
-            f"the design knew. For others, test on new units with {option('data')}; each then counts once."
+            f"the design knew{days}. For others, test on new units with {option('data')}; each then counts once."
         )
     return ""
+
+
+def _need(test: Answered, limit: _Limit, barred: bool) -> str:
+    """The runs are those that `plan` gives. Where that has no count, they are the fewest that could do."""
+    (counted, has), level = test.independent(limit.rate), test.model.level
+    groups, tally = f"{'faulty' if limit.rate == 'tpr' else 'healthy'} {counted}", f"this test has {has:,}"
+    flawless = flawless_needed(1 - limit.limit if limit.rate == "tpr" else limit.limit, level)
+    if flawless is None:
+        return f"no test can prove {limit}, so allow some errors"
+    if counted == "runs" and not (limit.voted or barred):
+        need = Planner.of(test.model)[limit.rate == "fpr"].to_show(limit.limit, level)
+        if need.runs:
+            return f"{limit} takes about {need.runs:,} {groups} ({tally})"
+        return f"no test is likely to prove {limit}, as {need.why_not}"
+    return f"{limit} takes {flawless:,} {groups} without an error ({tally})"
 
 
 def _band_findings(rates: Mapping[str, RateResult], one_sided: bool, notes: list[str]) -> Iterator[Reason]:

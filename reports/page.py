@@ -11,12 +11,12 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from ..core.advising import how_sure
 from ..core.monitor import Monitor
 from ..core.spelling import option
 from ..core.text import amount, count, percent, rough, stated_percent
 from ..core.validation.bands import Band
 from ..core.validation.evidence import VERDICT_WORDS
-from ..core.validation.offers import how_sure
 from ..core.verdict import Judgement
 from . import wording
 from .contents import Contents
@@ -77,7 +77,16 @@ def _environment() -> Environment:
         rough,
         wording.set_name,
     )
-    functions = (option, sensor_shares, bom_csv, explorer_data, gauges, how_sure, pareto_csv, wording.slopes)
+    functions = (
+        option,
+        sensor_shares,
+        bom_csv,
+        explorer_data,
+        gauges,
+        how_sure,
+        pareto_csv,
+        wording.slopes,
+    )
     environment.filters |= {function.__name__: function for function in filters}
     environment.filters |= {
         "inline_svg": lambda svg, prefix: Markup(inline_svg(svg, prefix)),

@@ -1,63 +1,42 @@
 """What a chosen design can be expected to do, and how far its data supports that."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
 from pathlib import Path
 
-from ..core.requirement import Requirement
-from ..core.validation.bands import BandModel, Bands
-from ..core.validation.evidence import EvidenceCheck
-from ..core.validation.rates import Breakdown, break_down
+from ..core.arrays import Bools
+from ..core.validation.bands import BandModel
+from ..core.validation.evidence import Evidence
+from ..core.validation.rates import break_down
 from ..data.cycles.cycles import Cycles
 from ..data.cycles.snapshot import Snapshot
-from .choice.design import Design
+from .choice.picking import Picked
 from .evidence import run_checks
 from .evidence.chosen_design import ChosenDesign
-from .prediction.band_fitting import fit_rates
-from .prediction.nested import Nested, validate
-from .prediction.refits import Refits
-from .sets.problem import Problem
+from .evidence.nested import validate
+from .prediction.rates_in_service import rates_in_service
 from .sets.tolerances import Statistics
-
-
-@dataclass(frozen=True)
-class Assessment:
-    """The figures and findings that a monitor's `bands` and `evidence` are made of."""
-
-    bands: BandModel
-    checks: tuple[EvidenceCheck, ...]
-    breakdown: Breakdown
-    refits: Refits
 
 
 def assess(
     snapshot: Snapshot,
-    problem: Problem,
-    requirement: Requirement,
-    design: Design,
+    picked: Picked,
     *,
     fixed_sensors: bool,
     shared_bom: bool = False,
-    detectors: int = 1,
+    other_faults: Mapping[str, Bools | None] | None = None,
     cache_dir: Path | None = None,
-) -> Assessment:
-    """The bands hold jointly over `detectors` such designs. No held-out cycle is scored."""
-    cycles, plan = snapshot.design, snapshot.study.validation
-    nested = validate(problem, cycles.values, requirement, design, plan.seed, cache_dir)
-    refits = Refits(problem, design, cycles)
-    seen, new_units = fit_rates(refits, nested)
-    bands = BandModel(
-        tpr=seen.tpr,
-        fpr=seen.fpr,
-        fault_types=seen.fault_types,
-        new_units=new_units,
-        level=plan.level,
-        detectors=detectors,
-        run_kind=cycles.run_kind,
-        validation=_validation(nested, fixed_sensors, design.threshold_given),
-        scope=_scope(cycles, covers_new_units=new_units is not None),
-    )
-    bands = bands.model_copy(update={"typical": _typical(bands, snapshot)})
-    breakdown = break_down(cycles.fault, refits.run_alarms, cycles.run, cycles.unit, cycles.label)
+) -> tuple[BandModel, Evidence]:
+    """The bands of the design `picked` from this `snapshot`, and its evidence. No held-out cycle is scored."""
+    cycles, design, forecast = snapshot.design, picked.design, picked.forecast
+    problem, requirement = picked.choice.problem, picked.choice.requirement
+    bands, test = forecast.bands(), snapshot.held_out if len(snapshot.held_out) else cycles
+    described = {
+        "validation": _validation(bands, fixed_sensors, design.threshold_given),
+        "scope": _scope(cycles, bands),
+        "typical": bands.limits(test.fault, test.run, test.unit, test.day),
+    }
+    bands = bands.model_copy(update=described)
+    breakdown = break_down(cycles.fault, forecast.alarm, cycles.run, cycles.unit, cycles.label)
     subject = ChosenDesign(
         problem=problem,
         design=design,
@@ -67,29 +46,21 @@ def assess(
         cycles=cycles,
         held_out=snapshot.held_out,
         statistics=Statistics.of(snapshot.catalog, snapshot.recipes),
-        refits=refits,
-        nested=nested,
+        forecast=forecast,
+        nested=validate(
+            problem, cycles.values, requirement, design, snapshot.study.validation.seed, cache_dir
+        ),
         bands=bands,
         breakdown=breakdown,
         fixed_sensors=fixed_sensors,
         shared_bom=shared_bom,
+        other_faults=other_faults or {},
     )
-    return Assessment(bands, tuple(run_checks(subject)), breakdown, refits)
+    return bands, Evidence.weigh(run_checks(subject), breakdown, rates_in_service(bands, requirement))
 
 
-def _validation(nested: Nested, fixed_sensors: bool, fixed_threshold: bool) -> str:
-    redone = {
-        (False, False): "the sensors and the threshold were chosen",
-        (True, False): "the threshold was chosen",
-        (False, True): "the sensors were chosen",
-        (True, True): "the model was grown",
-    }[fixed_sensors, fixed_threshold]
-    text = f"Nested validation: {redone} again {len(nested.trials)} times, and tested on runs left out."
-    if nested.shortlist:
-        text += (
-            f" As the search is large, each choice was among a shortlist of {nested.shortlist} sets, found "
-            "by a genetic search without those runs."
-        )
+def _validation(bands: BandModel, fixed_sensors: bool, fixed_threshold: bool) -> str:
+    text = f"The model was grown again and tested on {' and on '.join(('runs', *bands.held_out))} left out."
     given = ["sensors"] * fixed_sensors + ["threshold"] * fixed_threshold
     if given:
         picked = f"{' and the '.join(given)} {'were' if fixed_sensors else 'was'} picked"
@@ -97,7 +68,7 @@ def _validation(nested: Nested, fixed_sensors: bool, fixed_threshold: bool) -> s
     return text
 
 
-def _scope(cycles: Cycles, covers_new_units: bool) -> str:
+def _scope(cycles: Cycles, bands: BandModel) -> str:
     if cycles.run_kind == "cycles":
         return "The study names no runs, so the bands hold only if cycles are independent."
     if cycles.run_kind == "time_blocks":
@@ -105,11 +76,6 @@ def _scope(cycles: Cycles, covers_new_units: bool) -> str:
             f"Runs are blocks of time, so the bands speak only for {cycles.equipment()}, as set up that day."
         )
     runs = f"for new runs of {cycles.equipment()}, under the recorded conditions."
-    if covers_new_units:
-        return f"The bands speak {runs} New units widen them."
+    if bands.new_units:
+        return f"The bands speak {runs} New {' or '.join(bands.held_out)} widen them."
     return f"The bands speak only {runs}"
-
-
-def _typical(bands: BandModel, snapshot: Snapshot) -> Bands:
-    test = snapshot.held_out if len(snapshot.held_out) else snapshot.design
-    return bands.limits(test.fault, test.run, test.unit)

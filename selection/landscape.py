@@ -11,12 +11,12 @@ from ..core.arrays import Bools, Floats, Masks
 from ..core.monitor import Monitor
 from .choice.deciding_points import decides, deciding_frontier, sets_in_reserve
 from .choice.design import sensors_of
-from .choice.growing import grown
 from .choice.nearest import in_budget
 from .choice.rules import Criterion, as_good, cheapest_as_good, criterion_for, rates, within_limits
 from .confidence import MOST_BANDED, ConfidenceSelection, select_with_confidence
 from .engine import curves as set_curves
 from .engine import evaluate_sets
+from .growing import grown
 from .roc_bands import RocBands, design_bands
 from .rocchc.frontier import Frontier
 from .rocchc.hull import upper_hull

@@ -8,30 +8,36 @@ from math import prod
 from pathlib import Path
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, computed_field
 
+from ..core.advising import advice_on
+from ..core.arrays import Bools
 from ..core.errors import InputError, NoDesignError
 from ..core.features.grade import Grade
 from ..core.monitor import Monitor
 from ..core.requirement import Requirement
 from ..core.spelling import option, step
 from ..core.text import amount
+from ..core.validation.advice import Advice, Decision
+from ..core.validation.votes import Vote
 from ..core.workspace.files import write_files
 from ..core.workspace.layout import Layout
 from ..core.workspace.records import Record, overridden
+from ..data.cycles.snapshot import Snapshot
 from ..data.cycles.stored_results import detector_layouts
 from ..data.study.catalog import Catalog
 from ..selection.choice.decision import Choice
 from ..selection.choice.forest_offer import forest_offer
+from ..selection.choice.picking import Detection, pick
 from ..selection.engine import evaluate_sets
-from ..selection.prediction.forecast import Forecasts
-from ..selection.prediction.side_by_side import Detection, pick
+from ..selection.prediction.forecast import Forecaster
 from ..selection.sets.allowed import excluded_sets, missed_sets
 from ..selection.sets.preparation import searched_problem
 from .monitors import make_monitor
 from .workspace import Workspace
 
 log = logging.getLogger(__name__)
+_SECONDS_A_DAY = 86_400
 _CHOSEN_ALONE = (
     "This detector was chosen for its fault alone, so the parts of all faults together may not be the "
     "cheapest BOM, nor within its budget. Choose on the whole workspace to share them again."
@@ -49,6 +55,13 @@ class SharedBom(Record):
     grades: dict[str, Grade] = Field(default_factory=dict)
     chance_of_meeting: float | None = None
     """That all faults' limits hold together, if they do so independently; null without rate limits."""
+    advice_details: Advice
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def advice(self) -> Decision:
+        """`buy`, `try` or `do_not_buy`, for all faults together; `advice_details` says why."""
+        return self.advice_details.decision
 
 
 def choose_in(
@@ -68,10 +81,10 @@ def choose_in(
         )
     choices = []
     for detector in detectors:
-        stated = detector.snapshot().requirement
-        start = Requirement(cycles_per_day=stated.cycles_per_day) if ignore_requirement else stated
-        requirement = overridden(start, **options)
-        if requirement.choose_vote and not detector.snapshot().cycles.ordered:
+        snapshot = detector.snapshot()
+        start = Requirement() if ignore_requirement else snapshot.requirement
+        requirement = overridden(overridden(start, cycles_per_day=_pace(snapshot)), **options)
+        if requirement.choose_vote and not _in_order(snapshot):
             raise InputError(
                 "choose_vote: the vote can only be chosen from cycles in their order. Name the time of each "
                 "cycle in data.order."
@@ -95,7 +108,47 @@ def choose_in(
         remedies = [*untried, widen] if untried else []
         if len(choices) == 1 and threshold is None:
             remedies += forest_offer(choices[0].problem, choices[0].frontier, choices[0].requirement, None)
-        raise NoDesignError(" ".join((str(error), *remedies)), error.nearest) from error
+        if error.takes:
+            folder = top.fault_dir(error.fault) if error.fault and detectors != [top] else top.root
+            given: dict[str, object] = {
+                "sensors": sensors and ",".join(sensors),
+                "ignore_requirement": ignore_requirement,
+            }
+            given |= {
+                key: ":".join(map(str, one)) if isinstance(one, tuple) else one
+                for key, one in options.items()
+            }
+            given |= {"keep_vote": options.get("choose_vote") is False, **error.takes}
+            remedies.append(f"To take the best that can be had: `{step('choose', folder, **given)}`.")
+        raise error.reworded(" ".join((str(error), *remedies))) from error
+
+
+def _pace(snapshot: Snapshot) -> float | None:
+    """The cycles of a day in service. Windows follow each other without a pause."""
+    rate, stated = snapshot.study.data.rate, snapshot.requirement.cycles_per_day
+    return stated or (_SECONDS_A_DAY * rate / snapshot.window if rate and snapshot.window else None)
+
+
+def _in_order(snapshot: Snapshot) -> bool:
+    """Windows are cut in the order of their recording."""
+    return snapshot.cycles.ordered or snapshot.window is not None
+
+
+def _forecaster(snapshot: Snapshot, choice: Choice) -> Forecaster:
+    """A vote is chosen unasked where the pace is known, unless the study states one, even 1 of 1."""
+    required, runtime, study = choice.requirement, snapshot.study.runtime, snapshot.study
+    if (chosen := required.choose_vote) is None:
+        chosen = bool(required.cycles_per_day and _in_order(snapshot) and runtime.window == 1)
+        if chosen and snapshot.path.is_file():
+            chosen = not {"votes", "window"} & snapshot.present_study().runtime.model_fields_set
+    return Forecaster(
+        choice.problem,
+        replace(snapshot.design, ordered=_in_order(snapshot)),
+        required,
+        None if chosen else Vote(runtime.votes, runtime.window),
+        study.validation.level,
+        max(len(study.faults), 1),
+    )
 
 
 def _store(
@@ -111,16 +164,23 @@ def _store(
     for detector, choice in zip(detectors, choices, strict=True):
         snapshot = detector.snapshot()
         notes = (_CHOSEN_ALONE,) if snapshot.fault and not shared else ()
-        forecasts = Forecasts(choice.problem, snapshot.design)
         faults[snapshot.fault or ""] = Detection(
-            replace(choice, notes=notes), forecasts, snapshot.study.validation.holdout
+            replace(choice, notes=notes), _forecaster(snapshot, choice), snapshot.study.validation.holdout
         )
+    siblings = detectors if shared else _siblings(top)
     monitors = [
-        make_monitor(detector, picked, untried, named=named, shared=shared)
+        make_monitor(detector, picked, untried, _other_faults(detector, siblings), named=named, shared=shared)
         for detector, picked in zip(detectors, pick(faults, threshold).values(), strict=True)
     ]
     if not shared:
-        _require_same_parts(top, monitors[0])
+        _require_same_parts(top, siblings, monitors[0])
+    elif (whole := advice_on(monitors)).decision != "buy" and all(one.advice == "buy" for one in monitors):
+        doubt = whole.model_dump(include={"decision", "doubt", "next_step"})
+        monitors = [
+            one.model_copy(update={"advice_details": one.advice_details.model_copy(update=doubt)})
+            for one in monitors
+        ]
+    monitors = [one.identified(*own.chosen_before()) for one, own in zip(monitors, detectors, strict=True)]
     files: dict[Path, str] = {}
     for detector, monitor in zip(detectors, monitors, strict=True):
         files |= detector.files_for(monitor)
@@ -128,16 +188,28 @@ def _store(
     return shared_bom(detectors[0].snapshot().catalog, monitors) if shared else monitors[0]
 
 
-def _require_same_parts(workspace: Workspace, monitor: Monitor) -> None:
+def _siblings(workspace: Workspace) -> list[Workspace]:
+    """The folders of all faults, if this is one of them in its place."""
+    root = workspace.root.resolve()
+    detectors = Workspace(root.parent.parent).detectors() if workspace.snapshot().fault else []
+    return detectors if root in (detector.root for detector in detectors) else []
+
+
+def _other_faults(workspace: Workspace, siblings: Sequence[Workspace]) -> dict[str, Bools | None]:
+    """Which of its design cycles have each other fault of the study."""
+    own = workspace.snapshot()
+    found: dict[str, Bools | None] = dict.fromkeys(name for name in own.study.faults if name != own.fault)
+    for sibling in (one for one in siblings if one.root.name in found):
+        with suppress(InputError):
+            if np.array_equal((theirs := sibling.snapshot().design).origin, own.design.origin):
+                found[sibling.root.name] = theirs.fault
+    return found
+
+
+def _require_same_parts(workspace: Workspace, siblings: Sequence[Workspace], monitor: Monitor) -> None:
     """A fault that is chosen alone shares its device with the others, and a place holds one part."""
     catalog, root = workspace.snapshot().catalog, workspace.root.resolve()
-    if monitor.fault is None or not catalog.rivals():
-        return
-    whole = Workspace(root.parent.parent)
-    detectors = whole.detectors()
-    if root not in (detector.root for detector in detectors):
-        return
-    for other in (detector for detector in detectors if detector.root != root):
+    for other in (detector for detector in siblings if detector.root != root and catalog.rivals()):
         try:
             theirs = catalog.mask(other.monitor().sensors)
         except InputError:  # it has yet to be chosen, or chosen again
@@ -148,7 +220,7 @@ def _require_same_parts(workspace: Workspace, monitor: Monitor) -> None:
                 raise InputError(
                     f"{monitor.fault} would read {catalog.name(own)}, but {other.root.name} reads "
                     f"{catalog.name(taken)}, and a BOM holds one part for a place. Name that part in "
-                    f"{option('sensors')}, or choose for all faults with `{step('choose', whole.root)}`."
+                    f"{option('sensors')}, or choose for all faults with `{step('choose', root.parent.parent)}`."
                 )
 
 
@@ -170,6 +242,7 @@ def shared_bom(catalog: Catalog, monitors: Sequence[Monitor]) -> SharedBom:
         grades=catalog.grades(mask),
         faults={str(monitor.fault): monitor for monitor in monitors},
         chance_of_meeting=prod(chances) if chances else None,
+        advice_details=advice_on(monitors),
     )
 
 

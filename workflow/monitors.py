@@ -1,56 +1,53 @@
-"""From a picked design to the monitor that `choose` stores: its prediction, evidence, vote and notes."""
+"""From a picked design to the monitor that `choose` stores: its forecast, evidence, vote and advice."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
+from ..core.advising import advise
+from ..core.arrays import Bools
 from ..core.models.detector import new_detector
 from ..core.monitor import Monitor, Rule
 from ..core.runtime import Limits, RuntimeSettings
+from ..core.spelling import option
 from ..core.validation.alarm_events import AlarmEvents
-from ..core.validation.evidence import Evidence
 from ..data.cycles.snapshot import Snapshot
 from ..deploy.runtime.effects import measure_runtime
 from ..deploy.runtime.sensor_limits import fit_runtime
 from ..selection.assessment import assess
 from ..selection.choice.design import spare_sensors
 from ..selection.choice.forest_offer import forest_offer
+from ..selection.choice.picking import Picked
 from ..selection.choice.rules import rule_in_words
-from ..selection.prediction.alarm_events import alarm_events
-from ..selection.prediction.caveats import alarm_caveats, rate_caveats, reconciled, require_assured
-from ..selection.prediction.rates_in_service import in_service
-from ..selection.prediction.refits import Refits
-from ..selection.prediction.side_by_side import Picked
-from ..selection.prediction.votes import Vote
 from .workspace import Workspace
 
 log = logging.getLogger(__name__)
 
 
 def make_monitor(
-    workspace: Workspace, picked: Picked, untried: Sequence[str], *, named: bool, shared: bool
+    workspace: Workspace,
+    picked: Picked,
+    untried: Sequence[str],
+    other_faults: Mapping[str, Bools | None],
+    *,
+    named: bool,
+    shared: bool,
 ) -> Monitor:
     """The monitor of the design `picked` in this `workspace`, with notes on the sets left `untried`.
 
-    `named` says that the user gave the sensors, and `shared` that several faults settled them together.
+    `named` says that the user gave the sensors, and `shared` that several faults settled them together. It
+    has yet to be `identified`.
     """
-    snapshot, choice, design = workspace.snapshot(), picked.choice, picked.design
+    snapshot, choice, design, forecast = workspace.snapshot(), picked.choice, picked.design, picked.forecast
     problem, requirement, catalog = choice.problem, choice.requirement, snapshot.catalog
-    assessment = assess(
+    bands, evidence = assess(
         snapshot,
-        problem,
-        requirement,
-        design,
+        picked,
         fixed_sensors=named,
         shared_bom=shared,
-        detectors=max(1, len(snapshot.study.faults)),
+        other_faults=other_faults,
         cache_dir=workspace.cache_dir,
     )
-    bands = assessment.bands
-    picked = reconciled(picked, bands)
-    require_assured(picked, bands, snapshot)
-
-    refits = assessment.refits
-    events, stated = _events(snapshot, picked, refits), _stated_runtime(snapshot)
+    events, stated = forecast.events, _stated_runtime(snapshot)
     if events:
         stated = stated.model_copy(update={"votes": events.votes, "window": events.window})
     features = [catalog.features[column] for column in design.model.features_read()]
@@ -59,7 +56,7 @@ def make_monitor(
         stated, detector.features, snapshot.recipes, snapshot.design, snapshot.sample_counts
     )
     effect = measure_runtime(
-        stated, features, snapshot.recipes, snapshot.design, snapshot.design_fold, refits.run_alarms
+        stated, features, snapshot.recipes, forecast.source.cycles, snapshot.design_fold, forecast.vote_effect
     )
 
     notes = [
@@ -68,14 +65,13 @@ def make_monitor(
         *choice.notes,
         *design.notes,
         *spare_sensors(catalog, design, problem.limits.trigger),
-        *rate_caveats(picked, bands, snapshot),
-        *alarm_caveats(events, requirement, bands, snapshot.study.runtime),
+        *(_notes_on_vote(events, snapshot.study.runtime) if events and requirement.choose_vote else ()),
     ]
     if not (named or shared or design.threshold_given):
         notes += forest_offer(problem, choice.frontier, design.aim or requirement, design.mask)
     for note in notes:
         log.warning(note)
-    return Monitor(
+    monitor = Monitor(
         **dict(detector),
         fault=snapshot.fault,
         sensors=catalog.names(design.mask),
@@ -93,7 +89,7 @@ def make_monitor(
         rule=_rule(picked, named),
         cross_validated=design.cross_validated,
         bands=bands,
-        evidence=Evidence.weigh(assessment.checks, assessment.breakdown, in_service(bands, requirement)),
+        evidence=evidence,
         chance_of_meeting=picked.chance,
         assurance=picked.assurance,
         alarm_events=events,
@@ -101,7 +97,8 @@ def make_monitor(
         simulated=snapshot.study.simulated,
         snapshot_id=snapshot.id,
         selection_id=workspace.selection().id,
-    ).identified(*workspace.chosen_before())
+    )
+    return monitor.model_copy(update={"advice_details": advise(monitor, forecast.limits())})
 
 
 def _stated_runtime(snapshot: Snapshot) -> RuntimeSettings:
@@ -116,17 +113,20 @@ def _stated_runtime(snapshot: Snapshot) -> RuntimeSettings:
     return stated.model_copy(update={"limits": inherited | stated.limits})
 
 
-def _events(snapshot: Snapshot, picked: Picked, refits: Refits) -> AlarmEvents | None:
-    if not snapshot.design.ordered:
-        return None
-    stated, level = snapshot.study.runtime, snapshot.study.validation.level
-    vote = Vote(stated.votes, stated.window)
-    return alarm_events(snapshot.design, refits.service_alarms, vote, picked.choice.requirement, level)
+def _notes_on_vote(chosen: AlarmEvents, stated: RuntimeSettings) -> Iterator[str]:
+    if chosen.window == 1 and chosen.events and not chosen.limit_shown:
+        yield (
+            "No vote was found that lowers the false alarms without losing faults. A window can be no longer "
+            f"than {option('max_delay')} or a typical run, so allow more delay, or record longer runs."
+        )
+    if stated.window > 1:
+        yield f"The vote was chosen, so the study's {stated.votes} of {stated.window} is not used."
 
 
 def _rule(picked: Picked, named: bool) -> Rule:
     choice, design = picked.choice, picked.design
-    reason = choice.reason or rule_in_words(design.rule, choice.requirement, choice.problem.catalog.cost.unit)
+    unit = choice.problem.catalog.cost.unit
+    reason = choice.reason or rule_in_words(design.rule, choice.requirement, unit, choice.bar.chance)
     if design.threshold_given and named:
         text = "The sensors and the threshold were given, so no rule was applied."
     elif design.threshold_given:

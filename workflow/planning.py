@@ -3,16 +3,15 @@
 from collections.abc import Sequence
 from typing import Annotated
 
-import numpy as np
 from pydantic import Field
 
 from ..core.errors import InputError
 from ..core.requirement import Requirement
 from ..core.spelling import option
+from ..core.validation.alarm_events import clean_days
 from ..core.validation.bands import BandModel, RateModel
+from ..core.validation.planning import Need, Planner
 from ..core.workspace.records import Record
-from ..selection.prediction.alarm_events import clean_days
-from ..selection.prediction.planning import Need, Planner
 from .workspace import Workspace
 
 Inside = Annotated[float, Field(gt=0, lt=1)]
@@ -60,8 +59,7 @@ def plan_from_guesses(question: Question) -> Plan:
             f"plan: nothing says which rates to expect. Give a workspace, or "
             f"{option('tpr')} and {option('fpr')}."
         )
-    length = question.cycles_per_run or 1
-    if length > 1 and question.correlation is None:
+    if (question.cycles_per_run or 1) > 1 and question.correlation is None:
         raise InputError(
             f"{option('cycles_per_run')}: what further cycles of a run are worth depends on how "
             "alike they are. "
@@ -74,19 +72,16 @@ def plan_from_guesses(question: Question) -> Plan:
     note = (
         "The rates are taken as known exactly. A real design's bands are wider, so plan again after `choose`."
     )
-    return _plan(question, BandModel(tpr=tpr, fpr=fpr), Requirement(), (length, length), [note])
+    return _plan(question, BandModel(tpr=tpr, fpr=fpr), Requirement(), [note])
 
 
 def plan_from_monitor(workspace: Workspace, question: Question) -> Plan:
-    monitor, design = workspace.monitor(), workspace.snapshot().design
-    faulty, healthy = (
-        question.cycles_per_run or round(rows.sum() / len(np.unique(design.run[rows])))
-        for rows in (design.fault, ~design.fault)
-    )
+    monitor = workspace.monitor()
     notes = [monitor.bands.scope]
-    if design.run_kind == "time_blocks":
+    if monitor.bands.run_kind == "time_blocks":
         notes.append("Time blocks can catch a change, but only separate runs can prove a requirement.")
-    planned = _plan(question, monitor.bands, monitor.requirement, (faulty, healthy), notes)
+    hidden = monitor.alarm_events.hidden if monitor.alarm_events else None
+    planned = _plan(question, monitor.bands, monitor.requirement, notes, hidden)
     if monitor.evidence.verdict == "not_established":
         planned = _without_proofs(planned, "the evidence is not established, and a test may share its flaw")
         return planned.model_copy(update={"first": monitor.evidence.next_experiment})
@@ -108,13 +103,11 @@ def _enough(needs: Sequence[Need], rate: str) -> int | None:
 
 
 def _plan(
-    question: Question, bands: BandModel, stated: Requirement, lengths: tuple[int, int], notes: list[str]
+    question: Question, bands: BandModel, stated: Requirement, notes: list[str], hidden: float | None = None
 ) -> Plan:
     confidence = question.confidence or bands.level
-    goals = (
-        (Planner("TPR", bands.tpr, lengths[0], question.power), question.min_tpr or stated.min_tpr),
-        (Planner("FPR", bands.fpr, lengths[1], question.power), question.max_fpr or stated.max_fpr),
-    )
+    tpr, fpr = Planner.of(bands, question.power, question.cycles_per_run)
+    goals = (tpr, question.min_tpr or stated.min_tpr), (fpr, question.max_fpr or stated.max_fpr)
     needs = [planner.to_detect(question.drop, bands.tail) for planner, _ in goals]
     needs += [planner.to_show(limit, confidence) for planner, limit in goals if limit is not None]
     most_alarms = question.max_alarms_per_month or stated.max_alarms_per_month
@@ -128,5 +121,5 @@ def _plan(
         confidence=confidence,
         notes=tuple(filter(None, notes)),
         max_alarms_per_month=most_alarms,
-        clean_days=clean_days(most_alarms, confidence) if most_alarms else None,
+        clean_days=clean_days(most_alarms, confidence, hidden) if most_alarms else None,
     )

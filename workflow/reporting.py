@@ -4,9 +4,12 @@ import logging
 from pathlib import Path
 from typing import get_args
 
+from pydantic import computed_field
+
 from ..core.errors import InputError, StaleError, closest
 from ..core.monitor import Monitor
 from ..core.progress import task
+from ..core.validation.advice import Advice, Decision
 from ..core.workspace.files import AnyPath, write_files
 from ..core.workspace.records import Record
 from ..data.cycles.examples import Examples, read_examples
@@ -44,6 +47,17 @@ class Run(Record):
     monitor: Monitor | SharedBom
     hil: HilResult
     report: Path
+    advice_details: Advice
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def advice(self) -> Decision:
+        """That on the design, or `do_not_buy` if the device failed its test."""
+        return self.advice_details.decision
+
+    @property
+    def exit_status(self) -> int:
+        return self.hil.exit_status or self.advice_details.exit_status
 
 
 def write_report(workspace: AnyPath, figures: str | None) -> Report:

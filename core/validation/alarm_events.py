@@ -1,10 +1,13 @@
 """Alarms as a plant counts them: how often the vote calls someone out, and how soon after a fault."""
 
+from math import ceil, log
+
 from ..requirement import Requirement
 from ..spelling import option
 from ..text import count, rough
 from ..workspace.records import Record
-from .evidence import Estimate
+from .bands import Estimate, RateModel
+from .votes import Vote
 
 DAYS_PER_MONTH = 30
 
@@ -36,7 +39,6 @@ class AlarmEvents(Record):
     votes: int
     window: int
     vote_chosen: bool
-    """If so, the figures come from choosing the vote again without the runs that it is then tried on."""
     events: int
     """How often the vote went into alarm on the healthy cycles."""
     healthy_cycles: int
@@ -51,6 +53,14 @@ class AlarmEvents(Record):
     clean_days_needed: int | None = None
     """The days of healthy running without one event that would show that limit."""
     delay: Delay
+    per_cycle: RateModel | None = None
+    """The forecast that `per_month` is read from: of the events in one healthy cycle."""
+    hidden: float | None = None
+    """The events that a recording without any, in runs like these, still allows at the bands' level."""
+
+    @property
+    def vote(self) -> Vote:
+        return Vote(self.votes, self.window)
 
     def too_many(self, limit: float | None) -> bool:
         """Whether the events a month are above this `limit` beyond chance."""
@@ -58,16 +68,18 @@ class AlarmEvents(Record):
 
     def in_words(self, requirement: Requirement) -> str:
         """The false alarm events, held against the `requirement`'s limit on them."""
-        vote = f"the {self.votes}-of-{self.window} vote" if self.window > 1 else "no vote"
-        seen = count(self.events, "event")
+        vote, seen = self.vote, count(self.events, "event")
         if not (self.per_month and self.days):
             return (
                 f"With {vote}, {count(self.healthy_cycles, 'healthy cycle')} gave {seen} of false alarm. "
                 f"{option('cycles_per_day')} turns that into events a month."
             )
+        most, recorded = rough(self.per_month.high), f"{rough(self.days)} healthy days"
         text = (
             f"With {vote}, expect about {rough(self.per_month.value)} false alarm events a month, and at "
-            f"most {rough(self.per_month.high)}: {rough(self.days)} healthy days gave {seen}."
+            f"most {most}: {recorded} gave {seen}."
+            if self.events
+            else f"With {vote}, {recorded} gave no false alarm event, which still allows {most} a month."
         )
         limit = requirement.max_alarms_per_month
         if limit is None:
@@ -76,5 +88,12 @@ class AlarmEvents(Record):
             return f"{text} That shows the limit of {limit:g}."
         if self.too_many(limit):
             return f"{text} That breaks the limit of {limit:g}."
-        days = count(self.clean_days_needed or 0, "day")
-        return f"{text} Showing the limit of {limit:g} takes {days} without one."
+        return f"{text} That does not show the limit of {limit:g}."
+
+
+def clean_days(limit: float, confidence: float, hidden: float | None = None) -> int:
+    """The days without an event that show at most `limit` events a month.
+
+    That is Poisson's bound at this `confidence`, unless a design's `hidden` events are more.
+    """
+    return ceil(max(-log(1 - confidence), hidden or 0) * DAYS_PER_MONTH / limit)

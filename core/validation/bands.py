@@ -1,15 +1,17 @@
 """Prediction bands: the frozen model of each rate, and the limits that follow for a given test.
 
-Limits depend on the model and on how the test's cycles fall into classes, runs and units. They never
+Limits depend on the model and on how the test's cycles fall into classes, runs, units and days. They never
 depend on what the monitor said about those cycles. docs/bands.md derives the formulas.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from math import prod
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from pydantic import Field
 
 from ..arrays import Bools, Floats, Ints
@@ -17,9 +19,19 @@ from ..workspace.records import Record
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Names = NDArray[Any]
-"""The run or the unit of each cycle, as text or as codes."""
+"""The run, the unit or the day of each cycle, as text or as codes."""
+Factor = Literal["units", "days"]
+"""What runs may have in common, and a monitor in service will meet anew."""
 NOTICED = 0.8
 """A test notices a change if it fails at least this often."""
+
+
+def codes_of(first: Names, *others: Names) -> Ints:
+    """Codes from 0, equal for the cycles that agree in all these names."""
+    codes = np.unique(first, return_inverse=True)[1].astype(np.int64)
+    for names in others:
+        codes = codes_of(codes * len(codes) + codes_of(names))
+    return codes
 
 
 class Band(Record):
@@ -27,43 +39,77 @@ class Band(Record):
     high: float
 
 
+class Estimate(Record):
+    """An expected value, and an interval at the bands' level for the truth."""
+
+    value: float
+    low: float
+    high: float
+
+    def times(self, factor: float) -> "Estimate":
+        return Estimate(**{end: value * factor for end, value in self})
+
+
 @dataclass(frozen=True, eq=False)
 class Grouping:
-    """How the cycles of one class fall into runs and units."""
+    """How the cycles of one class fall into runs, units and days."""
 
     runs: Ints
     """The cycles of each run."""
     units: Mapping[str, float] = field(default_factory=dict)
     """Each unit's share of the cycles; empty if units are not named."""
+    days: Mapping[str, float] = field(default_factory=dict)
+    in_one_unit_and_day: float = 0.0
+    """The chance that two cycles have both in common."""
 
     @classmethod
-    def of(cls, run: Names, unit: Names | None = None) -> Self:
-        names, sizes = np.unique([] if unit is None else unit, return_counts=True)
-        shares = {str(name): int(size) / len(run) for name, size in zip(names, sizes, strict=True)}
-        return cls(np.unique(run, return_counts=True)[1], shares)
+    def of(cls, run: Names, unit: Names | None = None, day: Names | None = None) -> Self:
+        def shares(group: Names | None) -> dict[str, float]:
+            names, sizes = np.unique([] if group is None else group, return_counts=True)
+            return {str(name): int(size) / len(run) for name, size in zip(names, sizes, strict=True)}
+
+        both = {} if unit is None or day is None else shares(codes_of(unit, day))
+        in_both = sum(share**2 for share in both.values())
+        return cls(np.unique(run, return_counts=True)[1], shares(unit), shares(day), in_both)
 
     @classmethod
     def even(cls, runs: int, cycles_per_run: int) -> Self:
         return cls(np.full(runs, cycles_per_run, np.int64))
 
-    @property
+    @cached_property
     def cycles(self) -> int:
         return int(self.runs.sum())
 
-    def effective_cycles(
-        self, run_correlation: float, unit_correlation: float = 0.0, usual: Mapping[str, float] | None = None
-    ) -> float:
-        """How many independent cycles would give a rate as steady as these do (Kish's design effect).
+    @cached_property
+    def in_one_run(self) -> float:
+        """The chance that two cycles have their run in common."""
+        return float(((self.runs / self.cycles) ** 2).sum())
 
-        Differences between units cancel as far as these cycles have the `usual` mix of them.
+    def variances(
+        self, run: ArrayLike, unit: ArrayLike, day: ArrayLike, usual: Mapping[str, float] | None = None
+    ) -> Floats:
+        """What the runs, the units and the days add to a rate's variance, as shares of one cycle's.
+
+        The arguments are the correlation within each (Kish's design effect). Differences between units
+        cancel as far as these cycles have the `usual` mix of them.
         """
-        in_one_run = float(((self.runs / self.cycles) ** 2).sum())
         usual = usual if usual and self.units else {}
         imbalance = sum(
             (self.units.get(name, 0) - usual.get(name, 0)) ** 2 for name in {**usual, **self.units}
         )
-        variance = (1 - run_correlation) / self.cycles + run_correlation * in_one_run
-        return 1 / min(variance + unit_correlation * max(imbalance - in_one_run, 0.0), 1.0)
+        in_unit, in_day, in_both = (
+            max(pairs - self.in_one_run, 0.0)
+            for pairs in (imbalance, sum(share**2 for share in self.days.values()), self.in_one_unit_and_day)
+        )
+        run, unit, day = np.broadcast_arrays(run, unit, day)
+        of_runs = (1 - run) / self.cycles + run * self.in_one_run
+        return np.array([of_runs, unit * in_unit, day * in_day - np.minimum(unit, day) * in_both])
+
+    def effective_cycles(
+        self, run: float, unit: float = 0.0, day: float = 0.0, usual: Mapping[str, float] | None = None
+    ) -> float:
+        """How many independent cycles would give a rate as steady as these do. See `variances`."""
+        return 1 / min(float(self.variances(run, unit, day, usual).sum()), 1.0)
 
 
 class RateModel(Record):
@@ -76,11 +122,38 @@ class RateModel(Record):
     """Between the alarms of two cycles of one run."""
     unit_correlation: Share = 0.0
     """Between the alarms of two cycles of one unit, in different runs."""
+    day_correlation: Share = 0.0
+    """Likewise of one day, for days that were not recorded."""
     units: dict[str, Share] = Field(default_factory=dict)
     """The mix of units that `centre` describes; empty for units in general."""
 
+    @classmethod
+    def of_any(cls, models: Sequence["RateModel"]) -> Self:
+        """Of the rate at which any of these independent `models` alarms."""
+        silent = prod(1 - one.centre for one in models)
+        squared = prod((1 - one.centre) * (1 - one.centre * one.weight / (one.weight + 1)) for one in models)
+        return cls(centre=1 - silent, weight=silent * (1 - silent) / max(squared - silent**2, 1e-18) - 1)
+
+    def chance_below(self, rate: float) -> float:
+        """That the true rate is below this."""
+        from scipy.special import betainc
+
+        return float(
+            betainc(self.weight * self.centre, self.weight * (1 - self.centre), min(max(rate, 0), 1))
+        )
+
+    def true_rate(self, level: float) -> Estimate:
+        """The centre, and the range that holds the true rate with a chance of `level`."""
+        from scipy.special import betaincinv
+
+        ends = (1 - level) / 2, (1 + level) / 2
+        low, high = betaincinv(self.weight * self.centre, self.weight * (1 - self.centre), ends).tolist()
+        return Estimate(value=self.centre, low=min(low, self.centre), high=max(high, self.centre))
+
     def effective_cycles(self, test: Grouping) -> float:
-        return test.effective_cycles(self.run_correlation, self.unit_correlation, self.units)
+        return test.effective_cycles(
+            self.run_correlation, self.unit_correlation, self.day_correlation, self.units
+        )
 
     def unseen(self, test: Grouping) -> set[str]:
         """The test's units that the design never saw in this class."""
@@ -152,7 +225,7 @@ class Bands(Record):
 
 
 class BandModel(RateModels):
-    """`tpr` and `fpr` predict new runs of the units that the design saw."""
+    """`tpr` and `fpr` predict new runs of the units and the days that the design saw."""
 
     method: Literal[1] = 1
     level: Annotated[float, Field(ge=0.5, lt=1)] = 0.95
@@ -160,7 +233,11 @@ class BandModel(RateModels):
     detectors: Annotated[int, Field(ge=1)] = 1
     run_kind: Literal["declared", "time_blocks", "cycles"] = "declared"
     new_units: RateModels | None = None
-    """For units that the design never saw; null if it had too few to hold any out."""
+    """For units and days that the design never saw; null if it had too few to hold any out."""
+    held_out: tuple[Factor, ...] = ("units",)
+    """Which of the two `new_units` speaks for."""
+    days: tuple[str, ...] = ()
+    """Those of the design."""
     validation: str = ""
     """How the rates were estimated, in words."""
     scope: str = ""
@@ -176,14 +253,35 @@ class BandModel(RateModels):
         """
         return (1 - self.level) / ((8 if self.fault_types else 4) * self.detectors)
 
+    @property
+    def in_service(self) -> RateModels:
+        """The models that the range, the chance and the advice are read from."""
+        return self.new_units or self
+
+    def speaks_for_new(self, factor: Factor) -> bool:
+        return self.new_units is not None and factor in self.held_out
+
+    def new_days(self, test: Grouping) -> set[str]:
+        """The test's days that the design never saw."""
+        return test.days.keys() - set(self.days) if self.days else set()
+
+    def _sources(self, seen: RateModel, test: Grouping) -> list[RateModels]:
+        """Those that apply to these cycles of `seen`'s class: none if they are of new units that have none."""
+        unseen = seen.unseen(test)
+        if unseen and not self.speaks_for_new("units"):
+            return []
+        if unseen or (self.new_days(test) and self.speaks_for_new("days")):
+            return [self.in_service, *([self] if len(unseen) < max(len(test.units), 1) else [])]
+        return [self]
+
     def fault_type_band(self, name: str, faulty: Grouping, test: Grouping) -> tuple[RateModel, Band] | None:
         """The model and the band of the `test` cycles of this type, among all the `faulty` ones.
 
         Only a loss counts, so the band reaches up to 1.
         """
-        sources: list[RateModels] = [self]
-        if self.tpr.unseen(faulty):
-            sources = [self.new_units, self] if self.new_units else []
+        sources = self._sources(self.tpr, faulty)
+        if sources and sources[-1] is not self:
+            sources.append(self)  # a type has too few runs for the other's band to be the wider for certain
         tail = (1 - self.level) / (2 * self.detectors * max(len(self.fault_types), 1))
         models = [source.fault_types[name] for source in sources if name in source.fault_types]
         if not models or len(models) < len(sources):
@@ -191,17 +289,12 @@ class BandModel(RateModels):
         return models[0], Band(low=min(model.band(test, tail).low for model in models), high=1.0)
 
     def models(self, rate: Literal["tpr", "fpr"], test: Grouping) -> list[RateModel]:
-        """The models that apply to these cycles: two for a mix of units, none if new units have none."""
-        seen: RateModel = getattr(self, rate)
-        if not (unseen := seen.unseen(test)):
-            return [seen]
-        if self.new_units is None:
-            return []
-        return [getattr(self.new_units, rate), *([seen] if len(unseen) < len(test.units) else [])]
+        """Those that apply to these cycles. Of two, the test gets the band that spans both."""
+        return [getattr(source, rate) for source in self._sources(getattr(self, rate), test)]
 
-    def limits(self, fault: Bools, run: Names, unit: Names | None = None) -> Bands:
+    def limits(self, fault: Bools, run: Names, unit: Names | None = None, day: Names | None = None) -> Bands:
         def band(rate: Literal["tpr", "fpr"], rows: Bools) -> Band | None:
-            test = Grouping.of(run[rows], None if unit is None else unit[rows])
+            test = Grouping.of(run[rows], *(None if names is None else names[rows] for names in (unit, day)))
             if not rows.any() or not (models := self.models(rate, test)):
                 return None
             bands = [model.band(test, self.tail) for model in models]

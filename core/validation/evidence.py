@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Literal, Self
 
 from ..workspace.records import Record
-from .bands import Band
+from .bands import Band, Estimate
 from .rates import Breakdown
 
 EvidenceVerdict = Literal["supported", "pilot_only", "not_established"]
@@ -39,14 +39,16 @@ class EvidenceCheck(Record):
     remedy: str | None = None
     """The experiment, or the input, that would settle it."""
     table: CheckTable | None = None
+    gravity: int = 0
+    """Of outcomes that allow the same verdict, that with the most is named first."""
 
 
-class Estimate(Record):
-    """An expected value, and an interval at the bands' level for the truth."""
-
-    value: float
-    low: float
-    high: float
+def gravest_first(checks: Sequence[EvidenceCheck]) -> list[EvidenceCheck]:
+    """Those that limit the verdict."""
+    return sorted(
+        (check for check in checks if check.allows != "supported"),
+        key=lambda check: (WEAKEST_FIRST.index(check.allows), check.status == "not_checked", -check.gravity),
+    )
 
 
 class RatesInService(Record):
@@ -76,10 +78,7 @@ class Evidence(Record):
     @classmethod
     def weigh(cls, checks: Sequence[EvidenceCheck], breakdown: Breakdown, service: RatesInService) -> Self:
         """The verdict is the weakest that any check allows, so no check can make up for another."""
-        limiting = sorted(
-            (check for check in checks if check.allows != "supported"),
-            key=lambda check: (WEAKEST_FIRST.index(check.allows), check.status == "not_checked"),
-        )
+        limiting = gravest_first(checks)
         verdict = limiting[0].allows if limiting else "supported"
         remedies = dict.fromkeys(c.remedy for c in limiting if c.allows == verdict and c.remedy)
         return cls(

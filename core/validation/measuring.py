@@ -7,10 +7,11 @@ from typing import Literal
 
 import numpy as np
 
-from ..arrays import Bools, Floats
+from ..arrays import Bools
 from ..workspace.records import Record
-from .bands import Band, BandModel, Bands, Grouping, Names, RateModel
-from .proof import flawless_needed, lower_bound, runs_needed, upper_bound
+from .bands import Band, BandModel, Bands, Grouping, Names, RateModel, codes_of
+from .proof import lower_bound, upper_bound
+from .votes import Timeline, Vote
 
 Rate = Literal["tpr", "fpr"]
 Counted = Literal["runs", "units"]
@@ -47,32 +48,6 @@ class RateResult(Record):
         return best if (best < limit if rate == "tpr" else best > limit) else None
 
 
-@dataclass(frozen=True)
-class ProofNeed:
-    """The runs or units that would prove a limit: if none erred, and if they were like the test's."""
-
-    rate: Rate
-    limit: float
-    counted: Counted
-    has: int
-    flawless: int | None
-    as_measured: int | None
-
-    def in_words(self) -> str:
-        sign, state = ("TPR >=", "faulty") if self.rate == "tpr" else ("FPR <=", "healthy")
-        goal, groups, has = f"{sign} {self.limit:g}", f"{state} {self.counted}", f"this test has {self.has:,}"
-        if self.flawless is None:
-            return f"no test can prove {goal}, so allow some errors"
-        if self.as_measured is None and self.has:
-            return (
-                f"{goal} needs a better rate than was measured, and {self.flawless:,} {groups} even without "
-                f"an error ({has})"
-            )
-        if self.as_measured is None or self.as_measured <= self.flawless:
-            return f"{goal} takes {self.flawless:,} {groups} without an error ({has})"
-        return f"{goal} takes about {self.as_measured:,} {groups} like these ({has})"
-
-
 @dataclass(frozen=True, eq=False)
 class Answered:
     """Labelled cycles with a monitor's alarms, and the `model` of its bands."""
@@ -82,10 +57,11 @@ class Answered:
     alarm: Bools
     run: Names
     unit: Names | None
+    day: Names | None = None
 
     @cached_property
     def bands(self) -> Bands:
-        return self.model.limits(self.fault, self.run, self.unit)
+        return self.model.limits(self.fault, self.run, self.unit, self.day)
 
     def measure(self, rate: Rate) -> RateResult:
         """That `rate` over all cycles of its class."""
@@ -94,12 +70,40 @@ class Answered:
             return RateResult()
         models = self.model.models(rate, self._grouping(rows))
         result = self._against(rate, rows, models[0] if models else None, getattr(self.bands, rate))
-        counted, errors, sizes = self._independent(rate)
-        # Every limit must be shown, but any one violation fails the test, so those share their chance.
-        doubt = (1 - self.model.level) / (2 * self.model.detectors)
-        least, most = lower_bound(errors, sizes, 1 - doubt), upper_bound(errors, sizes, self.model.level)
+        counted, group = self._independent(rate)
+        least, most = self._bounds(self.alarm[rows] != self.fault[rows], group[rows])
         bounds = Band(low=1 - most, high=1 - least) if rate == "tpr" else Band(low=least, high=most)
         return result.model_copy(update={"bounds": bounds, "counted": counted})
+
+    def voted(self, vote: Vote, max_delay: int | None) -> RateResult:
+        """The share of faults in which the `vote` alarms in time. `cycles` counts those that outlast it.
+
+        A fault that ends sooner proves nothing for the vote, and nothing against it.
+        """
+        if not self.fault.any():
+            return RateResult()
+        timeline = Timeline.of(self.fault, None if self.model.run_kind == "cycles" else self.run, self.unit)
+        lost = np.isinf(timeline.delays(self.alarm, vote.window, max_delay)[vote.votes - 1])
+        telling = timeline.faulty.sizes >= (max_delay or vote.window)
+        counted, group = self._independent("tpr")
+        group = group[timeline.faulty.first_rows]
+        least = self._bounds((lost & telling)[telling | ~lost], group[telling | ~lost])[0]
+        return RateResult(
+            value=1 - float(lost.mean()),
+            cycles=int(telling.sum()),
+            runs=len(lost),
+            bounds=Band(low=1 - self._bounds(lost, group)[1], high=1 - least),
+            counted=counted,
+        )
+
+    def _bounds(self, wrong: Bools, group: Names) -> tuple[float, float]:
+        """The least and the most that the true error rate can be, if each `group` is one draw."""
+        if not len(wrong):
+            return 0.0, 1.0
+        errors, sizes = np.bincount(codes_of(group), wrong), np.bincount(codes_of(group))
+        # Every limit must be shown, but any one violation fails the test, so those share their chance.
+        doubt = (1 - self.model.level) / (2 * self.model.detectors)
+        return lower_bound(errors, sizes, 1 - doubt), upper_bound(errors, sizes, self.model.level)
 
     def fault_types(self, label: Names | None) -> dict[str, RateResult]:
         """The TPR of each type that `label` names or that has a band; nothing if there is but one."""
@@ -113,12 +117,10 @@ class Answered:
             results[str(name)] = self._against("tpr", rows, *banded or (None, None))
         return results
 
-    def need(self, rate: Rate, limit: float) -> ProofNeed:
-        """What would prove the `rate` to be within its `limit`."""
-        counted, errors, sizes = self._independent(rate)
-        allowed, level = 1 - limit if rate == "tpr" else limit, self.model.level
-        as_measured = runs_needed(errors, sizes, allowed, level) if len(sizes) else None
-        return ProofNeed(rate, limit, counted, len(sizes), flawless_needed(allowed, level), as_measured)
+    def independent(self, rate: Rate) -> tuple[Counted, int]:
+        """What a proof counts in this class, and how many the test has."""
+        counted, group = self._independent(rate)
+        return counted, len(np.unique(group[self._rows(rate)]))
 
     def of_usual_units(self, rate: Rate) -> bool:
         """Whether this class's runs could come from the design's units: none is new, and none is spared."""
@@ -153,7 +155,8 @@ class Answered:
         return self.fault if rate == "tpr" else ~self.fault
 
     def _grouping(self, rows: Bools) -> Grouping:
-        return Grouping.of(self.run[rows], None if self.unit is None else self.unit[rows])
+        unit, day = (None if names is None else names[rows] for names in (self.unit, self.day))
+        return Grouping.of(self.run[rows], unit, day)
 
     def _against(self, rate: Rate, rows: Bools, model: RateModel | None, band: Band | None) -> RateResult:
         test, value = self._grouping(rows), int(self.alarm[rows].sum()) / int(rows.sum())
@@ -171,8 +174,8 @@ class Answered:
             noticeable=model.noticeable(test, band, falling=rate == "tpr"),
         )
 
-    def _independent(self, rate: Rate) -> tuple[Counted, Floats, Floats]:
-        """What counts as independent in this class, and the errors and the cycles of each.
+    def _independent(self, rate: Rate) -> tuple[Counted, Names]:
+        """What counts as independent in this class, and which of those each cycle belongs to.
 
         Runs speak for the design's own units. For any others, each unit is one draw, however many runs it
         has. Blocks of one recording are no repeats of the experiment, so there too only units count. Units
@@ -184,6 +187,4 @@ class Answered:
             self.of_usual_units(rate) or len(test.units) > len(test.runs)
         )
         group = self.run if by_run else np.zeros(len(rows)) if self.unit is None else self.unit
-        codes = np.unique(group[rows], return_inverse=True)[1]
-        errors = np.bincount(codes, self.alarm[rows] != self.fault[rows]).astype(np.float64)
-        return "runs" if by_run else "units", errors, np.bincount(codes).astype(np.float64)
+        return "runs" if by_run else "units", group

@@ -1,14 +1,13 @@
 """The designs on offer, how likely each is to meet its rate limits, and what more certainty would cost."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 from ..requirement import Requirement
+from ..spelling import option
 from ..text import amount, chance_in_words, count, stated_percent
 from ..workspace.records import Record
-from .bands import Share
-
-USUAL_ASSURANCE = 0.9
-"""The level at which an assured design is shown where the study states none."""
+from .bands import BandModel, Factor, Share
 
 
 class Offer(Record):
@@ -33,12 +32,15 @@ class MoreRuns(Record):
     faulty: int
     units: int = 0
     """The new units to spread them over."""
+    days: int = 0
+    """Likewise, the further days."""
 
     def in_words(self) -> str:
         classes = (("healthy", self.healthy), ("faulty", self.faulty))
         runs = " and ".join(count(number, f"more {name} run") for name, number in classes if number)
-        units = f", on {count(self.units, 'new unit')}," if self.units else ""
-        return f"About {runs}{units} would settle it, if its rates hold."
+        groups = ((self.units, "new unit"), (self.days, "more day"))
+        spread = " and ".join(count(number, noun) for number, noun in groups if number)
+        return f"About {runs}{f', on {spread},' if spread else ''} would settle it, if its rates hold."
 
 
 class Assurance(Record):
@@ -54,27 +56,33 @@ class Assurance(Record):
     above_budget: Offer | None = None
     """If none is assured within the budget: the assured design without one."""
     nearest: Offer | None = None
-    """If none is assured: the one with the best chance."""
+    """If none is assured: the likeliest, or a cheaper one that is all but as likely."""
     more_runs: MoreRuns | None = None
     """What would assure `nearest`; null if it is too near a limit for any likely number of runs."""
+    cause: Factor | Literal["vote"] | None = None
+    """Why `nearest` is not assured, if not for want of runs: too few units or days, or its vote."""
 
-    def way_on(self, unit: str) -> list[str]:
-        """Sentences on what comes nearest where none is assured, with costs in this `unit`."""
+    def way_on(self, unit: str, *, named: bool = True) -> list[str]:
+        """Sentences on what would settle it where none is assured, with costs in this `unit`."""
         said = []
-        if near := self.nearest:
+        if named and (near := self.nearest):
             said.append(
                 f"The likeliest is {near.priced(unit)}, at {chance_in_words(near.chance_of_meeting)}."
             )
-            if near.chance_of_meeting < self.level:
-                said.append(
-                    self.more_runs.in_words()
-                    if self.more_runs
-                    else "It is too near a limit, or beyond it, for more runs to help. Loosen it, or add a "
-                    "sensor."
-                )
         if self.above_budget:
-            said.append(f"Above the budget, {self.above_budget.priced(unit)} is assured.")
-        return said
+            return [*said, f"Above the budget, {self.above_budget.priced(unit)} is assured."]
+        if self.cause == "vote":
+            return [*said, f"Its vote loses faults. Ask for fewer votes, or give {option('choose_vote')}."]
+        if self.cause:
+            said.append(f"The {self.cause} differ, and too few were recorded to speak for others.")
+        if self.more_runs:
+            return [*said, self.more_runs.in_words()]
+        if self.cause:
+            return [*said, f"Record more {self.cause}."]
+        return [
+            *said,
+            "It is too near a limit, or beyond it, for more runs to help. Loosen it, or add a sensor.",
+        ]
 
     def other_offers(self, sensors: Sequence[str], threshold: float, unit: str) -> list[str]:
         """A sentence on each design but the one with these `sensors` and `threshold`."""
@@ -98,15 +106,17 @@ class Assurance(Record):
         ]
 
 
-def how_sure(chance_of_meeting: float, on_new_units: bool) -> str:
-    """The sentence with which the terminal and the report both give a design's chance."""
-    where = "machines that were not recorded" if on_new_units else "new runs of the recorded machines"
-    return f"The chance that it truly meets your limits on {where} is {chance_in_words(chance_of_meeting)}."
+def where_it_holds(bands: BandModel) -> str:
+    """Where the forecast of these `bands` holds, in words that follow "on"."""
+    units, days = bands.speaks_for_new("units"), bands.speaks_for_new("days")
+    if units:
+        return f"machines{' and days' if days else ''} that were not recorded"
+    return f"new {'days' if days else 'runs'} of the recorded machines"
 
 
 def none_assured(requirement: Requirement, unit: str) -> str:
     return (
         f"No design{requirement.budget_clause(unit)} has a chance of "
-        f"{stated_percent(requirement.assurance or 0)} of reaching {requirement.limits_in_words()} in "
+        f"{stated_percent(requirement.level)} of reaching {requirement.limits_in_words()} in "
         "service."
     )

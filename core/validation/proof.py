@@ -7,15 +7,12 @@ error rate. For equal runs that are right or wrong throughout, that is the Clopp
 """
 
 import math
-from bisect import bisect_left
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Floats
 
-MOST_RUNS = 10_000
-"""A proof that takes more is out of reach."""
 _STEP = 0.1
 _GRID = np.exp(np.arange(-14, 14, _STEP))
 _HALVINGS = 20
@@ -37,10 +34,11 @@ def lower_bound(errors: ArrayLike, sizes: ArrayLike, confidence: float) -> float
     return 1 - upper_bound(np.subtract(sizes, errors), sizes, confidence)
 
 
-def expected_upper_bound(error_rate: float, runs: int, spread: float, confidence: float) -> float:
-    """The `upper_bound` of a test that has not been made yet.
+def expected_to_prove(limit: float, error_rate: float, runs: int, spread: float, confidence: float) -> bool:
+    """Whether the `upper_bound` of a test that has not been made yet will be within a limit.
 
     Args:
+        limit: The most errors that are allowed, as a share.
         error_rate: What the test measures.
         runs: How many it has, all of one length.
         spread: The variance of one run's error rate, over that of one cycle: 1 / its effective cycles.
@@ -48,7 +46,8 @@ def expected_upper_bound(error_rate: float, runs: int, spread: float, confidence
     """
     erring = error_rate + spread * (1 - error_rate)  # clean runs and runs like this have that variance
     share = error_rate / erring
-    return _quantile(np.array([erring, 0.0]), np.ones(2), runs * np.array([share, 1 - share]), confidence)
+    kinds = np.array([erring, 0.0]), np.ones(2), runs * np.array([share, 1 - share])
+    return error_rate < limit and (limit >= 1 or _chance_above(limit, *kinds) <= 1 - confidence)
 
 
 def flawless_needed(limit: float, confidence: float) -> int | None:
@@ -56,18 +55,6 @@ def flawless_needed(limit: float, confidence: float) -> int | None:
     if limit <= 0:
         return None
     return 1 if limit >= 1 else math.ceil(math.log1p(-confidence) / math.log1p(-limit))
-
-
-def runs_needed(errors: ArrayLike, sizes: ArrayLike, limit: float, confidence: float) -> int | None:
-    """How many runs like these would prove `limit`; None if `MOST_RUNS` would not. See `upper_bound`."""
-    runs, (wrong, size, repeats) = np.size(sizes), _kinds(errors, sizes)
-
-    def proves(total: int) -> bool:
-        return _chance_above(limit, wrong, size, repeats * total / runs) <= 1 - confidence
-
-    if wrong @ repeats >= limit * (size @ repeats):
-        return None
-    return bisect_left(range(MOST_RUNS), True, lo=runs, key=proves) if proves(MOST_RUNS) else None
 
 
 def _kinds(errors: ArrayLike, sizes: ArrayLike) -> tuple[Floats, Floats, Floats]:

@@ -1,4 +1,4 @@
-"""Alarm rates of cycles that come in runs: their correlation, confidence bounds and breakdowns."""
+"""Alarm rates of cycles that come in runs: their correlation and breakdowns."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 from ..arrays import Bools
 from ..text import percent
 from ..workspace.records import Record
-from .bands import Band, Names
+from .bands import Names
 
 _MUCH_HARDER = 0.02
 
@@ -32,17 +32,6 @@ def correlation_within(values: ArrayLike, group: Names) -> float | None:
     within = float(((numbers - means[codes]) ** 2).sum()) / (total - groups)
     size = (total - float(sizes @ sizes) / total) / (groups - 1)
     return min(max((between - within) / (between + (size - 1) * within), 0.0), 1.0)
-
-
-def confidence_bounds(rate: float, effective_cycles: float, confidence: float) -> Band:
-    """Clopper-Pearson bounds on the effective sample size. Each is one-sided at `confidence`."""
-    from scipy.special import betaincinv
-
-    hits, misses = rate * effective_cycles, (1 - rate) * effective_cycles
-    return Band(
-        low=float(betaincinv(hits, misses + 1, 1 - confidence)) if hits > 0 else 0.0,
-        high=float(betaincinv(hits + 1, misses, confidence)) if misses > 0 else 1.0,
-    )
 
 
 def rates_by(group: Names, alarm: Bools, run: Names) -> tuple[GroupRate, ...]:

@@ -58,6 +58,7 @@ def _monitor(stored: Document) -> Document:
         recipe = [*recipe, {"rate": None} | hashed["trigger"]]  # here alone, its rate always counted
     monitor = stored | {
         "format": 2,
+        "advice_details": _advice(stored["evidence"]),
         "recipe_id": digest([{"recipe": recipe}])[:16],
         "sha256": bytes_sha256(to_json(hashed, indent=1) + b"\n"),
     }
@@ -67,6 +68,18 @@ def _monitor(stored: Document) -> Document:
     else:
         is_as_chosen = _has_its_ids(stored) and _has_its_limits(stored)
     return monitor | {"checksum": checksum(monitor) if is_as_chosen else None}
+
+
+def _advice(evidence: Document) -> Document:
+    """Its chance counted neither days nor rare bad runs, and so cannot earn `buy`."""
+    if evidence["verdict"] == "not_established":
+        doubt = next(iter(evidence["reasons"]), None)
+        return {"decision": "do_not_buy", "doubt": doubt, "next_step": evidence["next_experiment"]}
+    return {
+        "decision": "try",
+        "doubt": "It was chosen on a forecast that allowed neither for other days nor for rare bad runs.",
+        "next_step": "Run `rigwatch select` and `rigwatch choose` again.",
+    }
 
 
 def _as_hashed(value: Any, place: str = "", in_optional: bool = False) -> Any:

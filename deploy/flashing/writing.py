@@ -11,6 +11,7 @@ from ...core.defaults import CONFIRM_SECONDS
 from ...core.errors import DeviceError, InputError, RigwatchError, closest
 from ...core.progress import task
 from ...core.spelling import option, step
+from ...core.validation.advice import Decision
 from ...core.workspace.records import Record
 from ..firmware.boards import Board
 from ..firmware.build_record import BuildRecord
@@ -52,6 +53,8 @@ class FlashResult(Record):
     written: bool
     confirmed: bool
     """Whether the device gave the image's ids afterwards."""
+    advice: Decision | None = None
+    """That on the design; null for a capture image."""
 
     @property
     def exit_status(self) -> int:

@@ -1,12 +1,10 @@
 """What the runtime settings do to recorded cycles."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
-from ...core.arrays import Bools, Ints
+from ...core.arrays import Ints
 from ...core.runtime import Limits, RuntimeEffect, RuntimeSettings, SensorEffect, SensorFault, VoteEffect
 from ...data.cycles.cycles import Cycles
 from .sensor_limits import Recipes, checked_inputs, fit_runtime, trips
@@ -18,40 +16,11 @@ def measure_runtime(
     recipes: Recipes,
     cycles: Cycles,
     fold: Ints,
-    alarms: Bools,
+    vote: VoteEffect | None,
 ) -> RuntimeEffect:
-    """The effect of `stated` on the design cycles, whose `alarms` come from cross-validation over `fold`."""
-    vote = measure_vote(stated.votes, stated.window, cycles, alarms) if stated.window > 1 else None
+    """The effect of `stated` on the design cycles, cross-validated over `fold`, beside that of its `vote`."""
     sensors = measure_sensor_checks(stated, features, recipes, cycles, fold)
     return RuntimeEffect(vote=vote, sensors=sensors, notes=_notes(stated, cycles, vote, sensors))
-
-
-def measure_vote(votes: int, window: int, cycles: Cycles, alarms: Bools) -> VoteEffect | None:
-    """Votes are counted within runs, over stretches of one label. None without such stretches of both."""
-    if not cycles.ordered or len(cycles) < window:
-        return None
-    runs = cycles.run_codes() if cycles.run_kind != "cycles" else np.zeros(len(cycles), np.int64)
-    order = np.argsort(runs, kind="stable")
-    run, fault, alarm = (
-        sliding_window_view(column[order], window) for column in (runs, cycles.fault, alarms)
-    )
-    steady = (run[:, 0] == run[:, -1]) & (fault.all(axis=1) | ~fault.any(axis=1))
-    faulty, single, voted = fault[steady, -1], alarm[steady, -1], alarm[steady].sum(axis=1) >= votes
-    if faulty.all() or not faulty.any():
-        return None
-    fpr = float(single[~faulty].mean())
-    return VoteEffect(
-        votes=votes,
-        window=window,
-        cycles=len(faulty),
-        tpr=float(single[faulty].mean()),
-        fpr=fpr,
-        voted_tpr=float(voted[faulty].mean()),
-        voted_fpr=float(voted[~faulty].mean()),
-        independent_fpr=sum(
-            math.comb(window, k) * fpr**k * (1 - fpr) ** (window - k) for k in range(votes, window + 1)
-        ),
-    )
 
 
 def measure_sensor_checks(

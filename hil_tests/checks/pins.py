@@ -179,7 +179,7 @@ class PinTest:
         alarms = np.zeros(len(rows), bool)
         alarms[list(signal.played)] = answers
         judgement = judge(
-            monitor, cases.fault, alarms, cases.run, cases.unit, label=cases.label,
+            monitor, cases.fault, alarms, cases.run, cases.unit, day=cases.day, label=cases.label,
             dependence=subject.dependence, one_sided=self._options.one_sided,
         )  # fmt: skip
         inputs = {source.channel: source for source in signal.inputs}

@@ -7,6 +7,7 @@ from typing import Any, TypeVar, get_args
 import numpy as np
 
 from ...core.text import count
+from ...core.validation.advice import HEADLINES
 from ...core.validation.evidence import WEAKEST_FIRST
 from ...core.verdict import EXIT_STATUS, Judgement, judge
 from ..checks.harness import Findings, Trial
@@ -56,6 +57,7 @@ def _worst_of(parts: Mapping[str, Result]) -> dict[str, Any]:
         "holdout_reused": any(part.holdout_reused for part in parts.values()),
         "requirement": first(["violated", "not_shown", "shown"], "requirement"),
         "evidence": first(WEAKEST_FIRST, "evidence"),
+        "advice": first(list(HEADLINES), "advice"),
     }
 
 
@@ -131,8 +133,8 @@ def _judge(findings: Findings, criteria: Criteria, worn: bool) -> Judgement:
     answers = findings.labelled
     cases = findings.subject.cases.take(np.arange(answers.answered))
     return judge(
-        findings.subject.monitor, cases.fault, answers.alarms, cases.run, cases.unit, label=cases.label,
-        dependence=findings.subject.dependence, worn=worn,
+        findings.subject.monitor, cases.fault, answers.alarms, cases.run, cases.unit, day=cases.day,
+        label=cases.label, dependence=findings.subject.dependence, worn=worn,
         finished=answers.finished, one_sided=criteria.one_sided, strict=criteria.strict,
     )  # fmt: skip
 

@@ -1,31 +1,28 @@
 """The requirement's rule, applied only to designs that are likely to meet the limits in service.
 
 The search's own cross-validation nominates sets. Each is then vetted: its final model is grown, and tried
-at several thresholds on runs or units that were left out. docs/assurance.md has the measurements.
+at several thresholds on the units and days, or else the runs, that were left out. docs/assurance.md has the measurements.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import chain, islice
+from itertools import chain
 from math import inf
 
 import numpy as np
 
-from ...core.arrays import Floats, Singles
+from ...core.arrays import Floats
 from ...core.monitor import Rates
 from ...core.requirement import Requirement
 from ..engine import curves
+from ..growing import grown
+from ..prediction.forecast import Forecast, Forecaster
 from ..rocchc.frontier import Frontier
 from ..sets.problem import Problem
-from .chances import Forecast, error_limits
 from .deciding_points import decides
 from .design import Design, goal_of, sensors_of, unread_sensors
-from .growing import grown
 from .nearest import in_budget
-from .rules import Criterion, as_good, better_without_monitor, criterion_for, rates, within_limits
-
-Forecaster = Callable[[int, int, Singles], list[Forecast]]
-"""From a set, a variant and some thresholds, the forecast at each."""
+from .rules import ONE_LIMIT, Criterion, as_good, better_without_monitor, criterion_for, rates, within_limits
 
 MOST_THRESHOLDS = 12
 CHEAPEST_VETTED = 16
@@ -34,25 +31,39 @@ BEST_VETTED = 6
 
 
 @dataclass(frozen=True)
+class Bar:
+    """What a design's forecast must reach. The default asks nothing, and so takes the marginal design."""
+
+    chance: float = 0.0
+    """Of meeting the limits on TPR and FPR."""
+    on_alarms: bool = False
+    """Whether it must keep the limit on false alarm events too."""
+
+
+@dataclass(frozen=True)
 class Vetted:
-    """An operating point that meets the limits in cross-validation, with its chance of truly doing so."""
+    """An operating point that meets the limits in cross-validation, with its forecast."""
 
     mask: int
     variant: int
     threshold: float
     cross_validated: Rates
     forecast: Forecast
-    chance: float
+
+    def clears(self, bar: Bar) -> bool:
+        return self.forecast.chance >= bar.chance and (not bar.on_alarms or self.forecast.keeps_alarm_limit)
 
 
 @dataclass(frozen=True, eq=False)
 class Vetter:
-    """Vets the sets of one `problem` against the rate limits of a `requirement`, each set once."""
+    """Vets the sets that a `forecaster` speaks of against its rate limits, each set once."""
 
-    problem: Problem
-    requirement: Requirement
     forecaster: Forecaster
     known: dict[tuple[int, int], list[Vetted]] = field(default_factory=dict)
+
+    @property
+    def problem(self) -> Problem:
+        return self.forecaster.problem
 
     def points(self, mask: int, variant: int) -> list[Vetted]:
         """Those of the set `mask`, or of the smaller set that its final model reads."""
@@ -64,77 +75,83 @@ class Vetter:
             self.known[mask, variant] = self._vet(mask, variant)
         return self.known[mask, variant]
 
-    def assured(self, mask: int, variant: int, level: float) -> list[Vetted]:
-        """The `points` whose chance reaches `level`."""
-        return [point for point in self.points(mask, variant) if point.chance >= level]
+    def assured(self, mask: int, variant: int, bar: Bar) -> list[Vetted]:
+        """The `points` that clear the `bar`."""
+        return [point for point in self.points(mask, variant) if point.clears(bar)]
 
     def _vet(self, mask: int, variant: int) -> list[Vetted]:
-        problem, model = self.problem, grown(self.problem, mask, variant)
-        ((thresholds, tp, fp),) = curves(problem, [mask], variant)
+        problem, required = self.problem, self.forecaster.requirement
+        model, ((thresholds, tp, fp),) = grown(problem, mask, variant), curves(problem, [mask], variant)
         tpr, fpr = tp / problem.fault.sum(), fp / (~problem.fault).sum()
-        rows = np.flatnonzero(
-            within_limits(self.requirement, tpr, fpr) & (tpr > fpr) & decides(model, thresholds)
-        )
-        # Thresholds between the same two of the final model's scores ship the same detector.
-        detector = np.searchsorted(np.unique(model.scores(problem.values)), thresholds[rows])
-        order = np.lexsort((fpr[rows] - tpr[rows], detector))
-        rows = rows[order][np.unique(detector[order], return_index=True)[1]]
+        rows = np.flatnonzero(within_limits(required, tpr, fpr) & (tpr > fpr) & decides(model, thresholds))
+        if len(model.trees) == 1:  # thresholds between the same two leaves ship the same detector
+            detector = np.searchsorted(np.unique(model.trees[0].leaf_scores()), thresholds[rows])
+            order = np.lexsort((fpr[rows] - tpr[rows], detector))
+            rows = rows[order][np.unique(detector[order], return_index=True)[1]]
         if len(rows) > MOST_THRESHOLDS:
-            rows = rows[_spread(fpr[rows] + tpr[rows])]
-        forecasts = self.forecaster(mask, variant, thresholds[rows]) if len(rows) else []
+            rows = rows[_spread((fpr[rows] + tpr[rows]) * (-1 if required.max_fpr is None else 1))]
+        forecasts = self.forecaster.at(mask, variant, thresholds[rows]) if len(rows) else []
         return [
-            Vetted(
-                mask,
-                variant,
-                float(thresholds[row]),
-                Rates(tpr=tpr[row], fpr=fpr[row]),
-                one,
-                one.chance(self.requirement),
-            )
+            Vetted(mask, variant, float(thresholds[row]), Rates(tpr=tpr[row], fpr=fpr[row]), one)
             for row, one in zip(rows, forecasts, strict=True)
         ]
 
 
 def _spread(place: Floats) -> list[int]:
-    """Some of the points of a curve, by their `place` along it: closest together where it alarms most."""
+    """Some of the points of a curve, by their `place` along it: closest together at its high end."""
     steps = place.max() - np.ptp(place) * np.linspace(0, 1, MOST_THRESHOLDS) ** 1.5
     return sorted({int(np.abs(place - step).argmin()) for step in steps})
 
 
-def assured_design(
-    problem: Problem, frontier: Frontier, requirement: Requirement, vetter: Vetter
-) -> Design | None:
-    """The rule's winner among the points that reach the `requirement`'s assurance; None if none does."""
-    level = requirement.assurance or 0.0
-    points = frontier.take(in_budget(frontier, problem.catalog, requirement))
-    criterion = criterion_for(requirement, points)
-    merit = criterion.merit(*rates(points))
+class Shortlist:
+    """The sets that a `frontier` nominates under a `requirement`. Each is vetted when it is first needed."""
 
-    def merit_of(point: Vetted) -> float:
-        return float(
-            criterion.merit(*np.array([[point.cross_validated.tpr], [point.cross_validated.fpr]]))[0]
-        )
+    def __init__(
+        self, problem: Problem, frontier: Frontier, requirement: Requirement, vetter: Vetter
+    ) -> None:
+        self._problem, self._vetter = problem, vetter
+        self._points = frontier.take(in_budget(frontier, problem.catalog, requirement))
+        self._criterion = criterion_for(requirement, self._points)
+        self._merit = self._criterion.merit(*rates(self._points))
+        lead = np.subtract(*rates(self._points))[np.isfinite(self._merit)].max(initial=0)
+        # One limit alone is surest where the model never alarms, or always does.
+        self._least_lead = lead / 2 if self._criterion.name in ONE_LIMIT else 0
 
-    def offers(sets: Sequence[tuple[int, int]]) -> Iterator[list[Vetted]]:
+    def winner(self, bar: Bar) -> Design | None:
+        """The rule's, among the points that clear the `bar`; None if none does."""
+        problem, criterion, goal, leaders = self._problem, self._criterion, -inf, []
+        if criterion.slack != inf:
+            best = _nominees(self._points, self._merit, cheapest_first=False)
+            if leaders := list(chain.from_iterable(self._offers(best, bar))):
+                goal = goal_of(problem, as_frontier(problem, leaders), criterion)
+
+        def good(points: list[Vetted]) -> list[Vetted]:
+            return [one for one in points if as_good(np.array(self._merit_of(one)), goal)]
+
+        merit = np.where(as_good(self._merit, goal), self._merit, -inf)
+        offers = map(good, self._offers(_nominees(self._points, merit, cheapest_first=True), bar))
+        if not (finalists := next(filter(None, offers), []) + good(leaders)):
+            return None
+        rank = (lambda one: one.forecast.chance) if criterion.slack == inf else self._merit_of
+        winner = min(finalists, key=lambda one: (problem.catalog.cost.total(one.mask), -rank(one)))
+        return _design(problem, winner, criterion, goal, bar.chance)
+
+    def best_chance(self) -> float:
+        offers = self._offers(_nominees(self._points, self._merit, cheapest_first=True), Bar())
+        return max((one.forecast.chance for one in chain.from_iterable(offers)), default=0.0)
+
+    def _merit_of(self, point: Vetted) -> float:
+        tpr, fpr = np.array([[point.cross_validated.tpr], [point.cross_validated.fpr]])
+        return float(self._criterion.merit(tpr, fpr)[0]) if tpr - fpr >= self._least_lead else -inf
+
+    def _offers(self, sets: Sequence[tuple[int, int]], bar: Bar) -> Iterator[list[Vetted]]:
         for mask, variant in sets:
-            sure = vetter.assured(mask, variant, level)
-            if worthwhile := [one for one in sure if not better_without_monitor(criterion, merit_of(one))]:
-                yield worthwhile
-
-    goal, leaders = -inf, []
-    if criterion.slack != inf:
-        leaders = list(chain.from_iterable(offers(_nominees(points, merit, cheapest_first=False))))
-        if leaders:
-            goal = goal_of(problem, as_frontier(problem, leaders), criterion)
-    nominees = _nominees(points, np.where(as_good(merit, goal), merit, -inf), cheapest_first=True)
-    good = ([one for one in offer if as_good(np.array(merit_of(one)), goal)] for offer in offers(nominees))
-    finalists = [*chain.from_iterable(islice(filter(None, good), 1))]
-    finalists += [one for one in leaders if as_good(np.array(merit_of(one)), goal)]
-    if not finalists:
-        return None
-    rank = (lambda one: one.chance) if criterion.slack == inf else merit_of
-    winner = min(finalists, key=lambda one: (problem.catalog.cost.total(one.mask), -rank(one)))
-    return _design(problem, winner, criterion, goal)
+            merits = ((one, self._merit_of(one)) for one in self._vetter.assured(mask, variant, bar))
+            yield [
+                one
+                for one, merit in merits
+                if merit > -inf and not better_without_monitor(self._criterion, merit)
+            ]
 
 
 def as_frontier(problem: Problem, points: Sequence[Vetted]) -> Frontier:
@@ -168,7 +185,7 @@ def _nominees(points: Frontier, merit: Floats, *, cheapest_first: bool) -> list[
     return [one for place, one in enumerate(by_cost) if place < CHEAPEST_VETTED or one in best]
 
 
-def _design(problem: Problem, winner: Vetted, criterion: Criterion, goal: float) -> Design:
+def _design(problem: Problem, winner: Vetted, criterion: Criterion, goal: float, level: float) -> Design:
     model = grown(problem, winner.mask, winner.variant)
     notes = unread_sensors(problem, winner.mask, model)
     design = Design(
@@ -181,16 +198,16 @@ def _design(problem: Problem, winner: Vetted, criterion: Criterion, goal: float)
         notes,
         goal,
     )
-    return replace(design, aim=_aim(winner, criterion.requirement))
+    return replace(design, aim=_aim(winner, criterion.requirement, level))
 
 
-def _aim(winner: Vetted, requirement: Requirement) -> Requirement:
-    """The stricter limits that assurance came to for this design."""
-    (most_missed, max_fpr), level = error_limits(requirement), requirement.assurance or 0.0
-    tpr, fpr = winner.cross_validated.tpr, winner.cross_validated.fpr
-    stricter: dict[str, float | None] = {"assurance": None}
-    if most_missed is not None:
-        stricter["min_tpr"] = min(tpr, 1 - winner.forecast.misses.most_assured(most_missed, level))
-    if max_fpr is not None:
-        stricter["max_fpr"] = max(fpr, winner.forecast.false_alarms.most_assured(max_fpr, level))
+def _aim(winner: Vetted, requirement: Requirement, level: float) -> Requirement:
+    """The stricter limits that a chance of `level` came to for this design."""
+    forecast, scored, stricter = winner.forecast, winner.cross_validated, {}
+    if requirement.min_tpr is not None:
+        stricter["min_tpr"] = min(
+            scored.tpr, 1 - forecast.misses.most_assured(1 - requirement.min_tpr, level)
+        )
+    if requirement.max_fpr is not None:
+        stricter["max_fpr"] = max(scored.fpr, forecast.false_alarms.most_assured(requirement.max_fpr, level))
     return requirement.model_copy(update=stricter)

@@ -10,7 +10,7 @@ from ...core.validation.offers import none_assured
 from ..engine import held_out_scores
 from ..rocchc.frontier import Frontier
 from ..sets.problem import Problem
-from .assurance import Vetter, assured_design
+from .assurance import Bar, Shortlist, Vetter
 from .deciding_points import decides
 from .design import Design, settle
 
@@ -23,7 +23,8 @@ class Choice:
     frontier: Frontier
     requirement: Requirement
     vetter: Vetter | None = None
-    """Needed if the requirement asks for assurance."""
+    bar: Bar = Bar()
+    """What the `vetter` must find of a design."""
     reason: str | None = None
     """Set where an earlier step has narrowed the choice, and so has the better account of it."""
     notes: tuple[str, ...] = ()
@@ -32,14 +33,17 @@ class Choice:
         """The same choice with these `keys` of its requirement changed."""
         return replace(self, requirement=self.requirement.model_copy(update=keys))
 
+    def shortlist(self) -> Shortlist:
+        assert self.vetter is not None
+        return Shortlist(self.problem, self.frontier, self.requirement, self.vetter)
+
 
 def decide(choice: Choice) -> Design:
     """The design that the `choice`'s rule picks. Raises `NoDesignError` if there is none."""
     problem, requirement = choice.problem, choice.requirement
-    if not requirement.asks_assurance:
+    if not choice.bar.chance:
         return settle(problem, choice.frontier, requirement)
-    assert choice.vetter is not None
-    if design := assured_design(problem, choice.frontier, requirement, choice.vetter):
+    if design := choice.shortlist().winner(choice.bar):
         return design
     raise NoDesignError(none_assured(requirement, problem.catalog.cost.unit))
 

@@ -14,10 +14,10 @@ from ...core.requirement import Requirement
 from ...core.spelling import step
 from ...data.study.catalog import Catalog
 from ..engine import evaluate_sets, held_out_scores
+from ..growing import grown
 from ..rocchc.frontier import Frontier
 from ..sets.problem import Problem
 from .deciding_points import decides, deciding_frontier, sets_in_reserve
-from .growing import grown
 from .nearest import in_budget, no_design
 from .rules import (
     Criterion,
@@ -142,7 +142,7 @@ def first_that_can_decide(
     try:
         return _noting(_winner(problem, deciding_frontier(problem, sets), criterion), note)
     except NoDesignError as error:
-        raise NoDesignError(f"{note} Of the rest: {error}", error.nearest) from error
+        raise error.reworded(f"{note} Of the rest: {error}") from error
 
 
 def _winner(problem: Problem, frontier: Frontier, criterion: Criterion) -> Design:

@@ -44,7 +44,7 @@ def forest_offer(
         return ()  # the errors' costs chose, so a set is no better for being cheaper
     if chosen is not None:
         points = points.take(points.cost < catalog.cost.total(chosen))
-    elif requirement.asks_assurance and within_limits(requirement, *rates(points)).any():
+    elif within_limits(requirement, *rates(points)).any():
         return ()  # trees reach the limits too, and only lack the assurance
     if not len(sets := _promising(problem, points, requirement)):
         return ()

@@ -1,6 +1,6 @@
 """When no design meets a requirement: the ones that come closest, and why each is of interest."""
 
-from math import inf
+from math import ceil, floor, inf
 
 import numpy as np
 
@@ -9,7 +9,9 @@ from ...core.errors import NoDesignError
 from ...core.requirement import Requirement
 from ...data.study.catalog import Catalog
 from ..rocchc.frontier import Frontier
-from .rules import cheapest_as_good, rates, within_limits
+from .rules import cheapest_as_good, near_guessing, rates, within_limits
+
+_ABOVE_BUDGET, _LEAST_MISS = "cheapest above the budget", "misses by least"
 
 
 def in_budget(frontier: Frontier, catalog: Catalog, requirement: Requirement) -> Bools:
@@ -24,9 +26,10 @@ def no_design(
     tpr, fpr = rates(frontier)
     affordable = in_budget(frontier, catalog, requirement)
     min_tpr, max_fpr = requirement.min_tpr, requirement.max_fpr
+    useful = tpr > fpr if near_guessing(tpr, fpr).all() else ~near_guessing(tpr, fpr)
     views: list[tuple[str, Bools, Floats]] = [
         (
-            "cheapest above the budget",
+            _ABOVE_BUDGET,
             within_limits(requirement, tpr, fpr) & ~affordable,
             -frontier.cost.astype(np.float64),
         )
@@ -39,13 +42,14 @@ def no_design(
         missed = np.maximum((min_tpr or 0) - tpr, 0) + np.maximum(
             fpr - (1 if max_fpr is None else max_fpr), 0
         )
-        views.append(("misses by least", affordable & (missed > 0), -missed))
+        views.append((_LEAST_MISS, affordable & (missed > 0), -missed))
     else:
         views.append(("best TPR - FPR", affordable, tpr - fpr))
 
     nearest: dict[int, dict[str, object]] = {}
+    takes: dict[str, float] = {}
     for view, rows, value in views:
-        merit = np.where(rows & (tpr > fpr), value, -inf)
+        merit = np.where(rows & useful, value, -inf)
         if np.isfinite(merit).any():
             row = cheapest_as_good(frontier, merit, merit.max())
             mask = int(frontier.mask[row])
@@ -58,10 +62,30 @@ def no_design(
                 "why": view,
             }
             nearest.setdefault(row, design)
+            if view in (_ABOVE_BUDGET, _LEAST_MISS) and not (takes or why):
+                takes = _options_for(requirement, catalog.cost_of(mask), float(tpr[row]), float(fpr[row]))
     limits = requirement.limits_in_words()
-    why = why or (
-        f"No design {f'reaches {limits}' if limits else 'does better than chance'}"
-        f"{requirement.budget_clause(catalog.cost.unit)} in cross-validation. Loosen the requirement, or add "
-        "sensors or data."
+    goal = f"reaches {limits}" if limits else "does better than chance"
+    if limits and None in (min_tpr, max_fpr):
+        goal += " and does much better than guessing"
+    cause = (
+        "The budget is too low."
+        if "budget" in takes
+        else "These sensors do not show the fault that well. Loosen the requirement, or add sensors or data."
     )
-    return NoDesignError(why, list(nearest.values()))
+    why = (
+        why or f"No design {goal}{requirement.budget_clause(catalog.cost.unit)} in cross-validation. {cause}"
+    )
+    return NoDesignError(why, list(nearest.values()), takes)
+
+
+def _options_for(requirement: Requirement, cost: float, tpr: float, fpr: float) -> dict[str, float]:
+    """Those limits of the `requirement` that a design breaks, each loosened just enough."""
+    options = {}
+    if requirement.budget is not None and cost > requirement.budget:
+        options["budget"] = cost
+    if tpr < (requirement.min_tpr or 0):
+        options["min_tpr"] = floor(tpr * 1000) / 1000
+    if requirement.max_fpr is not None and fpr > requirement.max_fpr:
+        options["max_fpr"] = ceil(fpr * 1000) / 1000
+    return options | ({"assurance": 0} if options and requirement.assurance else {})

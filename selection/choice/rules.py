@@ -7,16 +7,22 @@ still as good. The cheapest point that is as good wins.
 from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import product
-from math import inf, sqrt
+from math import floor, inf, sqrt
 from typing import Literal
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ...core.arrays import Bools, Floats, Ints
 from ...core.requirement import Requirement
 from ..rocchc.frontier import Frontier
 
 RuleName = Literal["both_limits", "max_fpr", "min_tpr", "tpr_minus_fpr", "expected_cost", "worst_regret"]
+
+ONE_LIMIT: tuple[RuleName, ...] = ("max_fpr", "min_tpr")
+"""The rules that a coin could satisfy."""
+NEAR_CHANCE = 0.25
+"""Of TPR - FPR."""
 
 _TIE = 1e-12
 """Merits closer than this are equal; it is far below one cycle's share of any rate."""
@@ -33,7 +39,14 @@ class Criterion:
 
     def merit(self, tpr: Floats, fpr: Floats) -> Floats:
         """Minus infinity where a point breaks a rate limit or does no better than chance."""
-        return np.where(within_limits(self.requirement, tpr, fpr) & (tpr > fpr), self.value(tpr, fpr), -inf)
+        useful = ~near_guessing(tpr, fpr) if self.name in ONE_LIMIT else tpr > fpr
+        return np.where(within_limits(self.requirement, tpr, fpr) & useful, self.value(tpr, fpr), -inf)
+
+
+def near_guessing(tpr: ArrayLike, fpr: ArrayLike) -> Bools:
+    """Whether the rates are close, and neither an alarm nor silence is twice as likely in one class."""
+    tpr, fpr = np.asarray(tpr), np.asarray(fpr)
+    return np.asarray((tpr - fpr < NEAR_CHANCE) & (tpr <= 2 * fpr) & (1 - fpr <= 2 * (1 - tpr)))
 
 
 def rates(frontier: Frontier) -> tuple[Floats, Floats]:
@@ -63,7 +76,8 @@ def criterion_for(requirement: Requirement, frontier: Frontier) -> Criterion:
     return Criterion(name, requirement, lambda tpr, fpr: weights[0] * tpr + weights[1] * fpr, weights)
 
 
-def rule_in_words(name: RuleName, requirement: Requirement, unit: str) -> str:
+def rule_in_words(name: RuleName, requirement: Requirement, unit: str, level: float = 0.0) -> str:
+    """`level` is the chance that a design had to reach."""
     limits = requirement.limits_in_words()
     among = f" among designs with {limits}" if limits else ""
     near = "The cheapest set within one run-level standard error of"
@@ -76,8 +90,8 @@ def rule_in_words(name: RuleName, requirement: Requirement, unit: str) -> str:
         "worst_regret": f"The least worst regret over the ranges of error costs and prevalence{among}",
     }[name]
     text += requirement.budget_clause(unit)
-    if requirement.asks_assurance:
-        return f"{text}, of those with a chance of {requirement.assurance:g} or more of meeting the limits."
+    if level:
+        return f"{text}, of those with a chance of {floor(level * 100 + 1e-9) / 100:g} or more of meeting the limits."
     return f"{text}."
 
 

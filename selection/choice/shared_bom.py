@@ -19,13 +19,13 @@ from ...core.progress import task
 from ...core.text import amount
 from ...data.study.catalog import Catalog, Ledger
 from ..engine import Curve, curves, evaluate_sets
+from ..growing import grown
 from ..sets.allowed import every_set
 from ..sets.problem import Problem
 from .assurance import Vetted, as_frontier
 from .deciding_points import decides
 from .decision import Choice, decide
 from .design import first_that_can_decide
-from .growing import grown
 from .nearest import in_budget
 from .rules import Criterion, as_good, better_without_monitor, criterion_for, rates, rule_in_words
 
@@ -70,7 +70,7 @@ class _Fault:
         """The final tree is grown only for a set that might do better than its subsets."""
         (thresholds, tp, fp), frontier = curve, self.choice.frontier
         merit = self.criterion.merit(tp / frontier.positives, fp / frontier.negatives)
-        if self.choice.requirement.asks_assurance:
+        if self.choice.bar.chance:
             self._vet(bom, variant, merit.max(initial=-inf))
         elif merit.max(initial=-inf) > self.best[bom]:
             usable = decides(grown(self.choice.problem, bom, variant), thresholds)
@@ -86,7 +86,7 @@ class _Fault:
             return  # under both limits, one assured subset is all that a fault asks
         if nominal > self.nominal[bom] or bom == self.winner:
             self.nominal[bom] = max(nominal, self.nominal[bom])
-            points = choice.vetter.assured(bom, variant, choice.requirement.assurance or 0.0)
+            points = choice.vetter.assured(bom, variant, choice.bar)
             top = self.criterion.merit(*rates(as_frontier(choice.problem, points))).max(
                 initial=self.best[bom]
             )
@@ -120,9 +120,6 @@ def share_bom(choices: Mapping[str, Choice]) -> dict[str, Choice]:
             standing = "the BOM that came closest, for its worst fault, to what each could have alone"
         else:
             standing = "the cheapest BOM that gave each what its own rule asks"
-        notes += (
-            "The bands allow for the choice of detector within the BOM, but not for the choice of the BOM.",
-        )
         bought = reduce(or_, read)
         return {
             name: replace(within[name], reason=_reason(fault, standing, bom, bought), notes=notes)
@@ -134,7 +131,7 @@ def share_bom(choices: Mapping[str, Choice]) -> dict[str, Choice]:
 def _best_first(boms: Masks, cost: Ledger, faults: list[_Fault]) -> Iterator[tuple[int, float]]:
     """The BOMs that offer every fault a detector, with their worst shortfall: by that, cost, and room."""
     costs, shortfall = cost.totals(boms), np.empty(0)
-    size = VETTED_BATCH if any(fault.choice.requirement.asks_assurance for fault in faults) else BATCH
+    size = VETTED_BATCH if any(fault.choice.bar.chance for fault in faults) else BATCH
 
     def may_improve() -> bool:
         served = np.flatnonzero(shortfall == 0)
@@ -160,12 +157,12 @@ def _best_first(boms: Masks, cost: Ledger, faults: list[_Fault]) -> Iterator[tup
 def _alone(name: str, choice: Choice, budget: float | None) -> _Fault:
     problem, requirement = choice.problem, choice.requirement.model_copy(update={"budget": budget})
     try:
-        if requirement.asks_assurance:
+        if choice.bar.chance:
             winner = decide(choice.asking(budget=budget))
         else:
             winner = first_that_can_decide(problem, choice.frontier, requirement)
     except NoDesignError as error:
-        raise NoDesignError(f"{name}: {error}", error.nearest) from error
+        raise error.reworded(f"{name}: {error}", fault=name) from error
     points = choice.frontier.take(in_budget(choice.frontier, problem.catalog, requirement))
     return _Fault(choice, criterion_for(requirement, points), winner.goal, winner.mask)
 
@@ -197,7 +194,7 @@ def _within(fault: _Fault, bom: int) -> Choice:
     problem = replace(
         problem, catalog=catalog, limits=replace(problem.limits, forbidden=catalog.everything & ~bom)
     )
-    if fault.choice.requirement.asks_assurance:
+    if fault.choice.bar.chance:
         frontier = as_frontier(problem, [point for point in fault.assured if not point.mask & ~bom])
     else:
         frontier = evaluate_sets(problem, [mask for mask in fault.best if not mask & ~bom])
@@ -212,7 +209,7 @@ def _reason(fault: _Fault, standing: str, bom: int, bought: int) -> str:
     lean = f" No final tree read {unread}, so that was left out." if unread else ""
     return (
         f"The faults were chosen together, on {standing}.{lean} Within it, this fault took its best "
-        f"detector. Its own rule: {rule_in_words(fault.criterion.name, requirement, catalog.cost.unit)}"
+        f"detector. Its own rule: {rule_in_words(fault.criterion.name, requirement, catalog.cost.unit, fault.choice.bar.chance)}"
     )
 
 

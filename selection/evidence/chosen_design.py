@@ -1,20 +1,29 @@
 """What the checks look at, and how they report."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
+import numpy as np
+
+from ...core.arrays import Bools
+from ...core.models.tree import singles
 from ...core.requirement import Requirement
-from ...core.validation.bands import BandModel
+from ...core.validation.bands import BandModel, Factor, Names, codes_of
 from ...core.validation.evidence import CheckTable, EvidenceCheck, EvidenceVerdict, Status
 from ...core.validation.rates import Breakdown
 from ...data.cycles.cycles import Cycles
 from ...data.study.study import Study
 from ..choice.design import Design
-from ..prediction.nested import Nested
-from ..prediction.refits import Refits
+from ..prediction.forecast import Forecast
+from ..prediction.left_out import groups_of
 from ..sets.problem import Problem
 from ..sets.tolerances import Statistics
+from .nested import Nested
 
-NAME_UNITS = "Name the field that tells the units apart in data.unit."
+NAME_THEM: dict[Factor, str] = {
+    "units": "Name the field that tells the units apart in data.unit.",
+    "days": "Give each cycle's date in data.order, or name the field that tells the days apart in data.day.",
+}
 LOG_CONTEXT = "Log the conditions of each run and name them in data.context."
 
 
@@ -31,13 +40,33 @@ class ChosenDesign:
     held_out: Cycles
     """Only searched for copies of design cycles: a check that scored them would spoil the test."""
     statistics: Statistics
-    refits: Refits
+    forecast: Forecast
     nested: Nested
     bands: BandModel
     breakdown: Breakdown
     fixed_sensors: bool
     shared_bom: bool
     """The BOM was settled for several faults together, and the nested choices stay within it."""
+    other_faults: Mapping[str, Bools | None]
+    """Which design cycles have each of the study's other faults; None if its folder is not at hand."""
+
+    @property
+    def run_alarms(self) -> Bools:
+        """Each design cycle's, by a model that had not seen its run."""
+        return np.asarray(self.forecast.by_run.unseen[0])
+
+    def named(self, factor: Factor) -> Names | None:
+        return self.cycles.unit if factor == "units" else self.cycles.day
+
+    def alarms_leaving_out(self, level: Names | None) -> Bools | None:
+        """Decisions with each `level` unseen in turn. None if one holds all cycles of a class."""
+        fault, design = self.problem.fault, self.design
+        if level is None or min(len(np.unique(level[rows])) for rows in (fault, ~fault)) < 2:
+            return None
+        group, threshold = groups_of(fault, codes_of(level)), singles([design.threshold])
+        return np.asarray(
+            self.forecast.source.leaving_out(design.mask, design.variant, threshold, group).unseen[0]
+        )
 
     @property
     def sensors(self) -> str:
@@ -61,6 +90,10 @@ class Topic:
     def failed(self, finding: str, remedy: str, table: CheckTable | None = None) -> EvidenceCheck:
         """The design may be right, but this data does not show it."""
         return self._outcome("failed", "pilot_only", finding, remedy, table)
+
+    def broke(self, finding: str, remedy: str, table: CheckTable | None, loss: float) -> EvidenceCheck:
+        """It was put to a trial, and a rate got worse by this `loss`. That is graver than a lack of data."""
+        return self.failed(finding, remedy, table).model_copy(update={"gravity": max(round(100 * loss), 1)})
 
     def refuted(self, finding: str, remedy: str, table: CheckTable | None = None) -> EvidenceCheck:
         """This data would look the same if the design detected nothing."""

@@ -10,6 +10,7 @@ another question: does the design know more than a count of the machine's age?
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -20,10 +21,10 @@ from ...core.arrays import Bools, Floats, Ints, Singles, Texts
 from ...core.models.settings import TreeSettings
 from ...core.models.tree import singles
 from ...core.text import count, listed
-from ...core.validation.evidence import CheckTable, EvidenceCheck
+from ...core.validation.evidence import CheckTable, EvidenceCheck, gravest_first
 from ...data.cycles.cycles import Cycles
 from ...data.cycles.splits import assign_folds
-from ..choice.rules import run_level_error
+from ..choice.rules import NEAR_CHANCE, run_level_error
 from ..engine import grow
 from .chosen_design import LOG_CONTEXT, ChosenDesign, Topic
 
@@ -34,6 +35,8 @@ GAPS = Topic("gaps", "Missing values alone")
 TELLING_AUC = 0.7
 FALSE_ACCUSATIONS = 0.01
 """How often chance alone may fail a check, over all that it tries."""
+APART_RUNS = 5
+"""So many runs must tell a fault from each other one."""
 MAX_CATEGORIES = 64
 MOST_CYCLES = 20_000
 """So small a tree learns no more from more."""
@@ -67,6 +70,47 @@ class _Clue:
 
 
 def context(subject: ChosenDesign) -> EvidenceCheck:
+    """The study's other faults are context too."""
+    outcomes = [*filter(None, map(partial(_beside, subject), subject.other_faults)), _logged(subject)]
+    return next(iter(gravest_first(outcomes)), outcomes[-1])
+
+
+def _beside(subject: ChosenDesign, name: str) -> EvidenceCheck | None:
+    """Two faults may well go together. The design must tell its own where the other's state is the same."""
+    other, fault, alarm = subject.other_faults[name], subject.cycles.fault, subject.run_alarms
+    if other is None:
+        finding = f'The fault "{name}" is not at hand, so the design may have learned that one in its place.'
+        return CONTEXT.not_checked(finding, "Choose in the whole workspace.")
+    pairs, leads = [], []
+    for state in (other, ~other):
+        pairs.append(min(len(np.unique(subject.problem.run[state & own])) for own in (fault, ~fault)))
+        leads.append(alarm[state & fault].mean() - alarm[state & ~fault].mean() if pairs[-1] else 0.0)
+    lead, overall = (
+        float(np.dot(pairs, leads)) / max(sum(pairs), 1),
+        alarm[fault].mean() - alarm[~fault].mean(),
+    )
+    remedy = f'Record runs with this fault but without "{name}", and the other way round.'
+    if not sum(pairs):
+        finding = (
+            f'This fault was never recorded apart from "{name}", so the design may have learned that one.'
+        )
+        return CONTEXT.refuted(finding, remedy)
+    if lead < min(overall / 2, overall - NEAR_CHANCE):
+        return CONTEXT.refuted(
+            f'The design has learned the fault "{name}", not this one: TPR - FPR is {overall:.2f}, but only '
+            f'{lead:.2f} among cycles that are alike in "{name}".',
+            f"{remedy} If that changes nothing, add a sensor that shows this fault.",
+        )
+    if sum(pairs) < APART_RUNS:
+        return CONTEXT.failed(
+            f'This fault was recorded apart from "{name}" in only {count(sum(pairs), "run")}, so the design '
+            "may have learned that one.",
+            remedy,
+        )
+    return None
+
+
+def _logged(subject: ChosenDesign) -> EvidenceCheck:
     fields = {name: _encoded(column) for name, column in subject.cycles.context.items()}
     if not (fields := {name: table for name, table in fields.items() if not np.isnan(table).all()}):
         return CONTEXT.not_checked(
@@ -293,8 +337,7 @@ def _alarms(scores: Floats, fault: Bools, fpr: float) -> Floats:
 
 def _against_age(subject: ChosenDesign) -> EvidenceCheck:
     """Age gets its best threshold on all cycles, and the design is tested on units that it never saw."""
-    refits, fault, clocks = subject.refits, subject.cycles.fault, _clocks(subject.cycles)
-    alarm = refits.run_alarms if refits.unit_alarms is None else refits.unit_alarms
+    alarm, fault, clocks = subject.forecast.alarm, subject.cycles.fault, _clocks(subject.cycles)
     tpr, fpr = float(alarm[fault].mean()), float(alarm[~fault].mean())
     rivals = [
         _alarms(scores, fault, fpr)

@@ -6,15 +6,15 @@ import numpy as np
 
 from ...core.arrays import Bools
 from ...core.text import count, listed
-from ...core.validation.bands import Names
+from ...core.validation.bands import Factor, Names
 from ...core.validation.evidence import CheckTable, EvidenceCheck
-from ...core.validation.rates import confidence_bounds
 from ...data.cycles.cycles import Cycles
 from ...data.cycles.repeats import ALIKE, likeness_of_successive_runs
-from .chosen_design import NAME_UNITS, ChosenDesign, Topic
+from .chosen_design import NAME_THEM, ChosenDesign, Topic
 
 RUNS = Topic("runs", "Independent runs")
 UNITS = Topic("units", "Independent units")
+DAYS = Topic("days", "Independent days")
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +23,7 @@ class _Group:
     rows: Bools
     least_runs: int
     least_units: int
+    """And as many days."""
 
     def among(self, names: Names) -> int:
         return len(np.unique(names[self.rows]))
@@ -80,28 +81,37 @@ def runs(subject: ChosenDesign) -> EvidenceCheck:
 
 
 def units(subject: ChosenDesign) -> EvidenceCheck:
-    cycles, unit = subject.cycles, subject.cycles.unit
-    if unit is None:
-        return UNITS.not_checked("The study does not say which unit each cycle came from.", NAME_UNITS)
+    return _enough_of("units", UNITS, subject, "Record the same units both healthy and faulty")
+
+
+def days(subject: ChosenDesign) -> EvidenceCheck:
+    return _enough_of("days", DAYS, subject, "Record both healthy and faulty runs on each day")
+
+
+def _enough_of(factor: Factor, topic: Topic, subject: ChosenDesign, mix: str) -> EvidenceCheck:
+    cycles, names, noun = subject.cycles, subject.named(factor), factor.removesuffix("s")
+    if names is None:
+        return topic.not_checked(
+            f"The study does not say which {noun} each cycle came from.", NAME_THEM[factor]
+        )
     groups = _groups(cycles)
-    table = _table(groups, "Units", unit)
-    healthy, faulty = (group.among(unit) for group in groups[:2])
-    short = [(g.name, g.among(unit), g.least_units) for g in groups if g.among(unit) < g.least_units]
-    tally = f"{count(healthy, 'healthy unit')} and {count(faulty, 'faulty unit')} stand behind the design."
+    table = _table(groups, factor.capitalize(), names)
+    healthy, faulty = (group.among(names) for group in groups[:2])
+    short = [(g.name, g.among(names), g.least_units) for g in groups if g.among(names) < g.least_units]
+    tally = (
+        f"{count(healthy, f'healthy {noun}')} and {count(faulty, f'faulty {noun}')} stand behind the design."
+    )
     if not short:
-        return UNITS.passed(tally, table)
-    level = subject.bands.level
-    tpr, fpr = confidence_bounds(1.0, faulty, level).low, confidence_bounds(0.0, healthy, level).high
-    tally += f" Counted in units, even a perfect score shows only TPR >= {tpr:.2f} and FPR <= {fpr:.2f}."
-    if alone := _one_unit_each(cycles, groups, unit):
-        return UNITS.refuted(
-            f"The label cannot be told apart from the unit: for {listed(alone)}, all cycles come from a "
-            f"single unit that was never recorded in the other state. {tally}",
-            "Record the same units both healthy and faulty, and each fault on at least 3 units.",
+        return topic.passed(tally, table)
+    if alone := _one_each(cycles, groups, names):
+        return topic.refuted(
+            f"The label cannot be told apart from the {noun}: for {listed(alone)}, all cycles come from a "
+            f"single {noun} that was never recorded in the other state. {tally}",
+            f"{mix}, and each fault on at least 3 {factor}.",
             table,
         )
     have, more = _shortfall(short)
-    return UNITS.failed(f"Too few units: {have}. {tally}", f"Record more units: {more}.", table)
+    return topic.failed(f"Too few {factor}: {have}.", f"Record more {factor}: {more}.", table)
 
 
 def _shortfall(short: list[tuple[str, int, int]]) -> tuple[str, str]:
@@ -112,8 +122,8 @@ def _shortfall(short: list[tuple[str, int, int]]) -> tuple[str, str]:
     )
 
 
-def _one_unit_each(cycles: Cycles, groups: list[_Group], unit: Names) -> list[str]:
-    """The groups that are just another name for one unit, if they make up half of a class or more."""
+def _one_each(cycles: Cycles, groups: list[_Group], unit: Names) -> list[str]:
+    """The groups that are just another name for one `unit`, or day, if they make up half of a class or more."""
 
     def is_alone(group: _Group, others: Bools) -> bool:
         return group.among(unit) == 1 and unit[group.rows][0] not in unit[others]

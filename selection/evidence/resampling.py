@@ -5,8 +5,7 @@ from collections import Counter
 from ...core.text import listed
 from ...core.validation.bands import RateModels
 from ...core.validation.evidence import CheckTable, EvidenceCheck
-from ..choice.rules import run_level_error
-from ..prediction.rates_in_service import true_rate
+from ..choice.rules import near_guessing, run_level_error
 from .chosen_design import ChosenDesign, Topic
 
 DETECTION = Topic("detection", "Better than guessing")
@@ -22,8 +21,8 @@ def detection(subject: ChosenDesign) -> EvidenceCheck:
     tpr, fpr, bounds = _bounds(bands, bands.level, unseen[bands.run_kind])
     if tpr <= fpr:
         return DETECTION.refuted(f"The design is not shown to beat guessing: {bounds}.", _MORE_RUNS)
-    # Where there is no signal, the optimism is so large that correcting for it can leave a lead by chance.
-    alarm, fault = subject.nested.unseen_alarms().mean(axis=0), subject.problem.fault
+    # Where there is no signal, the luckiest of many sets keeps a lead even on runs that were left out.
+    alarm, fault = subject.nested.unseen_alarms(), subject.problem.fault
     lead = alarm[fault].mean() - alarm[~fault].mean()
     if lead <= SIGMAS * (error := run_level_error(alarm, fault, subject.problem.run, (1, -1))):
         return DETECTION.refuted(
@@ -39,20 +38,23 @@ def detection(subject: ChosenDesign) -> EvidenceCheck:
             "by other means.",
         )
     if bands.new_units:
-        tpr, fpr, bounds = _bounds(bands.new_units, bands.level, "units")
+        tpr, fpr, bounds = _bounds(bands.new_units, bands.level, " and ".join(bands.held_out))
         if tpr <= fpr:
             return DETECTION.failed(f"The design is not shown to beat guessing: {bounds}.", _MORE_RUNS)
+    if near_guessing(tpr := bands.in_service.tpr.centre, fpr := bands.in_service.fpr.centre):
+        finding = f"The design does little better than guessing: TPR is {tpr:.2f} at FPR {fpr:.2f}."
+        return DETECTION.failed(finding, _MORE_RUNS)
     return DETECTION.passed(f"The design tells the classes apart: {bounds}.")
 
 
 def _bounds(models: RateModels, level: float, unseen: str) -> tuple[float, float, str]:
     """The least TPR, the greatest FPR, and both in words."""
-    tpr, fpr = true_rate(models.tpr, level).low, true_rate(models.fpr, level).high
+    tpr, fpr = models.tpr.true_rate(level).low, models.fpr.true_rate(level).high
     return tpr, fpr, f"on unseen {unseen}, TPR is at least {tpr:.2f} and FPR at most {fpr:.2f}"
 
 
 def stability(subject: ChosenDesign) -> EvidenceCheck:
-    """Never lowers the verdict: equally good sensors take turns, and the bands allow for that."""
+    """Never lowers the verdict: equally good sensors take turns."""
     if subject.fixed_sensors:
         return STABILITY.not_applicable("The sensors were given, so no other BOM could win here.")
     if subject.shared_bom:

@@ -10,7 +10,6 @@ from ...core.arrays import Bools, Ints
 from ...core.text import listed
 from ...core.validation.evidence import CheckTable, EvidenceCheck
 from ...data.study.catalog import Tolerance
-from ..prediction.refits import LeftOut
 from ..sets.tolerances import stated_tolerance
 from .chosen_design import ChosenDesign, Topic
 
@@ -55,17 +54,24 @@ def tolerance(subject: ChosenDesign) -> EvidenceCheck:
     )
     if broken := [row for row in rows if max(exact.tpr - row[1], row[2] - exact.fpr) > MARGIN]:
         alone = [row[0] for row in broken if row[0] != _ALL]
-        return TOLERANCE.failed(
+        return TOLERANCE.broke(
             "The decision does not survive an offset or gain error within the tolerance of "
             f"{listed(alone) if alone else 'all its sensors at once'}: {_drift(subject, exact, broken)}",
             "Calibrate each part and state the tighter tolerance, or select again with "
             "model.drop_level_features.",
             table,
+            max(max(exact.tpr - row[1], row[2] - exact.fpr) for row in broken),
         )
-    if missing := [sensor.name for index, sensor in chosen.items() if index not in stated]:
+    # A grade is tried at its sensor's tolerance at least, but a cheaper part is seldom as exact.
+    grades = subject.study.grades()
+    unstated = {
+        name: f"{of}.grades.{key}" for name, (of, key, grade) in grades.items() if not grade.tolerance
+    }
+    if missing := [one.name for index, one in chosen.items() if index not in stated or one.name in unstated]:
         return TOLERANCE.not_checked(
             f"The study states no tolerance for {listed(missing)}.",
-            f"Copy the offset and gain tolerance from the data sheet into sensors.{missing[0]}.tolerance.",
+            "Copy the offset and gain tolerance from the data sheet into "
+            f"sensors.{unstated.get(missing[0], missing[0])}.tolerance.",
         )
     read = subject.design.model.features_read()
     if stuck := [catalog.features[column] for column in read if not statistics.can_move(column)]:
@@ -84,8 +90,7 @@ def _try(subject: ChosenDesign, errors: Errors) -> _Outcome:
     for sensor, (offset, gain) in errors.items():
         for column in subject.problem.catalog.columns(1 << sensor):
             values[:, column] = subject.statistics.moved(recorded, column, offset, gain)
-    trees = LeftOut(tuple((own[rows], model, at) for own, model, at in subject.refits.by_run.parts))
-    alarm = trees.alarms(values)
+    (alarm,) = subject.forecast.by_run.alarms(values, rows)
     return _Outcome(errors, float(alarm[fault].mean()), float(alarm[~fault].mean()))
 
 

@@ -1,21 +1,21 @@
-"""Does the design hold on a unit, or under a condition, that it has never seen?"""
+"""Does the design hold on a unit or a day, or under a condition, that it has never seen?"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 
 from ...core.arrays import Bools, Floats, Ints, Texts
 from ...core.text import listed
-from ...core.validation.bands import Grouping
+from ...core.validation.bands import Factor, Grouping
 from ...core.validation.evidence import CheckTable, EvidenceCheck
 from ...core.validation.rates import correlation_within
-from ..prediction.rates_in_service import true_rate
-from ..prediction.refits import MAX_GROUPS
-from .chosen_design import LOG_CONTEXT, NAME_UNITS, ChosenDesign, Topic
+from ..choice.rules import NEAR_CHANCE
+from ..prediction.left_out import MAX_GROUPS
+from .chosen_design import LOG_CONTEXT, NAME_THEM, ChosenDesign, Topic
 
 UNITS = Topic("unseen_units", "Units held out")
+DAYS = Topic("unseen_days", "Days held out")
 CONDITIONS = Topic("unseen_conditions", "Conditions held out")
 
 OVERALL_MARGIN = 0.10
@@ -23,13 +23,12 @@ OVERALL_MARGIN = 0.10
 SINGLE_MARGIN = 0.15
 """The same for one unit or condition, if it is also more than `SIGMAS` standard errors."""
 SIGMAS = 3.0
-NEAR_CHANCE = 0.25
-"""A design whose TPR - FPR falls below this, and to under half of what it was, does little but guess."""
 SMALLEST = 0.001
 """With less of a loss, a missed limit is the design's own, and not the doing of the unit or condition."""
 MAX_ROWS = 40
 _REMEDIES = {
     "unit": "Record more units, so that the tree learns what they share.",
+    "day": "Record both classes on more days, so that the tree learns what they share.",
     "condition": "Record both classes over the whole range of conditions that the monitor will meet.",
 }
 
@@ -64,36 +63,34 @@ class _Change:
 
 
 def units(subject: ChosenDesign) -> EvidenceCheck:
-    """The requirement is held against the model for new units, which is what `choose` predicts with."""
-    unit, alarm, bands = subject.cycles.unit, subject.refits.unit_alarms, subject.bands
-    if unit is None:
-        return UNITS.not_checked("No unit can be held out, as the study names none.", NAME_UNITS)
-    if alarm is None:
-        return UNITS.not_checked(
-            "No unit can be held out, as a whole class comes from one.", "Record each class on more units."
+    return _unseen("units", UNITS, subject)
+
+
+def days(subject: ChosenDesign) -> EvidenceCheck:
+    return _unseen("days", DAYS, subject)
+
+
+def _unseen(factor: Factor, topic: Topic, subject: ChosenDesign) -> EvidenceCheck:
+    """Where the forecast speaks for new ones, it holds the requirement against all of them together."""
+    names, noun = subject.named(factor), factor.removesuffix("s")
+    if names is None:
+        return topic.not_checked(f"No {noun} can be held out, as the study names none.", NAME_THEM[factor])
+    if (alarm := subject.alarms_leaving_out(names)) is None:
+        return topic.not_checked(
+            f"No {noun} can be held out, as a whole class comes from one.",
+            f"Record each class on more {factor}.",
         )
-    changes = _changes(subject, alarm, np.char.add("unit ", unit), "all units")
-    if bands.new_units:
-        changes = [replace(change, best=None) for change in changes]
-        tpr, fpr = (true_rate(model, bands.level) for model in (bands.new_units.tpr, bands.new_units.fpr))
-        required = subject.requirement
-        changes += [
-            _Change(
-                "new units", "TPR", bands.tpr.centre, tpr.value, OVERALL_MARGIN, required.min_tpr, tpr.high
-            ),
-            _Change(
-                "new units", "FPR", bands.fpr.centre, fpr.value, OVERALL_MARGIN, required.max_fpr, fpr.low
-            ),
-        ]
-    return _weigh(UNITS, subject, changes, {"each unit": alarm}, "unit", [])
+    changes = _changes(subject, alarm, np.char.add(f"{noun} ", names), f"all {factor}")
+    if subject.bands.speaks_for_new(factor):
+        changes = [one if one.name == f"all {factor}" else replace(one, best=None) for one in changes]
+    return _weigh(topic, subject, changes, {f"each {noun}": alarm}, noun, [])
 
 
 def conditions(subject: ChosenDesign) -> EvidenceCheck:
     changes, alarms, skipped = [], {}, []
     for field, column in subject.cycles.context.items():
         level = np.char.add(f"{field} ", _levels(column, subject.problem.run))
-        codes = np.unique(level, return_inverse=True)[1].astype(np.int64)
-        if (alarm := subject.refits.alarms_leaving_out(codes)) is not None:
+        if (alarm := subject.alarms_leaving_out(level)) is not None:
             changes += _changes(subject, alarm, level, f"all values of {field}")
             alarms[f"each {field}"] = alarm
         else:
@@ -125,7 +122,7 @@ def _levels(column: Floats | Texts, run: Ints) -> Texts:
 
 
 def _changes(subject: ChosenDesign, unseen: Bools, level: Texts, everything: str) -> list[_Change]:
-    seen, fault, run = subject.refits.run_alarms, subject.cycles.fault, subject.problem.run
+    seen, fault, run = subject.run_alarms, subject.cycles.fault, subject.problem.run
     changes, required = [], subject.requirement
     for rate, in_class, limit in (("TPR", fault, required.min_tpr), ("FPR", ~fault, required.max_fpr)):
         parts = {str(name): in_class & (level == name) for name in np.unique(level[in_class])}
@@ -153,7 +150,7 @@ def _weigh(
     subject: ChosenDesign,
     changes: list[_Change],
     alarms: Mapping[str, Bools],
-    noun: Literal["unit", "condition"],
+    noun: str,
     skipped: list[str],
 ) -> EvidenceCheck:
     changes.sort(key=lambda change: -change.loss)
@@ -162,7 +159,7 @@ def _weigh(
         rows=tuple((c.name, c.rate, float(c.seen), float(c.unseen)) for c in changes[:MAX_ROWS]),
     )
     fault, remedy = subject.cycles.fault, _REMEDIES[noun]
-    seen = _rates(subject.refits.run_alarms, fault)
+    seen = _rates(subject.run_alarms, fault)
     for what, alarm in alarms.items():
         unseen = _rates(alarm, fault)
         lead, before = unseen[0] - unseen[1], seen[0] - seen[1]
@@ -171,12 +168,12 @@ def _weigh(
                 f"With {what} held out in turn, the design is near chance: TPR is {unseen[0]:.2f} at FPR "
                 f"{unseen[1]:.2f}, against {seen[0]:.2f} at {seen[1]:.2f} with only runs held out."
             )
-            return topic.failed(finding, remedy, table)
+            return topic.broke(finding, remedy, table, 1.0)
     aside = f" Not held out, as a whole class has one value: {listed(skipped)}." if skipped else ""
     lost = [change for change in changes if change.loss > change.allowed]
     if beyond := [one.in_words() for one in lost if one.limit is None or one.breaks_limit(one.unseen)]:
         finding = f"The design does not carry over to an unseen {noun}: {listed(beyond, 3)}.{aside}"
-        return topic.failed(finding, remedy, table)
+        return topic.broke(finding, remedy, table, lost[0].loss)
     missed = [
         one
         for one in changes
@@ -189,7 +186,7 @@ def _weigh(
         )
         if clearly:
             finding = f"On an unseen {noun}, the design misses the requirement: {named}.{aside}"
-            return topic.failed(finding, remedy, table)
+            return topic.broke(finding, remedy, table, clearly[0].loss)
         return topic.caution(
             f"On an unseen {noun}, the design may miss the requirement, though chance could explain it: "
             f"{named}.{aside}",

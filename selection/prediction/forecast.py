@@ -1,165 +1,416 @@
-"""What a set's final model will get wrong in service, at each of some thresholds.
+"""The one forecast of a design as it ships: of its set, its model, its threshold and its vote.
 
-Unlike the bands, this needs no nested search, so every set that a rule considers can have one.
+The range, the chance, the bands, the bounds on alarm events and the runs that would settle a doubt are all
+read from it. docs/assurance.md gives the method.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import combinations
+from math import ceil, inf
+from typing import Literal
 
 import numpy as np
 
 from ...core.arrays import Bools, Floats, Ints, Singles
 from ...core.models.model import Model
-from ...core.validation.bands import Grouping
-from ...core.validation.rates import correlation_within
+from ...core.models.tree import singles
+from ...core.requirement import Requirement
+from ...core.runtime import VoteEffect
+from ...core.validation.advice import HOPELESS, LimitKey, LimitOutlook, chance_of_all
+from ...core.validation.alarm_events import AlarmEvents
+from ...core.validation.bands import BandModel, Factor, Grouping, Names, RateModel, RateModels, codes_of
+from ...core.validation.offers import MoreRuns
+from ...core.validation.votes import NO_VOTE, Timeline, Vote
 from ...data.cycles.cycles import Cycles
 from ...data.cycles.splits import assign_folds
-from ..choice.chances import ErrorRate, Forecast
-from ..choice.growing import grown
+from ..growing import grown
 from ..sets.problem import Problem
-from .band_fitting import MIN_UNITS, REFIT_INFLATION
-from .correlation import column_correlation, implied_correlation, weighted_by
-from .refits import MANY_CYCLES, MAX_GROUPS, groups_of, matching_thresholds
+from .error_rates import Cells, ErrorRate, normal_scores
+from .left_out import MANY_CYCLES, MAX_GROUPS, LeftOut, groups_of
+from .voting import ALL_BUT_SURE, Voted, Voting, alarm_events, best_vote, cycles_a_month, vote_effect
 
-LEAST_CORRELATION = 0.05
-"""Within a run. The worst runs are the rarest, so a sample tends to show less than there is."""
-STRATUM_RUNS = 5
-"""A fault type with this many runs is a planned part of the mix, not a chance of the sample."""
-
-
-def _within_runs(unit: Ints, run: Ints) -> bool:
-    """Whether runs hold several units, and no unit is in two. Only a whole run can then be left out."""
-    return len(np.unique(unit * (run.max() + 1) + run)) == len(np.unique(unit)) > len(np.unique(run))
+MIN_GROUPS = 3
+"""With fewer units or days of a class, nothing can be said of the next one."""
+MIN_TYPE_RUNS = 3
+"""A fault type with fewer design runs gets no band of its own."""
+MOST_TYPES = 20
+"""More labels than this are readings or names of runs, and not types of fault."""
+_GROWTHS = np.geomspace(1, 50, 161)
+"""The multiples of the recorded runs that are tried in search of enough."""
+_NOTABLE = 0.1
+"""Between two chances."""
+_BLOCKS = 20
+"""In a study without runs, false alarm events are counted in so many blocks of time."""
 
 
 @dataclass(frozen=True, eq=False)
 class _Class:
-    """How the healthy or the faulty design cycles are grouped."""
+    """The healthy design cycles, the faulty ones, or those of one fault type."""
 
     rows: Bools
-    run: Ints
-    unit: Ints | None
-    stratum: Ints
+    cell: Ints
+    cells: Cells
     values: Singles
     """Of all design cycles, as recorded."""
-    known: dict[int, tuple[float, float]] = field(default_factory=dict)
+    known: dict[int, Floats] = field(default_factory=dict)
 
-    @cached_property
-    def grouping(self) -> Grouping:
-        return Grouping.of(self.run, self.unit)
+    def latent(self, model: Model) -> Floats:
+        """How alike the features that a `model` reads are, within a run, a unit and a day."""
+        weights = model.importance(self.values.shape[1])
+        columns = np.flatnonzero(weights).tolist()
+        return np.asarray(np.average([self._of_column(one) for one in columns], 0, weights[columns]))
 
-    def latent(self, model: Model) -> tuple[float, float]:
-        """The correlation within a run, and within a unit, of the features that a `model` reads."""
-        width = self.values.shape[1]
-        return (
-            weighted_by(model, width, lambda column: self._of_column(column)[0]),
-            weighted_by(model, width, lambda column: self._of_column(column)[1]),
-        )
-
-    def _of_column(self, column: int) -> tuple[float, float]:
+    def _of_column(self, column: int) -> Floats:
         if column not in self.known:
-            centred = self.values[self.rows, column]
-            for code in range(self.stratum.max() + 1 if self.stratum.any() else 0):
-                centred[self.stratum == code] -= np.median(np.nan_to_num(centred[self.stratum == code]))
-            in_unit = 0.0 if self.unit is None else column_correlation(centred, self.unit)
-            self.known[column] = column_correlation(centred, self.run), in_unit
+            scores, stratum = self.values[self.rows, column].astype(np.float64), self.cells.stratum[self.cell]
+            for code in range(stratum.max() + 1):
+                scores[stratum == code] = normal_scores(scores[stratum == code])
+            sums, variance = np.array([np.bincount(self.cell, scores)], np.float64), scores.var(keepdims=True)
+            self.known[column] = self.cells.correlations(sums, variance)[:, 0]
         return self.known[column]
 
-    def error_rate(self, errors: Bools, corrected: float, latent: tuple[float, float]) -> ErrorRate:
-        """From the `errors` on unseen cycles, or the final model's own rate `corrected`, if that is worse."""
-        errors = errors[self.rows]
-        seen = float(errors.mean())
-        residual = errors - (np.bincount(self.stratum, errors) / np.bincount(self.stratum))[self.stratum]
-
-        def correlation(group: Ints, of_features: float) -> float:
-            implied = implied_correlation(of_features, float(np.clip(seen, 0.5 / len(errors), 0.9)))
-            return max(implied, correlation_within(residual, group) or 0.0)
-
-        in_unit = 0.0 if self.unit is None else correlation(self.unit, latent[1])
-        in_run = max(correlation(self.run, latent[0]), in_unit, LEAST_CORRELATION)
-        # Choosing and regrowing inflate the variance, but not that part which comes from the units drawn.
-        worth = self.grouping.effective_cycles(in_run, in_unit / REFIT_INFLATION) / REFIT_INFLATION
-        runs = len(self.grouping.runs)
-        return ErrorRate(min(max(seen, corrected), 1.0), worth, min(len(self.grouping.units) or runs, runs))
+    def error_rate(self, wrong: Bools, estimate: Floats, latent: Floats) -> ErrorRate:
+        """`wrong` has a row for each design, and a column for each of this class's cycles."""
+        return self.cells.error_rate([np.bincount(self.cell, row) for row in wrong], latent, estimate)
 
 
 @dataclass(frozen=True, eq=False)
-class Forecasts:
+class Forecaster:
     """Forecasts for the sets of a `problem`, whose design `cycles` are given as recorded."""
 
     problem: Problem
     cycles: Cycles
-    known: dict[tuple[int, int, float], Forecast] = field(default_factory=dict)
+    requirement: Requirement = Requirement()
+    vote: Vote | None = NO_VOTE
+    """None if it is to be chosen, which takes cycles in their order."""
+    level: float = 0.95
+    """Of the ranges and the bands."""
+    detectors: int = 1
+    """On the device. They share the bands' level, and the limit on false alarm events."""
+    known: dict[tuple[int, int, float], "Forecast"] = field(default_factory=dict)
 
-    @cached_property
-    def unit(self) -> Ints | None:
-        """Each cycle's unit, if both classes have enough of them to speak for the next one."""
-        if self.cycles.unit is None:
-            return None
-        unit, fault = np.unique(self.cycles.unit, return_inverse=True)[1].astype(np.int64), self.problem.fault
-        return unit if min(len(np.unique(unit[rows])) for rows in (fault, ~fault)) >= MIN_UNITS else None
-
-    def at(self, mask: int, variant: int, thresholds: Singles) -> list[Forecast]:
+    def at(self, mask: int, variant: int, thresholds: Singles) -> list["Forecast"]:
         """The forecast of the set `mask`, under this `variant`, at each of the `thresholds`."""
         keys = [(mask, variant, threshold) for threshold in thresholds.tolist()]
         if not all(key in self.known for key in keys):
             self.known.update(zip(keys, self._forecasts(mask, variant, thresholds), strict=True))
         return [self.known[key] for key in keys]
 
-    def _forecasts(self, mask: int, variant: int, thresholds: Singles) -> list[Forecast]:
-        problem, recorded = self.problem, self.cycles.values
-        model, fault = grown(problem, mask, variant), problem.fault
-        final = model.scores(problem.values)
-        shipped = final >= thresholds[:, None]
-        unseen, trained = np.zeros(shipped.shape, bool), np.zeros(shipped.shape, np.uint8)
-        codes = np.unique(self._groups)
-        for code in codes:
-            kept = self._groups != code
-            refit = grown(problem, mask, variant, kept)
-            scores = refit.scores(problem.values)
-            matched = matching_thresholds(scores[kept], fault[kept], shipped[:, kept])
-            wrong = (
-                (scores if recorded is problem.values else refit.scores(recorded)) >= matched[:, None]
-            ) != fault
-            unseen |= wrong & ~kept
-            trained += wrong & kept
-        own = (
-            (final if recorded is problem.values else model.scores(recorded)) >= thresholds[:, None]
-        ) != fault
-        rates = []
-        for one in self._classes:
-            latent = one.latent(model)
-            optimism = unseen[:, one.rows].mean(axis=1) - trained[:, one.rows].mean(axis=1) / (len(codes) - 1)
-            corrected: Floats = own[:, one.rows].mean(axis=1) + optimism
-            rates.append(
-                [one.error_rate(*pair, latent) for pair in zip(unseen, corrected.tolist(), strict=True)]
+    def _forecasts(self, mask: int, variant: int, thresholds: Singles) -> Iterator["Forecast"]:
+        """Each class goes by whatever served it worse when left out: units, or days."""
+        model, each = grown(self.problem, mask, variant), np.arange(len(thresholds))
+        trials = [self.leaving_out(mask, variant, thresholds, group) for group in self._groups]
+        alarm, rates, latent = np.zeros((len(each), len(self.cycles)), bool), [], []
+        for one in self.classes:
+            found = np.array([trial.error_rate(one.rows) for trial in trials])
+            unseen = np.array([trial.unseen[:, one.rows] for trial in trials])
+            alarm[:, one.rows] = unseen[found.argmax(axis=0), each]
+            latent.append(one.latent(model))
+            wrong = alarm[:, one.rows] != self.problem.fault[one.rows]
+            rates.append(one.error_rate(wrong, found.max(axis=0), latent[-1]))
+        for row, threshold in enumerate(thresholds.tolist()):
+            yield Forecast(
+                self,
+                mask,
+                variant,
+                threshold,
+                rates[0][row],
+                rates[1][row],
+                alarm[row],
+                (latent[0], latent[1]),
             )
-        return [Forecast(*pair) for pair in zip(*rates, strict=True)]
+
+    def leaving_out(self, mask: int, variant: int, thresholds: Singles, group: Ints) -> LeftOut:
+        return LeftOut(self.problem, self.cycles.values, mask, variant, thresholds, group)
 
     @cached_property
-    def _groups(self) -> Ints:
-        """What is left out in turn: units, or else other folds than those that nominated the set."""
-        problem = self.problem
-        if self.unit is not None and not _within_runs(self.unit, problem.run):
-            return groups_of(problem.fault, self.unit)
-        if len(problem.fault) >= MANY_CYCLES:
-            return problem.fold
-        return assign_folds(problem.fault, problem.run, MAX_GROUPS, 0)
-
-    @cached_property
-    def _classes(self) -> list[_Class]:
-        fault, run, unit = self.problem.fault, self.problem.run, self.unit
-        return [
-            _Class(
-                rows, run[rows], None if unit is None else unit[rows], self._strata(rows), self.cycles.values
-            )
-            for rows in (fault, ~fault)
-        ]
-
-    def _strata(self, rows: Bools) -> Ints:
-        """A code for each well-recorded label, and one for all the others."""
-        label, run = np.unique(self.cycles.label[rows], return_inverse=True)[1], self.problem.run[rows]
-        runs = np.bincount(np.unique(label * (run.max() + 1) + run) // (run.max() + 1))
-        return np.unique(np.where(runs[label] >= STRATUM_RUNS, label, -1), return_inverse=True)[1].astype(
-            np.int64
+    def factors(self) -> dict[Factor, Ints]:
+        """Each cycle's unit and day, as far as both classes have enough of them to speak for the next."""
+        named: dict[Factor, Names | None] = {"units": self.cycles.unit, "days": self.cycles.day}
+        fault, coded = (
+            self.problem.fault,
+            {key: codes_of(one) for key, one in named.items() if one is not None},
         )
+        return {
+            factor: codes
+            for factor, codes in coded.items()
+            if min(len(np.unique(codes[rows])) for rows in (fault, ~fault)) >= MIN_GROUPS
+        }
+
+    @cached_property
+    def run_groups(self) -> Ints:
+        """Runs to leave out in turn: other folds than those that nominated the set."""
+        if len(self.cycles) >= MANY_CYCLES:
+            return self.problem.fold
+        return assign_folds(self.problem.fault, self.problem.run, MAX_GROUPS, 0)
+
+    @cached_property
+    def _groups(self) -> list[Ints]:
+        """The ways to leave cycles out. What lies within something else is left out with that."""
+
+        def lies_within(inner: Ints, outer: Ints) -> bool:
+            return bool(codes_of(inner, outer).max() == inner.max())
+
+        run, kept = self.problem.run, list[Ints]()
+        for codes in sorted(self.factors.values(), key=np.max):
+            if not any(lies_within(codes, other) for other in kept) and not (
+                lies_within(codes, run) and codes.max() > run.max()
+            ):
+                kept.append(codes)
+        return [groups_of(self.problem.fault, codes) for codes in kept] or [self.run_groups]
+
+    @cached_property
+    def classes(self) -> tuple[_Class, _Class]:
+        """The faulty cycles, and the healthy."""
+        return self.class_of(self.problem.fault), self.class_of(~self.problem.fault)
+
+    def class_of(self, rows: Bools, *, new: bool = True) -> _Class:
+        """For `new` units and days, or else for the recorded ones."""
+        factors, label = self.factors if new else {}, codes_of(self.cycles.label[rows])
+        cell = codes_of(self.problem.run[rows], label, *(codes[rows] for codes in factors.values()))
+        first = np.unique(cell, return_index=True)[1]
+        cells = self._cells(np.flatnonzero(rows)[first], np.bincount(cell), factors)
+        return _Class(rows, cell, cells, self.cycles.values)
+
+    def _cells(self, first: Ints, sizes: Ints, factors: dict[Factor, Ints]) -> Cells:
+        unit, day = (
+            None if codes is None else codes[first] for codes in (factors.get("units"), factors.get("days"))
+        )
+        return Cells(sizes, self.problem.run[first], unit, day, codes_of(self.cycles.label[first]))
+
+    @cached_property
+    def voting(self) -> Voting | None:
+        """None unless the cycles are in their order."""
+        cycles = self.cycles
+        if not cycles.ordered:
+            return None
+        run = self.problem.run
+        if cycles.run_kind == "cycles":
+            run = np.where(cycles.fault, -1, np.arange(len(cycles)) // max(len(cycles) // _BLOCKS, 100))
+        timeline = Timeline.of(cycles.fault, run, cycles.unit)
+        well, ill = timeline.healthy, timeline.faulty
+        healthy = self._cells(well.first_rows, well.sizes, self.factors)
+        return Voting(timeline, healthy, self._cells(ill.first_rows, np.ones_like(ill.sizes), self.factors))
+
+    @cached_property
+    def votes(self) -> list[Vote]:
+        """Those from which the shipped one is taken."""
+        if self.vote is None and self.voting:
+            return self.voting.votes_to_try(self.requirement)
+        return [self.vote or NO_VOTE]
+
+    @cached_property
+    def most_events(self) -> float | None:
+        """This detector's share of the limit on false alarm events, in one cycle."""
+        limit = self.requirement.max_alarms_per_month
+        return limit and limit / cycles_a_month(self.requirement) / self.detectors
+
+    @cached_property
+    def may_show_alarm_limit(self) -> bool:
+        """Whether these recordings would show that limit of a design that never erred."""
+        if not (self.most_events and self.voting):
+            return False
+        return bool(self.voting.flawless(self.votes).within(self.most_events).max() >= self.level)
+
+
+@dataclass(frozen=True, eq=False)
+class Forecast:
+    """Of one model at one threshold, on new units and days as far as the recordings can speak for those."""
+
+    source: Forecaster
+    mask: int
+    variant: int
+    threshold: float
+    misses: ErrorRate
+    false_alarms: ErrorRate
+    alarm: Bools
+    """Of each design cycle, by a model that had not seen it."""
+    latent: tuple[Floats, Floats]
+    """Of the faulty cycles, and of the healthy."""
+
+    @cached_property
+    def voted(self) -> Voted | None:
+        """The vote that ships; None unless the cycles are in their order."""
+        source, required = self.source, self.source.requirement
+        if source.voting is None:
+            return None
+        tried = source.voting.tried(source.votes, self.alarm, self.latent, required.max_delay)
+        fpr_holds = 1.0 if required.max_fpr is None else float(self.false_alarms.within(required.max_fpr))
+        sure = max(source.level, min(fpr_holds, ALL_BUT_SURE)) if required.max_fpr else source.level
+        keep = max(ALL_BUT_SURE, required.level / max(fpr_holds, required.level))
+        return best_vote(tried, self.misses, required.min_tpr, source.most_events, (keep, sure))
+
+    @cached_property
+    def events(self) -> AlarmEvents | None:
+        source, fpr = self.source, self.false_alarms.model()
+        if self.voted is None:
+            return None
+        return alarm_events(self.voted, fpr, source.requirement, source.level, source.vote is None)
+
+    @property
+    def vote_effect(self) -> VoteEffect | None:
+        voting, voted = self.source.voting, self.voted
+        return (
+            vote_effect(voting.timeline, self.alarm, voted.vote)
+            if voting and voted and voted.vote.window > 1
+            else None
+        )
+
+    @cached_property
+    def chance(self) -> float:
+        """That the limits on TPR and FPR truly hold, before the vote and after it.
+
+        A vote that is yet to be chosen is left out: it costs the design no assurance.
+        """
+        required, vote = self.source.requirement, self.source.vote
+        hinders = required.max_delay or (vote is not None and vote.votes > 1)
+        rates = self._rates(self.voted if hinders else None)
+        return chance_of_all(self._outlook(*one, ranged=False) for one in rates) or 0.0
+
+    @cached_property
+    def keeps_alarm_limit(self) -> bool:
+        most = self.source.most_events
+        return bool(
+            most and self.voted and self.voted.events.within(most) >= max(self.source.level, self.chance)
+        )
+
+    def _rates(self, voted: Voted | None) -> Iterator[tuple[LimitKey, float, ErrorRate]]:
+        required = self.source.requirement
+        if required.min_tpr is not None:
+            yield "min_tpr", required.min_tpr, self.misses
+            if voted and (voted.vote.votes > 1 or required.max_delay):
+                yield "min_tpr_voted", required.min_tpr, voted.lost
+        if required.max_fpr is not None:
+            yield "max_fpr", required.max_fpr, self.false_alarms
+
+    def _outlook(self, key: LimitKey, limit: float, errors: ErrorRate, ranged: bool = True) -> LimitOutlook:
+        of_misses = key.startswith("min")
+        most = 1 - limit if of_misses else limit
+        chance = float(errors.within(most))
+        expected = errors.model(of_misses=of_misses).true_rate(self.source.level) if ranged else None
+        missed = chance < HOPELESS and bool(errors.estimate > most)
+        return LimitOutlook(key=key, limit=limit, expected=expected, chance=chance, missed=missed)
+
+    def limits(self) -> tuple[LimitOutlook, ...]:
+        """Every stated limit beside its figure. Without runs, nothing says how far a figure can be off."""
+        source, required, voted = self.source, self.source.requirement, self.voted
+        limits = [self._outlook(*one) for one in self._rates(voted)]
+        if not voted and required.min_tpr is not None and (source.votes[0].votes > 1 or required.max_delay):
+            limits.insert(1, LimitOutlook(key="min_tpr_voted", limit=required.min_tpr))
+        if most := required.max_alarms_per_month:
+            limit = LimitOutlook(key="max_alarms_per_month", limit=most)
+            if voted and self.events:
+                found = self._outlook(limit.key, most / cycles_a_month(required), voted.events, ranged=False)
+                limit = found.model_copy(update={"limit": most, "expected": self.events.per_month})
+            limits.append(limit)
+        unknown = {"chance": None} if source.cycles.run_kind == "cycles" else {}
+        return tuple(limit.model_copy(update=unknown) for limit in limits)
+
+    @cached_property
+    def by_run(self) -> LeftOut:
+        """With only runs left out."""
+        source = self.source
+        return source.leaving_out(self.mask, self.variant, singles([self.threshold]), source.run_groups)
+
+    def bands(self) -> BandModel:
+        """For new units and days this is the forecast itself. The recorded ones leave less open."""
+        source, cycles = self.source, self.source.cycles
+        types = {name: self._of_type(rows) for name, rows in _fault_types(cycles).items()}
+        new = RateModels(
+            tpr=self.misses.model(of_misses=True), fpr=self.false_alarms.model(), fault_types=types
+        )
+        tpr, fpr = (
+            self._on_recorded(*one)
+            for one in zip((new.tpr, new.fpr), source.classes, self.latent, strict=True)
+        )
+        return BandModel(
+            tpr=tpr,
+            fpr=fpr,
+            fault_types=types,
+            new_units=new if source.factors else None,
+            held_out=tuple(source.factors),
+            days=() if cycles.day is None else tuple(np.unique(cycles.day).tolist()),
+            level=source.level,
+            detectors=source.detectors,
+            run_kind=cycles.run_kind,
+        )
+
+    def _on_recorded(self, new: RateModel, of: _Class, latent: Floats) -> RateModel:
+        source, rows = self.source, of.rows
+        faulty, model = bool(source.problem.fault[rows][0]), new
+        if source.factors:
+            wrong = self.by_run.unseen[:, rows] != faulty
+            errors = source.class_of(rows, new=False).error_rate(
+                wrong, self.by_run.error_rate(rows), latent * (1, 0, 0)
+            )
+            model = errors[0].model(of_misses=faulty)
+        if source.cycles.unit is None:
+            return model
+        in_unit = new.unit_correlation if "units" in source.factors else model.run_correlation
+        mix = Grouping.of(source.problem.run[rows], source.cycles.unit[rows]).units
+        return model.model_copy(
+            update={"unit_correlation": min(in_unit, model.run_correlation), "units": dict(mix)}
+        )
+
+    def _of_type(self, rows: Bools) -> RateModel:
+        """A type has too few runs on a unit for a test to repeat the design's mix, so all units count as new."""
+        own, wrong = self.source.class_of(rows), ~self.alarm[None, rows]
+        optimism = self.misses.estimate - (~self.alarm[self.source.problem.fault]).mean()
+        latent = own.latent(grown(self.source.problem, self.mask, self.variant))
+        return own.error_rate(wrong, np.minimum(wrong.mean(axis=1) + optimism, 1), latent)[0].model(
+            of_misses=True
+        )
+
+    @cached_property
+    def cause(self) -> Factor | Literal["vote"] | None:
+        """What keeps the chance down, if not the runs: the vote, or the differences between units or days."""
+        chances = {one[0]: self._outlook(*one, ranged=False).chance or 0 for one in self._rates(self.voted)}
+        if chances.get("min_tpr_voted", 1) < chances.get("min_tpr", 0) - _NOTABLE:
+            return "vote"
+        rates = [errors for *_, errors in self._rates(None)]
+        runs, units, days = np.sum(
+            [np.array(one.variances()) / sum(one.variances()) for one in rates], axis=0
+        )
+        return None if runs >= max(units, days) else "units" if units >= days else "days"
+
+    def more_runs(self, level: float, held_out: float) -> MoreRuns | None:
+        """What would bring `chance` to `level`, of which this share is `held_out`; None if nothing would.
+
+        More units or days are asked for only if they save many runs.
+        """
+        source = self.source
+        ways = [way for size in range(3) for way in combinations(source.factors, size)]
+        runs = [len(one.cells.grouping.runs) for one in source.classes]
+        needs = {way: growth for way in ways if (growth := self._growth(level, way, runs)) is not None}
+        if not needs:
+            return None
+        least = min(float((growth - 1) @ runs) for growth in needs.values())
+        way, growth = next(one for one in needs.items() if (one[1] - 1) @ runs <= 1.5 * least)
+        faulty, healthy = np.ceil((growth - 1) * runs / (1 - held_out)).astype(int).tolist()
+        groups = {one: ceil((growth.max() - 1) * (source.factors[one].max() + 1)) for one in way}
+        return MoreRuns(
+            healthy=healthy, faulty=faulty, units=groups.get("units", 0), days=groups.get("days", 0)
+        )
+
+    def _growth(self, level: float, way: tuple[Factor, ...], runs: list[int]) -> Floats | None:
+        """The least multiples of the faulty and the healthy runs, if the factors in `way` grow with them."""
+        units, days = (_GROWTHS if factor in way else 1.0 for factor in ("units", "days"))
+        faulty, healthy = np.ones((2, len(_GROWTHS)))
+        for key, limit, errors in self._rates(self.voted):
+            if key == "max_fpr":
+                healthy = errors.within(limit, _GROWTHS, units, days)
+            else:
+                faulty = np.minimum(faulty, errors.within(1 - limit, _GROWTHS, units, days))
+        total = np.where(np.outer(faulty, healthy) >= level, np.add.outer(*np.outer(runs, _GROWTHS)), inf)
+        return _GROWTHS[list(np.unravel_index(total.argmin(), total.shape))] if total.min() < inf else None
+
+
+def _fault_types(cycles: Cycles) -> dict[str, Bools]:
+    """The rows of those that get a band. A lone type has TPR's."""
+    names = np.unique(cycles.label[cycles.fault]).tolist()
+    if not 1 < len(names) <= MOST_TYPES:
+        return {}
+    types = {name: cycles.fault & (cycles.label == name) for name in names}
+    return {name: rows for name, rows in types.items() if len(np.unique(cycles.run[rows])) >= MIN_TYPE_RUNS}

@@ -176,15 +176,16 @@ def choose(
 ) -> "Monitor | SharedBom":
     """Pick a design by the requirement's rule, assess it, and store it as `monitor.json`.
 
-    Options override the study's `[requirement]` key by key. A range is a pair, `(low, high)`. Raises
-    `NoDesignError`, and leaves any earlier monitor in place, if no design will do.
+    Options override the study's `[requirement]` key by key. A range is a pair, `(low, high)`. The result's
+    `advice` is `buy`, `try` or `do_not_buy`. Raises `NoDesignError`, and leaves any earlier monitor in place,
+    if no design will do.
 
     Args:
         workspace (W): The workspace folder.
         budget (X): The most that the BOM may cost.
         max_fpr (X): The highest FPR allowed.
         min_tpr (X): The lowest TPR allowed.
-        assurance (P): The least chance of truly meeting those, such as 0.9.
+        assurance (P): Refuse a lower chance of truly meeting those; 0 takes the marginal design.
         sensors (A,B): Use exactly these sensors.
         threshold (X): Alarm from this score, not from the one that the rule picks.
         cost_fp (X|LOW:HIGH): What a false alarm costs.
@@ -193,7 +194,7 @@ def choose(
         cycles_per_day (N): In service; gives false alarms a month.
         max_alarms_per_month (N): The false alarm events allowed, after the vote.
         max_delay (N): The faulty cycles within which the vote must alarm.
-        choose_vote: Choose the vote from the recordings.
+        choose_vote: Choose the vote from the recordings; default: if the pace is known and no vote is stated.
         ignore_requirement: Go by these options alone, not by the study's.
     """
     from ..choosing import choose_in, warning_of_outdated_outputs
@@ -280,6 +281,7 @@ def _evaluate(workspace: "Workspace", data: "Tabular | None", one_sided: bool, s
         alarm,
         cases.run,
         cases.unit,
+        day=cases.day,
         label=cases.label,
         dependence=why_not_independent(snapshot, monitor.features, None if data is None else cases),
         worn=reused,

@@ -287,8 +287,10 @@ def flash(
         dry_run: Show the command, and run nothing.
         timeout (SECONDS): How long to wait for the board.
     """
+    from ...core.advising import advice_on
     from ...deploy.firmware.boards import find_board
     from ...deploy.flashing.writing import flash_firmware
+    from ..workspace import Workspace
 
     found = find_board(board)
     if not found.bare_metal:
@@ -301,10 +303,12 @@ def flash(
             "This image reads no sensors, so it is for tests and will not watch a rig. "
             "Build with --wiring or --source."
         )
-    return flash_firmware(
+    result = flash_firmware(
         record, found, folder, tool=tool, gdb=gdb, command=command, port=port, probe=probe, dry_run=dry_run,
         drive=None if drive is None else Path(drive), timeout=timeout,
     )  # fmt: skip
+    advice = None if capture else advice_on(Workspace.open(workspace).monitors()).decision
+    return result.model_copy(update={"advice": advice})
 
 
 def emulate(

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...core.defaults import DEFAULT_BOARD
+from ...core.errors import NoDesignError
 from ...core.workspace.files import AnyPath
 from ...core.workspace.layout import Layout
 from .designs import select
@@ -39,6 +40,8 @@ def run(
 ) -> "Run":
     """Select, choose, export, build, test on an emulated board, and report.
 
+    If no design will do, it writes the report and raises `NoDesignError`.
+
     Args:
         study (STUDY): The study file.
         out (W): The workspace folder to write.
@@ -56,7 +59,7 @@ def run(
     from ...deploy.wiring.keys import load_wiring
     from ...hil_tests.checks.pins import plays_pins
     from ..choosing import choose_in, warning_of_outdated_outputs
-    from ..reporting import Run
+    from ..reporting import Run, write_report
     from ..workspace import Workspace
 
     board = board or DEFAULT_BOARD
@@ -68,7 +71,10 @@ def run(
     with warning_of_outdated_outputs(layout), ThreadPoolExecutor(1) as aside:
         compiler = aside.submit(warm_up, found)
         selection = select(study, out, search=search, jobs=jobs)
-        monitor = choose_in(Workspace.open(out))
+        try:
+            monitor = choose_in(Workspace.open(out))
+        except NoDesignError as error:
+            raise error.reworded(f"{error} Report: {write_report(out, None).page}") from error
         export(out, format="c")
         export(out, format="onnx")
         compiler.result()
@@ -81,6 +87,7 @@ def run(
         monitor=monitor,
         hil=result,
         report=layout.report_file,
+        advice_details=monitor.advice_details.after_test(failed=result.verdict == "FAIL"),
     )
 
 

@@ -17,16 +17,14 @@ from ...core.models.tree import singles
 from ...core.requirement import Requirement
 from ...data.cycles.splits import assign_folds
 from ..choice.design import Design, settle
-from ..choice.growing import grown
+from ..growing import grown
 from ..rocchc.frontier import Frontier
 from ..searches import run_search
 from ..searches.checkpoint import SavedSearch
 from ..sets.allowed import count_allowed
 from ..sets.problem import Problem
-from .refits import MANY_CYCLES
 
 OUTER_FOLDS = 5
-REPEATS = 2
 WORK = 10_000_000
 """The most sets times cycles times variants that one outer fold searches in full."""
 SHORTLIST = 512
@@ -46,20 +44,10 @@ class OuterFold:
 @dataclass(frozen=True, eq=False)
 class Nested:
     trials: tuple[OuterFold, ...]
-    shortlist: int | None
-    """How many sets each fold's search was limited to, if it was."""
-
-    def optimism(self, rows: Bools) -> float:
-        """How much more often these cycles alarm when they are new to a choice than when it knew them."""
-        alarms = np.array([trial.alarm[rows] for trial in self.trials])
-        tested = np.array([trial.tested[rows] for trial in self.trials])
-        return float(alarms[tested].mean() - alarms[~tested].mean())
 
     def unseen_alarms(self) -> Bools:
-        """A row per repeat: for each design cycle, the decision of the choice that never saw it."""
-        alarms = np.array([trial.alarm & trial.tested for trial in self.trials])
-        repeats = sum(bool(trial.tested[0]) for trial in self.trials)
-        return np.asarray(alarms.reshape(repeats, -1, alarms.shape[1]).any(axis=1))
+        """For each design cycle, the decision of the choice that never saw it."""
+        return np.asarray(np.any([trial.alarm & trial.tested for trial in self.trials], axis=0))
 
 
 def validate(
@@ -75,9 +63,8 @@ def validate(
     An assured design is chosen again by the stricter limits that assurance came to, with no vetting.
     """
     requirement = design.aim or requirement
-    repeats = REPEATS if len(recorded) < MANY_CYCLES else 1
-    splits = (assign_folds(problem.fault, problem.run, OUTER_FOLDS, seed + 1 + i) for i in range(repeats))
-    outer = [split == fold for split in splits for fold in np.unique(split)]
+    split = assign_folds(problem.fault, problem.run, OUTER_FOLDS, seed + 1)
+    outer = [split == fold for fold in np.unique(split)]
     most = max(WORK // (len(recorded) * len(problem.variants)), SHORTLIST)
     shortlist = SHORTLIST if count_allowed(problem) > most else None
     trials = []
@@ -92,7 +79,7 @@ def validate(
             alarm = model.scores(recorded) >= singles(threshold)
             trials.append(OuterFold(tested, alarm, winner.mask if met else None))
             advance(1)
-    return Nested(tuple(trials), shortlist)
+    return Nested(tuple(trials))
 
 
 def _without(problem: Problem, tested: Bools, seed: int) -> Problem | None:

@@ -3,18 +3,20 @@
 from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 
-from ...core.arrays import Floats
-from ...core.text import chance_in_words
-from ...core.validation.bands import Grouping, RateModel, alarm_counts
-from ...core.validation.proof import expected_upper_bound, flawless_needed
-from ...core.verdict import MIN_RUNS
-from ...core.workspace.records import Record
-from .rates_in_service import chance_below, true_rate
+from ..arrays import Floats
+from ..text import chance_in_words
+from ..workspace.records import Record
+from .bands import BandModel, Grouping, RateModel, alarm_counts
+from .proof import expected_to_prove, flawless_needed
 
+MIN_RUNS = 5
+"""Of each class, for a verdict."""
+POWER = 0.8
+"""How likely a test is to succeed, unless another chance is asked for."""
 MAX_RUNS = 10_000
 MAX_CYCLES = 1_000_000
 STEADY = 5
@@ -45,6 +47,22 @@ class Planner:
     cycles_per_run: int
     power: float
 
+    @classmethod
+    def of(
+        cls, bands: BandModel, power: float = POWER, cycles_per_run: int | None = None
+    ) -> tuple[Self, Self]:
+        """For TPR and FPR, on new runs of the recorded units that are as long as the design's."""
+        test = bands.typical
+        faulty, healthy = (
+            (test.faulty_cycles / max(test.faulty_runs, 1), test.healthy_cycles / max(test.healthy_runs, 1))
+            if test
+            else (1, 1)
+        )
+        return (
+            cls("TPR", bands.tpr, cycles_per_run or max(round(faulty), 1), power),
+            cls("FPR", bands.fpr, cycles_per_run or max(round(healthy), 1), power),
+        )
+
     def to_detect(self, drop: float, tail: float) -> Need:
         """Runs after which a monitor that is worse by `drop` leaves its band."""
         target = self.model.centre + (-drop if self.rate == "TPR" else drop)
@@ -60,8 +78,8 @@ class Planner:
                 "detect", min(max(target, 0), 1), None, "there is no room for so large a change"
             )
         runs = self._fewest(is_enough)
-        edges = true_rate(self.model, 1 - 2 * tail)
-        below = chance_below(self.model, edges.low + drop if self.rate == "TPR" else edges.high - drop)
+        edges = self.model.true_rate(1 - 2 * tail)
+        below = self.model.chance_below(edges.low + drop if self.rate == "TPR" else edges.high - drop)
         if (below if self.rate == "TPR" else 1 - below) < self.power:
             why_not = (
                 "the band stays too wide for so small a change, however long the test. Only more runs in the "
@@ -77,11 +95,7 @@ class Planner:
         spread = 1 / self.model.effective_cycles(Grouping.even(1, self.cycles_per_run))
 
         def shows(errors: int, test: Grouping) -> bool:
-            share = errors / test.cycles
-            return (
-                share < most_errors
-                and expected_upper_bound(share, len(test.runs), spread, confidence) <= most_errors
-            )
+            return expected_to_prove(most_errors, errors / test.cycles, len(test.runs), spread, confidence)
 
         def is_enough(runs: int) -> bool:
             test = Grouping.even(runs, self.cycles_per_run)
@@ -89,7 +103,7 @@ class Planner:
             by_errors = self._chances(test, self.model.centre)[:: -1 if self.rate == "TPR" else 1]
             return bool(by_errors[:too_many].sum() >= self.power)
 
-        below = chance_below(self.model, limit)
+        below = self.model.chance_below(limit)
         chance = 1 - below if self.rate == "TPR" else below
         meets = self.model.centre > limit if self.rate == "TPR" else self.model.centre < limit
         expected = f"the expected {self.rate}, {self.model.centre:.3f},"

@@ -4,10 +4,10 @@ from collections import OrderedDict
 
 import numpy as np
 
-from ...core.arrays import Bools
-from ...core.models.model import Model
-from ..engine import fit
-from ..sets.problem import Problem
+from ..core.arrays import Bools
+from ..core.models.model import Model
+from .engine import fit
+from .sets.problem import Problem
 
 MOST_KEPT = 64
 
