@@ -30,9 +30,8 @@ def describe_design(result: "Monitor | SharedBom", advice: "Advice") -> None:
     say(f"BOM for {count(len(result.faults), 'fault')}: {summary.parts(result)}\n")
     for fault, monitor in result.faults.items():
         _describe_monitor(monitor, f"Fault {fault} reads")
-    paragraph(
-        f"{how_sure(monitors := list(result.faults.values())) or ''} {false_alarms_together(monitors)}".strip()
-    )
+    monitors = list(result.faults.values())
+    summary.row("All faults", how_sure(monitors), false_alarms_together(monitors))
 
 
 def _describe_monitor(monitor: "Monitor", lead: str) -> None:

@@ -71,7 +71,7 @@ def _doubts(monitor: Monitor, limits: Sequence[LimitOutlook]) -> Iterator[_Doubt
             yield _Doubt("do_not_buy", f"It misses a limit: {limit.in_words()}.", _remedy(monitor, limit))
     yield from of_checks("try", [one for one in checks if one.status == "failed"])
     if not required.limits_rates:
-        remedy = f"State min_tpr and max_fpr under [requirement], or give {option('min_tpr')} and {option('max_fpr')}."
+        remedy = f"State them under [requirement], or give {option('min_tpr')} and {option('max_fpr')}."
         yield _Doubt(
             "try", "No limit on TPR or FPR is stated, so nothing says that it is good enough.", remedy
         )
@@ -106,9 +106,7 @@ def _unassured(monitor: Monitor, limits: Sequence[LimitOutlook]) -> Iterator[_Do
 
 
 def _fewer_votes() -> str:
-    return (
-        f"Ask for fewer votes, give {option('choose_vote')}, or record faults for longer than the vote takes."
-    )
+    return f"Ask for fewer votes, give {option('choose_vote')}, or record longer faults."
 
 
 def _remedy(monitor: Monitor, limit: LimitOutlook) -> str:
@@ -170,7 +168,8 @@ def advice_on(monitors: Sequence[Monitor]) -> Advice:
             f"buying takes {stated_percent(level)}."
         )
         least = min(monitors, key=lambda one: one.advice_details.chance or 0)
-        remedy = f"{least.fault}: {_remedy(least, min(least.advice_details.limits, key=lambda one: one.chance or 0))}"
+        weakest = min(least.advice_details.limits, key=lambda one: one.chance or 0)
+        remedy = f"{least.fault}: {_remedy(least, weakest)}"
     return Advice(decision=decision, limits=tuple(limits), chance=chance, doubt=doubt, next_step=remedy)
 
 
@@ -208,17 +207,18 @@ def false_alarms_together(monitors: Sequence[Monitor]) -> str:
     bands = monitors[0].bands
     fpr = RateModel.of_any([one.bands.in_service.fpr for one in monitors]).true_rate(bands.level)
     text = (
-        f"One detector or another alarms on {percent(fpr.value)} of healthy cycles (likely {percent(fpr.low)} "
-        f"to {percent(fpr.high)})."
+        f"One detector or another alarms on {percent(fpr.value)} of healthy cycles "
+        f"(likely {percent(fpr.low)} to {percent(fpr.high)})."
     )
     if events := _events_together(monitors):
         total = events[0].true_rate(2 * bands.level - 1).times(events[1])
-        text += f" Together, expect about {rough(total.value)} false alarm events a month, and at most {rough(total.high)}."
+        text += f" Together, expect about {rough(total.value)} false alarm events a month, "
+        text += f"and at most {rough(total.high)}."
     return text
 
 
 def how_sure(monitors: Sequence[Monitor]) -> str | None:
-    """A sentence on the chance of all limits. None where a check has failed that the chance knows nothing of."""
+    """A sentence on the chance of all limits. None where a failed check would belie a high one."""
     advice, bands = advice_on(monitors), monitors[0].bands
     failed = any(check.status == "failed" for one in monitors for check in one.evidence.checks)
     if advice.chance is None or (failed and advice.chance >= USUAL_ASSURANCE):
@@ -226,6 +226,7 @@ def how_sure(monitors: Sequence[Monitor]) -> str | None:
     whose = "the limits of all faults hold" if len(monitors) > 1 else "it truly meets your limits"
     text = f"The chance that {whose} on {where_it_holds(bands)} is {chance_in_words(advice.chance)}"
     rates = chance_of_all(one for one in advice.limits if one.key != "max_alarms_per_month")
-    if rates is None or failed or chance_in_words(rates) == chance_in_words(advice.chance):
-        return f"{text}."
-    return f"{text}; for TPR and FPR alone it is {chance_in_words(rates)}."
+    if rates is not None and not failed and chance_in_words(rates) != chance_in_words(advice.chance):
+        text += f"; for TPR and FPR alone it is {chance_in_words(rates)}"
+    supported = all(one.evidence.verdict == "supported" for one in monitors)
+    return f"{text}." if supported else f"{text}. That takes the recordings at face value."

@@ -35,7 +35,7 @@ class Requirement(Record):
     """The share of cycles in service that are faulty."""
     cycles_per_day: Annotated[float, Field(gt=0, strict=True)] | None = None
     assurance: Annotated[float, Field(ge=0, lt=1, strict=True)] | None = None
-    """Refuse a design with a lower chance of truly meeting `max_fpr` and `min_tpr`; 0 takes the marginal one."""
+    """Refuse a design with a lower chance of meeting `max_fpr` and `min_tpr`; 0 takes the marginal one."""
     max_alarms_per_month: Annotated[float, Field(gt=0, strict=True)] | None = None
     """The false alarm events, after the vote, that one healthy machine may raise in 30 days."""
     max_delay: Annotated[int, Field(ge=1, strict=True)] | None = None

@@ -280,7 +280,8 @@ def _proof(test: Answered, status: RequirementStatus, limits: list[_Limit], obst
         days = "" if test.day is None else f", on days like its {len(np.unique(test.day)):,}"
         return (
             f"The proof holds for new runs of the {count(len(np.unique(test.unit)), 'unit')} tested, which "
-            f"the design knew{days}. For others, test on new units with {option('data')}; each then counts once."
+            f"the design knew{days}. For others, test on new units with {option('data')}; each then counts "
+            "once."
         )
     return ""
 

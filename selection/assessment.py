@@ -26,7 +26,7 @@ def assess(
     other_faults: Mapping[str, Bools | None] | None = None,
     cache_dir: Path | None = None,
 ) -> tuple[BandModel, Evidence]:
-    """The bands of the design `picked` from this `snapshot`, and its evidence. No held-out cycle is scored."""
+    """The bands of the design `picked` from this `snapshot`, and its evidence. No held-out run is scored."""
     cycles, design, forecast = snapshot.design, picked.design, picked.forecast
     problem, requirement = picked.choice.problem, picked.choice.requirement
     bands, test = forecast.bands(), snapshot.held_out if len(snapshot.held_out) else cycles

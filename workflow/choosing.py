@@ -220,7 +220,7 @@ def _require_same_parts(workspace: Workspace, siblings: Sequence[Workspace], mon
                 raise InputError(
                     f"{monitor.fault} would read {catalog.name(own)}, but {other.root.name} reads "
                     f"{catalog.name(taken)}, and a BOM holds one part for a place. Name that part in "
-                    f"{option('sensors')}, or choose for all faults with `{step('choose', root.parent.parent)}`."
+                    f"{option('sensors')}, or choose for all faults with `{step('choose', root.parents[1])}`."
                 )
 
 

@@ -6,10 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from ..core.advising import advise
 from ..core.arrays import Bools
 from ..core.models.detector import new_detector
-from ..core.monitor import Monitor, Rule
+from ..core.monitor import Monitor, Rates, Rule
 from ..core.runtime import Limits, RuntimeSettings
 from ..core.spelling import option
 from ..core.validation.alarm_events import AlarmEvents
+from ..core.validation.bands import BandModel
 from ..data.cycles.snapshot import Snapshot
 from ..deploy.runtime.effects import measure_runtime
 from ..deploy.runtime.sensor_limits import fit_runtime
@@ -21,6 +22,8 @@ from ..selection.choice.rules import rule_in_words
 from .workspace import Workspace
 
 log = logging.getLogger(__name__)
+NOTABLE_GAP = 0.1
+"""Between a cross-validated rate and the predicted one."""
 
 
 def make_monitor(
@@ -65,6 +68,7 @@ def make_monitor(
         *choice.notes,
         *design.notes,
         *spare_sensors(catalog, design, problem.limits.trigger),
+        *_note_on_search(design.cross_validated, bands),
         *(_notes_on_vote(events, snapshot.study.runtime) if events and requirement.choose_vote else ()),
     ]
     if not (named or shared or design.threshold_given):
@@ -111,6 +115,16 @@ def _stated_runtime(snapshot: Snapshot) -> RuntimeSettings:
         if f"{channel}.{key}" in channels
     }
     return stated.model_copy(update={"limits": inherited | stated.limits})
+
+
+def _note_on_search(search: Rates, bands: BandModel) -> Iterator[str]:
+    if max(abs(search.tpr - bands.tpr.centre), abs(search.fpr - bands.fpr.centre)) > NOTABLE_GAP:
+        yield (
+            f"The search scored this design at TPR {search.tpr:.3f} and FPR {search.fpr:.3f}, far from its "
+            "prediction. It used models grown on part of the cycles, in which the same threshold can fall "
+            "between other leaves, and it picked the luckiest. Go by the prediction, which is of the final "
+            "model."
+        )
 
 
 def _notes_on_vote(chosen: AlarmEvents, stated: RuntimeSettings) -> Iterator[str]:

@@ -266,7 +266,7 @@ class BandModel(RateModels):
         return test.days.keys() - set(self.days) if self.days else set()
 
     def _sources(self, seen: RateModel, test: Grouping) -> list[RateModels]:
-        """Those that apply to these cycles of `seen`'s class: none if they are of new units that have none."""
+        """Those that apply to these cycles of `seen`'s class: none for new units that have no model."""
         unseen = seen.unseen(test)
         if unseen and not self.speaks_for_new("units"):
             return []

@@ -1,7 +1,7 @@
 """The requirement's rule, applied only to designs that are likely to meet the limits in service.
 
 The search's own cross-validation nominates sets. Each is then vetted: its final model is grown, and tried
-at several thresholds on the units and days, or else the runs, that were left out. docs/assurance.md has the measurements.
+at several thresholds on cycles that were left out. docs/assurance.md has the measurements.
 """
 
 from collections.abc import Iterator, Sequence
@@ -32,12 +32,15 @@ BEST_VETTED = 6
 
 @dataclass(frozen=True)
 class Bar:
-    """What a design's forecast must reach. The default asks nothing, and so takes the marginal design."""
+    """What a design's forecast must reach."""
 
     chance: float = 0.0
     """Of meeting the limits on TPR and FPR."""
     on_alarms: bool = False
     """Whether it must keep the limit on false alarm events too."""
+
+
+MARGINAL = Bar()
 
 
 @dataclass(frozen=True)
@@ -137,7 +140,7 @@ class Shortlist:
         return _design(problem, winner, criterion, goal, bar.chance)
 
     def best_chance(self) -> float:
-        offers = self._offers(_nominees(self._points, self._merit, cheapest_first=True), Bar())
+        offers = self._offers(_nominees(self._points, self._merit, cheapest_first=True), MARGINAL)
         return max((one.forecast.chance for one in chain.from_iterable(offers)), default=0.0)
 
     def _merit_of(self, point: Vetted) -> float:

@@ -10,7 +10,7 @@ from ...core.validation.offers import none_assured
 from ..engine import held_out_scores
 from ..rocchc.frontier import Frontier
 from ..sets.problem import Problem
-from .assurance import Bar, Shortlist, Vetter
+from .assurance import MARGINAL, Bar, Shortlist, Vetter
 from .deciding_points import decides
 from .design import Design, settle
 
@@ -23,7 +23,7 @@ class Choice:
     frontier: Frontier
     requirement: Requirement
     vetter: Vetter | None = None
-    bar: Bar = Bar()
+    bar: Bar = MARGINAL
     """What the `vetter` must find of a design."""
     reason: str | None = None
     """Set where an earlier step has narrowed the choice, and so has the better account of it."""

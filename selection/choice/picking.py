@@ -13,7 +13,7 @@ from ...core.text import chance_in_words, stated_percent
 from ...core.validation.advice import chance_of_all
 from ...core.validation.offers import Assurance, Offer, none_assured
 from ..prediction.forecast import Forecast, Forecaster
-from .assurance import Bar, Vetter
+from .assurance import MARGINAL, Bar, Vetter
 from .decision import Choice, at_threshold, decide
 from .design import Design
 from .shared_bom import share_bom
@@ -67,7 +67,7 @@ def pick(faults: Mapping[str, Detection], threshold: float | None = None) -> Pic
     if threshold is None:
         _require_stated_assurance(choices, best, compared)
     if waived := [name for name in _levels(choices) if choices[name].requirement.assurance == 0]:
-        bars = {name: Bar() if name in waived else one.choice.bar for name, one in best.items()}
+        bars = {name: MARGINAL if name in waived else one.choice.bar for name, one in best.items()}
         best = _if_any(_asking(choices, bars)) or marginal
     if threshold is not None:
         best = _picks(_asking(choices, {name: one.choice.bar for name, one in best.items()}), threshold)
@@ -80,7 +80,7 @@ def _levels(choices: Choices) -> dict[str, float]:
 
 
 def _asking(choices: Choices, bars: Mapping[str, Bar]) -> Choices:
-    return {name: replace(choice, bar=bars.get(name, Bar())) for name, choice in choices.items()}
+    return {name: replace(choice, bar=bars.get(name, MARGINAL)) for name, choice in choices.items()}
 
 
 def _forecaster(choice: Choice) -> Forecaster:
@@ -223,4 +223,4 @@ def _require_stated_assurance(choices: Choices, best: Picks, compared: Mapping[s
             if offer:
                 why = f"{fault}{role}, chance {chance_in_words(offer.chance_of_meeting)}"
                 nearest.append({**offer.model_dump(), "cost_unit": unit, "why": why, **more})
-    raise NoDesignError(" ".join(said), nearest, {"assurance": floor(joint * 100) / 100})
+    raise NoDesignError(" ".join(said), nearest, {"assurance": floor(joint * 100) / 100 or 0})

@@ -91,7 +91,8 @@ def rule_in_words(name: RuleName, requirement: Requirement, unit: str, level: fl
     }[name]
     text += requirement.budget_clause(unit)
     if level:
-        return f"{text}, of those with a chance of {floor(level * 100 + 1e-9) / 100:g} or more of meeting the limits."
+        least = floor(level * 100 + 1e-9) / 100
+        return f"{text}, of those with a chance of {least:g} or more of meeting the limits."
     return f"{text}."
 
 

@@ -206,10 +206,11 @@ def _reason(fault: _Fault, standing: str, bom: int, bought: int) -> str:
     catalog = fault.choice.problem.catalog
     requirement = fault.choice.requirement.model_copy(update={"budget": None})
     unread = ", ".join(catalog.names(bom & ~bought))
+    own = rule_in_words(fault.criterion.name, requirement, catalog.cost.unit, fault.choice.bar.chance)
     lean = f" No final tree read {unread}, so that was left out." if unread else ""
     return (
         f"The faults were chosen together, on {standing}.{lean} Within it, this fault took its best "
-        f"detector. Its own rule: {rule_in_words(fault.criterion.name, requirement, catalog.cost.unit, fault.choice.bar.chance)}"
+        f"detector. Its own rule: {own}"
     )
 
 

@@ -98,9 +98,7 @@ def _enough_of(factor: Factor, topic: Topic, subject: ChosenDesign, mix: str) ->
     table = _table(groups, factor.capitalize(), names)
     healthy, faulty = (group.among(names) for group in groups[:2])
     short = [(g.name, g.among(names), g.least_units) for g in groups if g.among(names) < g.least_units]
-    tally = (
-        f"{count(healthy, f'healthy {noun}')} and {count(faulty, f'faulty {noun}')} stand behind the design."
-    )
+    tally = f"{healthy:,} healthy and {count(faulty, f'faulty {noun}')} stand behind the design."
     if not short:
         return topic.passed(tally, table)
     if alone := _one_each(cycles, groups, names):

@@ -15,13 +15,14 @@ from scipy.special import betainc, ndtri, owens_t
 from ...core.arrays import Floats, Ints
 from ...core.validation.bands import Grouping, RateModel, codes_of
 
-IMAGINED_RUN = 0.35
+IMAGINED_RUN = 1 / 3
 """The weight, beside the recorded runs, of one that is as bad as a run can be. No feature warns of those."""
-IMAGINED_ERROR = 0.5
-"""Jeffreys's prior, in independent cycles."""
-REFIT_INFLATION = 1.3
-"""The variance of an estimate about the shipped model's true rate, over that of a plain sample of runs."""
-FEW = 1.0
+SOME_RUNS, LEAST_IMAGINED = 20, 0.15
+"""Many a machine has no such runs at all. So beyond this many runs the weight falls, down to this."""
+IMAGINED_ERROR = (0.25, 0.5)
+"""In independent cycles: where the runs leave the rate open, and where the units or the days do."""
+FEW_GROUPS = 4
+"""The variance from G units or days is multiplied by 1 + this / (G - 2), much as Student's t widens it."""
 STRATUM_RUNS = 5
 """A fault type with this many runs is a planned part of the mix, not a chance of the sample."""
 
@@ -49,17 +50,17 @@ class ErrorRate:
     def variances(self, runs: ArrayLike = 1.0, units: ArrayLike = 1.0, days: ArrayLike = 1.0) -> list[Floats]:
         """What the runs, the units and the days leave open, had there been so many times as many of each.
 
-        Few groups also leave their own spread uncertain, which widens theirs as Student's t does.
+        Few groups also leave their own spread uncertain, and the best of many designs was lucky in them.
         """
         own = self.grouping.variances(*self.correlations)
-        groups = (len(self.grouping.units) * np.asarray(units), len(self.grouping.days) * np.asarray(days))
-        return [
-            REFIT_INFLATION * own[0] / runs,
-            *(
-                part / times * (1 + FEW * 2 / np.maximum(number - 2, 1))
-                for part, times, number in zip(own[1:], (units, days), groups, strict=True)
-            ),
-        ]
+        of_units, of_days = (
+            part / times * (1 + FEW_GROUPS / np.maximum(len(groups) * np.asarray(times) - 2, 1))
+            for part, times, groups in (
+                (own[1], units, self.grouping.units),
+                (own[2], days, self.grouping.days),
+            )
+        )
+        return [own[0] / runs, of_units, of_days]
 
     def beta(
         self, runs: ArrayLike = 1.0, units: ArrayLike = 1.0, days: ArrayLike = 1.0
@@ -69,15 +70,27 @@ class ErrorRate:
         It has the mean and the variance of a mixture: of runs like the recorded ones, and of a small,
         uncertain share of runs like the imagined one.
         """
-        cycles = 1 / np.minimum(sum(self.variances(runs, units, days)), 1.0)
-        usual = (self.estimate * cycles + IMAGINED_ERROR) / (cycles + 2 * IMAGINED_ERROR)
-        of_usual = usual * (1 - usual) / (cycles + 2 * IMAGINED_ERROR + 1)
-        total = np.asarray(runs) / self.grouping.in_one_run + IMAGINED_RUN
-        bad = IMAGINED_RUN / total
-        of_bad, excess = bad * (1 - bad) / (total + 1), np.maximum(self.worst - usual, 0)
+        parts = self.variances(runs, units, days)
+        cycles = 1 / np.minimum(sum(parts), 1.0)
+        prior = np.interp(1 - parts[0] / sum(parts), (0, 1), IMAGINED_ERROR)
+        usual = (self.estimate * cycles + prior) / (cycles + 2 * prior)
+        of_usual = usual * (1 - usual) / (cycles + 2 * prior + 1)
+        bad, of_bad = self._bad_runs(runs)
+        excess = np.maximum(self.worst - usual, 0)
         centre = usual + bad * excess
         variance = of_usual * ((1 - bad) ** 2 + of_bad) + of_bad * excess**2
         return centre, centre * (1 - centre) / variance - 1
+
+    def _bad_runs(self, runs: ArrayLike = 1.0) -> tuple[Floats, Floats]:
+        """The mean and the variance of their share.
+
+        As far as a run's cycles err together, the imagined error is such a run already.
+        """
+        recorded = np.asarray(runs) / self.grouping.in_one_run
+        weight = np.clip(IMAGINED_RUN * SOME_RUNS / recorded, LEAST_IMAGINED, IMAGINED_RUN)
+        weight = weight * (1 - self.correlations[0])
+        total = recorded + weight
+        return weight / total, weight * (total - weight) / total**2 / (total + 1)
 
     def within(
         self, limit: float, runs: ArrayLike = 1.0, units: ArrayLike = 1.0, days: ArrayLike = 1.0
@@ -95,7 +108,7 @@ class ErrorRate:
         """Of the alarms, which are the errors, or else all but them. A test may draw a bad run too."""
         centre, weight = map(float, self.beta())
         run, unit, day = self.correlations.tolist()
-        bad = IMAGINED_RUN / (1 / self.grouping.in_one_run + IMAGINED_RUN) * float(self.worst - centre) ** 2
+        bad = float(self._bad_runs()[0] * (self.worst - centre) ** 2)
         run += (1 - run) * min(bad / (centre * (1 - centre)), 1.0)
         return RateModel(
             centre=1 - centre if of_misses else centre,
@@ -165,6 +178,9 @@ class Cells:
             if not known_pairs * 1.0001 < pairs < 1:
                 return np.broadcast_to(unknown, variance.shape)
             found = (_sums_by(group, residual) ** 2).sum(axis=1) / total**2 / (1 - pairs)
+            if group is not self.run:
+                # By chance alone, groups differ by one standard error more than their runs explain.
+                explained = explained * (1 + np.sqrt(2 * pairs / (1 - pairs)))
             excess = found / np.maximum(variance, 1e-12) - explained
             return np.asarray(np.clip(excess / (pairs - known_pairs), 0, 1))
 

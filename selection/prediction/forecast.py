@@ -39,6 +39,8 @@ MOST_TYPES = 20
 """More labels than this are readings or names of runs, and not types of fault."""
 _GROWTHS = np.geomspace(1, 50, 161)
 """The multiples of the recorded runs that are tried in search of enough."""
+_POOLED, _TYPICAL_OF = 6, 15
+"""The typical feature weighs as much as this many units or days, and is the median of up to this many."""
 _NOTABLE = 0.1
 """Between two chances."""
 _BLOCKS = 20
@@ -57,10 +59,23 @@ class _Class:
     known: dict[int, Floats] = field(default_factory=dict)
 
     def latent(self, model: Model) -> Floats:
-        """How alike the features that a `model` reads are, within a run, a unit and a day."""
-        weights = model.importance(self.values.shape[1])
+        """How alike the features that a `model` reads are, within a run, a unit and a day.
+
+        Over a few units or days, some features are steady by luck, and the choice favours those. So they
+        count as no steadier than if they had been drawn part of the way towards the typical feature.
+        """
+        weights, grouping = model.importance(self.values.shape[1]), self.cells.grouping
         columns = np.flatnonzero(weights).tolist()
-        return np.asarray(np.average([self._of_column(one) for one in columns], 0, weights[columns]))
+        own = np.average([self._of_column(one) for one in columns], 0, weights[columns])
+        pull = [0, *(_POOLED / (_POOLED + len(groups) - 1) for groups in (grouping.units, grouping.days))]
+        drawn: Floats = own + pull * np.maximum(self._typical - own, 0)
+        drawn[0] = drawn.max()
+        return drawn
+
+    @cached_property
+    def _typical(self) -> Floats:
+        some = np.unique(np.linspace(0, self.values.shape[1] - 1, _TYPICAL_OF).astype(int)).tolist()
+        return np.asarray(np.median([self._of_column(one) for one in some], axis=0))
 
     def _of_column(self, column: int) -> Floats:
         if column not in self.known:
@@ -82,7 +97,7 @@ class Forecaster:
 
     problem: Problem
     cycles: Cycles
-    requirement: Requirement = Requirement()
+    requirement: Requirement
     vote: Vote | None = NO_VOTE
     """None if it is to be chosen, which takes cycles in their order."""
     level: float = 0.95
@@ -262,12 +277,12 @@ class Forecast:
     def chance(self) -> float:
         """That the limits on TPR and FPR truly hold, before the vote and after it.
 
-        A vote that is yet to be chosen is left out: it costs the design no assurance.
+        Where the vote is to be chosen, none stands in for it: the chosen one is no less sure.
         """
-        required, vote = self.source.requirement, self.source.vote
-        hinders = required.max_delay or (vote is not None and vote.votes > 1)
-        rates = self._rates(self.voted if hinders else None)
-        return chance_of_all(self._outlook(*one, ranged=False) for one in rates) or 0.0
+        source, max_delay, voted = self.source, self.source.requirement.max_delay, None
+        if source.voting and (source.vote is None or source.vote.votes > 1 or max_delay):
+            (voted,) = source.voting.tried(source.votes[:1], self.alarm, self.latent, max_delay)
+        return chance_of_all(self._outlook(*one, ranged=False) for one in self._rates(voted)) or 0.0
 
     @cached_property
     def keeps_alarm_limit(self) -> bool:
@@ -280,7 +295,7 @@ class Forecast:
         required = self.source.requirement
         if required.min_tpr is not None:
             yield "min_tpr", required.min_tpr, self.misses
-            if voted and (voted.vote.votes > 1 or required.max_delay):
+            if voted and (max(self.source.votes).votes > 1 or required.max_delay):
                 yield "min_tpr_voted", required.min_tpr, voted.lost
         if required.max_fpr is not None:
             yield "max_fpr", required.max_fpr, self.false_alarms
@@ -355,7 +370,7 @@ class Forecast:
         )
 
     def _of_type(self, rows: Bools) -> RateModel:
-        """A type has too few runs on a unit for a test to repeat the design's mix, so all units count as new."""
+        """A type has too few runs on a unit for a test to repeat the design's mix, so units count as new."""
         own, wrong = self.source.class_of(rows), ~self.alarm[None, rows]
         optimism = self.misses.estimate - (~self.alarm[self.source.problem.fault]).mean()
         latent = own.latent(grown(self.source.problem, self.mask, self.variant))
@@ -367,7 +382,8 @@ class Forecast:
     def cause(self) -> Factor | Literal["vote"] | None:
         """What keeps the chance down, if not the runs: the vote, or the differences between units or days."""
         chances = {one[0]: self._outlook(*one, ranged=False).chance or 0 for one in self._rates(self.voted)}
-        if chances.get("min_tpr_voted", 1) < chances.get("min_tpr", 0) - _NOTABLE:
+        loses = self.voted and self.voted.lost.estimate > self.misses.estimate
+        if loses and chances.get("min_tpr_voted", 1) < chances.get("min_tpr", 0) - _NOTABLE:
             return "vote"
         rates = [errors for *_, errors in self._rates(None)]
         runs, units, days = np.sum(
