@@ -33,6 +33,7 @@ from ..selection.engine import evaluate_sets
 from ..selection.prediction.forecast import Forecaster
 from ..selection.sets.allowed import excluded_sets, missed_sets
 from ..selection.sets.preparation import searched_problem
+from ..selection.sets.problem import Problem
 from .monitors import make_monitor
 from .workspace import Workspace
 
@@ -134,15 +135,15 @@ def _in_order(snapshot: Snapshot) -> bool:
     return snapshot.cycles.ordered or snapshot.window is not None
 
 
-def _forecaster(snapshot: Snapshot, choice: Choice) -> Forecaster:
+def forecaster_for(snapshot: Snapshot, problem: Problem, required: Requirement) -> Forecaster:
     """A vote is chosen unasked where the pace is known, unless the study states one, even 1 of 1."""
-    required, runtime, study = choice.requirement, snapshot.study.runtime, snapshot.study
+    runtime, study = snapshot.study.runtime, snapshot.study
     if (chosen := required.choose_vote) is None:
         chosen = bool(required.cycles_per_day and _in_order(snapshot) and runtime.window == 1)
         if chosen and snapshot.path.is_file():
             chosen = not {"votes", "window"} & snapshot.present_study().runtime.model_fields_set
     return Forecaster(
-        choice.problem,
+        problem,
         replace(snapshot.design, ordered=_in_order(snapshot)),
         required,
         None if chosen else Vote(runtime.votes, runtime.window),
@@ -164,8 +165,9 @@ def _store(
     for detector, choice in zip(detectors, choices, strict=True):
         snapshot = detector.snapshot()
         notes = (_CHOSEN_ALONE,) if snapshot.fault and not shared else ()
+        forecaster = forecaster_for(snapshot, choice.problem, choice.requirement)
         faults[snapshot.fault or ""] = Detection(
-            replace(choice, notes=notes), _forecaster(snapshot, choice), snapshot.study.validation.holdout
+            replace(choice, notes=notes), forecaster, snapshot.study.validation.holdout
         )
     siblings = detectors if shared else _siblings(top)
     monitors = [
