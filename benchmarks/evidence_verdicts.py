@@ -17,6 +17,8 @@ from rigwatch.core.requirement import Requirement
 from rigwatch.core.validation.evidence import WEAKEST_FIRST
 from rigwatch.data.cycles.cycles import Cycles
 
+RUNS_A_DAY = 10
+
 
 def warmer_when_faulty(cycles: Cycles) -> Cycles:
     """By two standard deviations."""
@@ -76,6 +78,14 @@ def a_flag_for_each_fault(cycles: Cycles) -> Cycles:
     return replace(cycles, values=np.hstack([flags, cycles.values[:, 2:]]).astype(np.float32))
 
 
+def undated(cycles: Cycles) -> Cycles:
+    return replace(cycles, day=None)
+
+
+def a_day_for_each_class(cycles: Cycles) -> Cycles:
+    return replace(cycles, day=np.where(cycles.fault, "day1", "day0"))
+
+
 def faults_last_on_each_unit(cycles: Cycles) -> Cycles:
     return cycles.take(np.lexsort([cycles.fault, cycles.unit]))
 
@@ -108,6 +118,8 @@ CHANGES = {
         row_number_as_run,
         a_flag_for_each_fault,
         faults_last_on_each_unit,
+        undated,
+        a_day_for_each_class,
     )
 }
 
@@ -117,6 +129,7 @@ def trial(case: str, seed: int, folder: Path, model: str = "tree", wide: bool = 
     cycles = simulate(scenario, seed)
     turn = np.random.default_rng(seed).permutation(WELL_DESIGNED.runs)[cycles.run_codes()]
     cycles = cycles.take(np.argsort(turn, kind="stable"))  # the runs are recorded in random order
+    cycles = replace(cycles, day=np.char.add("day", (np.sort(turn) // RUNS_A_DAY).astype(str)))
     if case in CHANGES:
         cycles = CHANGES[case](cycles)
     study = write_study(

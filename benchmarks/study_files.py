@@ -10,7 +10,13 @@ from rigwatch.data.study.catalog import Catalog
 
 
 def write_table(path: Path, cycles: Cycles) -> Path:
-    fields = {"state": cycles.label, "run": cycles.run, "unit": cycles.unit, **cycles.context}
+    fields = {
+        "state": cycles.label,
+        "run": cycles.run,
+        "unit": cycles.unit,
+        "day": cycles.day,
+        **cycles.context,
+    }
     columns = {name: column.tolist() for name, column in fields.items() if column is not None}
     columns |= dict(zip(cycles.features, cycles.values.T.tolist(), strict=True))
     path.write_text(csv_text([columns, *zip(*columns.values(), strict=True)]), encoding="utf-8")
@@ -27,6 +33,7 @@ def write_study(
             "files": write_table(folder / "cycles.csv", cycles).name,
             "run": "run",
             "unit": None if cycles.unit is None else "unit",
+            "day": None if cycles.day is None else "day",
             "context": list(cycles.context) or None,
         },
         "label": {"field": "state", "healthy": ["ok"]},

@@ -68,12 +68,13 @@ def describe_advice(design: "Monitor | SharedBom", advice: "Advice") -> None:
 def _describe_rates(monitor: "Monitor") -> None:
     predicted, required, evidence = monitor.predicted, monitor.requirement, monitor.evidence
     service, events = evidence.service, monitor.alarm_events
+    ranged = None if monitor.bands.run_kind == "cycles" else service
     broke = any(check.gravity or check.allows == "not_established" for check in evidence.checks)
     if broke:
         row("At best", "On recordings just like these, and on no others:")
     row(
         "It catches",
-        _rate(predicted.tpr, "faulty", service.tpr if service else None, required.min_tpr, "ask for"),
+        _rate(predicted.tpr, "faulty", ranged.tpr if ranged else None, required.min_tpr, "ask for"),
         evidence.breakdown.hardest_fault(predicted.tpr),
     )
     if events and (events.window > 1 or required.max_delay):
@@ -81,7 +82,7 @@ def _describe_rates(monitor: "Monitor") -> None:
     monthly = service.false_alarms_per_month if service else None
     row(
         "False alarms",
-        _rate(predicted.fpr, "healthy", service.fpr if service else None, required.max_fpr, "allow"),
+        _rate(predicted.fpr, "healthy", ranged.fpr if ranged else None, required.max_fpr, "allow"),
         events.in_words(required)
         if events and (events.per_month or events.window > 1)
         else (f"That is about {rough(monthly.value)} a month." if monthly else None),

@@ -121,8 +121,8 @@ def _remedy(monitor: Monitor, limit: LimitOutlook) -> str:
         return f"Give {option('choose_vote')}, or ask for a lower {option('max_fpr')}."
     if compared and compared.assured and compared.assured.chance_of_meeting >= _level(monitor):
         return (
-            f"{option('assurance')} {compared.level:g} takes {compared.assured.priced(unit)}, with a chance of "
-            f"{chance_in_words(compared.assured.chance_of_meeting)}."
+            f"{option('assurance')} {compared.level:g} takes {compared.assured.priced(unit)}, with a "
+            f"chance of {chance_in_words(compared.assured.chance_of_meeting)}."
         )
     if compared and compared.nearest:
         return " ".join(

@@ -21,7 +21,7 @@ RuleName = Literal["both_limits", "max_fpr", "min_tpr", "tpr_minus_fpr", "expect
 
 ONE_LIMIT: tuple[RuleName, ...] = ("max_fpr", "min_tpr")
 """The rules that a coin could satisfy."""
-NEAR_CHANCE = 0.25
+NEAR_CHANCE, AT_CHANCE = 0.25, 0.1
 """Of TPR - FPR."""
 
 _TIE = 1e-12
@@ -44,9 +44,10 @@ class Criterion:
 
 
 def near_guessing(tpr: ArrayLike, fpr: ArrayLike) -> Bools:
-    """Whether the rates are close, and neither an alarm nor silence is twice as likely in one class."""
+    """Whether the rates are very close; or close, with neither answer twice as likely in one class."""
     tpr, fpr = np.asarray(tpr), np.asarray(fpr)
-    return np.asarray((tpr - fpr < NEAR_CHANCE) & (tpr <= 2 * fpr) & (1 - fpr <= 2 * (1 - tpr)))
+    tells = (tpr > 2 * fpr) | (1 - fpr > 2 * (1 - tpr))
+    return np.asarray(tpr - fpr < np.where(tells, AT_CHANCE, NEAR_CHANCE))
 
 
 def rates(frontier: Frontier) -> tuple[Floats, Floats]:

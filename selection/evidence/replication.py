@@ -121,7 +121,7 @@ def _shortfall(short: list[tuple[str, int, int]]) -> tuple[str, str]:
 
 
 def _one_each(cycles: Cycles, groups: list[_Group], unit: Names) -> list[str]:
-    """The groups that are just another name for one `unit`, or day, if they make up half of a class or more."""
+    """The groups that are just another name for one `unit` or day, if they make up half a class or more."""
 
     def is_alone(group: _Group, others: Bools) -> bool:
         return group.among(unit) == 1 and unit[group.rows][0] not in unit[others]

@@ -40,6 +40,7 @@ class ErrorRate:
     grouping: Grouping
     worst: Floats | float = 1.0
     """The error rate of the imagined run."""
+    imagined: tuple[float, float] = IMAGINED_ERROR
 
     def __getitem__(self, design: int) -> Self:
         worst = np.broadcast_to(self.worst, self.estimate.shape)[design]
@@ -72,7 +73,7 @@ class ErrorRate:
         """
         parts = self.variances(runs, units, days)
         cycles = 1 / np.minimum(sum(parts), 1.0)
-        prior = np.interp(1 - parts[0] / sum(parts), (0, 1), IMAGINED_ERROR)
+        prior = np.interp(1 - parts[0] / sum(parts), (0, 1), self.imagined)
         usual = (self.estimate * cycles + prior) / (cycles + 2 * prior)
         of_usual = usual * (1 - usual) / (cycles + 2 * prior + 1)
         bad, of_bad = self._bad_runs(runs)
@@ -144,9 +145,7 @@ class Cells:
         once = np.unique(codes_of(self.label, self.run), return_index=True)[1]
         return codes_of(np.where(np.bincount(self.label[once])[self.label] >= STRATUM_RUNS, self.label, -1))
 
-    def error_rate(
-        self, errors: ArrayLike, latent: Floats, estimate: Floats | None = None, worst: Floats | float = 1.0
-    ) -> ErrorRate:
+    def error_rate(self, errors: ArrayLike, latent: Floats, estimate: Floats | None = None) -> ErrorRate:
         """From the `errors` in each cell, with a row for each design. `estimate` stands in for their share.
 
         A handful of errors says little about how they cluster, and none say nothing. So they can raise the
@@ -159,7 +158,7 @@ class Cells:
         implied = implied_correlation(latent[:, None], (estimate * cycles + 0.5) / (cycles + 1))
         found = np.maximum(implied, self.correlations(errors, share * (1 - share)))
         found[0] = found.max(axis=0)
-        return ErrorRate(estimate, found, self.grouping, worst)
+        return ErrorRate(estimate, found, self.grouping)
 
     def correlations(self, sums: Floats, variance: Floats) -> Floats:
         """Within a run, a unit and a day, of a quantity with these `sums` by cell, a row for each.

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from math import ceil, comb
 
 import numpy as np
-from scipy.special import bdtr, bdtrc
+from scipy.special import bdtr, bdtrc, betaincinv
 
 from ...core.arrays import Bools, Floats
 from ...core.requirement import Requirement
@@ -20,6 +20,8 @@ USUAL_WINDOW = 10
 ALL_BUT_SURE = 0.995
 """A vote need not do better than this for a limit, however sure the others are."""
 _MINUTES_PER_DAY = 1440
+_MUCH_LONGER = 1000
+"""Times the recording."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +80,7 @@ class Voting:
         events, in_alarm, delays = (
             np.array([by_window[vote.window][part][vote.votes - 1] for vote in votes]) for part in range(3)
         )
-        raised = self.healthy.error_rate(events, latent[1], worst=self._worst(votes))
+        raised = self._of_events(self.healthy.error_rate(events, latent[1]), votes)
         lost = self.faulty.error_rate(np.isinf(delays), latent[0])
         return [
             Voted(
@@ -94,19 +96,22 @@ class Voting:
 
     def flawless(self, votes: Sequence[Vote]) -> ErrorRate:
         """The events of these `votes`, had no healthy cycle alarmed, and were no two alike."""
-        return ErrorRate(
-            np.zeros(len(votes)), np.zeros((3, len(votes))), self.healthy.grouping, self._worst(votes)
-        )
+        none = np.zeros((3, len(votes)))
+        return self._of_events(ErrorRate(none[0], none, self.healthy.grouping), votes)
 
-    def _worst(self, votes: Sequence[Vote]) -> Floats:
-        """The events in each cycle of a run whose alarms flicker as often as sets a vote off most."""
+    def _of_events(self, rate: ErrorRate, votes: Sequence[Vote]) -> ErrorRate:
+        """The imagined run flickers as often as sets each of the `votes` off most.
+
+        A whole event is imagined too, so that no bound is below Poisson's.
+        """
 
         def flickering(votes: int, window: int) -> float:
             share = votes / (window + 1)
             return comb(window - 1, votes - 1) * share**votes * (1 - share) ** (window - votes + 1)
 
         once_a_run = len(self.healthy.grouping.runs) / self.healthy.grouping.cycles
-        return np.maximum([flickering(*vote) for vote in votes], once_a_run)
+        worst = np.maximum([flickering(*vote) for vote in votes], once_a_run)
+        return replace(rate, worst=worst, imagined=(1, 1))
 
 
 def cycles_a_month(required: Requirement) -> float:
@@ -150,7 +155,9 @@ def alarm_events(
     own, alarms = (dict(one.true_rate(2 * level - 1)) for one in (model, fpr))
     rate = Estimate(**{end: min(own[end], alarms[end]) for end in own} | ({} if events else {"low": 0.0}))
     per_month = rate.times(cycles_a_month(required)) if pace else None
-    hidden = replace(voted.events, estimate=np.zeros(())).model().true_rate(2 * level - 1).high * cycles
+    times = np.array([1, _MUCH_LONGER])
+    centre, weight = replace(voted.events, estimate=np.zeros(())).beta(times, times, times)
+    hidden = float(np.max(betaincinv(weight * centre, weight * (1 - centre), level) * cycles * times))
     return AlarmEvents(
         votes=voted.vote.votes,
         window=voted.vote.window,

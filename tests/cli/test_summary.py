@@ -7,7 +7,7 @@ import pytest
 from rigwatch import workflow
 from rigwatch.cli import summary
 from rigwatch.core.text import percent
-from rigwatch.core.validation.evidence import Evidence
+from rigwatch.core.validation.advice import Advice
 from support.impostors import chosen_workspace, monitor_of
 from support.studies import table_study
 
@@ -38,37 +38,42 @@ def test_parts_that_may_well_miss_the_limits_are_no_plain_buy(rigwatch, tmp_path
     best = rigwatch("choose", work, "--sensors", "A", "--max-fpr", 0.2, "--json").json["cross_validated"]
     out = rigwatch("choose", work, "--sensors", "A", "--max-fpr", 0.2, "--min-tpr", best["tpr"]).out
     assert monitor_of(work).chance_of_meeting < 0.8
-    assert out.startswith("Risky buy")
+    assert out.startswith("Try")
 
 
 def test_parts_that_break_the_limit_of_alarms_a_month_are_no_plain_buy(rigwatch, tmp_path):
     work = chosen_workspace("table", tmp_path)
-    out = rigwatch("choose", work, "--sensors", "A", "--cycles-per-day", 200, "--max-alarms-per-month", 1).out
-    assert "more often or later than you allow" in rows(out)["Risky buy"]
+    out = rigwatch(
+        "choose", work, "--sensors", "A", "--cycles-per-day", 200, "--max-alarms-per-month", 1, "--keep-vote"
+    ).out
+    assert "false alarm events a month; the limit is at most 1" in rows(out)["Do not buy"]
 
 
 def test_parts_that_failed_their_test_are_no_buy(tmp_path, capsys):
     work = chosen_workspace("table", tmp_path)
     monitor = workflow.choose(work, sensors=["C"])
-    result = workflow.hil(work, board="onnx")
-    summary.describe_design(monitor, result.model_copy(update={"verdict": "FAIL"}))
-    assert "until the device test passes" in rows(capsys.readouterr().out)["Do not buy"]
+    summary.describe_design(monitor, monitor.advice_details.after_test(failed=True))
+    assert "The device test failed" in rows(capsys.readouterr().out)["Do not buy"]
 
 
 def test_a_program_is_not_offered_for_flashing(tmp_path):
     work = chosen_workspace("table", tmp_path)
-    monitor = workflow.choose(work, sensors=["C"])
-    monitor = monitor.model_copy(update={"evidence": Evidence(verdict="supported")})
-    assert "--board microbit" in summary.next_step(monitor, workflow.hil(work, board="onnx"), work)
+    assert "--board microbit" in summary.next_step(
+        Advice(decision="buy"), workflow.hil(work, board="onnx"), work
+    )
 
 
 @pytest.mark.slow
 def test_a_pass_on_confounded_data_opens_with_do_not_buy_and_fits_a_screen(rigwatch, tmp_path):
     study, table = table_study(tmp_path), tmp_path / "cycles.csv"
     table.write_text(re.sub(r",ok,0,[\d.]+,", ",ok,0,-5,", table.read_text()))  # healthy runs were cold
-    out = rigwatch("run", study, "--out", tmp_path / "work", "--board", "host").out
+    status, out, _ = rigwatch("run", study, "--out", tmp_path / "work", "--board", "host")
     lines = out.splitlines()
-    assert lines[0].startswith("Do not buy")
+    assert (status, lines[0].startswith("Do not buy"), (tmp_path / "work/report.html").exists()) == (
+        4,
+        True,
+        True,
+    )
     assert lines[-1].startswith("PASS: ")
     assert rows(out)["Next"] == monitor_of(tmp_path / "work").evidence.next_experiment
     assert len(lines) <= 24

@@ -90,6 +90,13 @@ def test_opening_a_workspace_rewrites_nothing(work):
     assert {file: file.read_bytes() for file in before} == before
 
 
+def test_a_stored_monitor_is_no_buy_until_it_is_chosen_again(work):
+    for monitor in Workspace.open(work).monitors():
+        refuted = monitor.evidence.verdict == "not_established"
+        assert monitor.advice == ("do_not_buy" if refuted else "try")
+        assert monitor.advice_details.next_step
+
+
 def test_the_selection_is_still_the_monitors(work):
     for detector in Workspace.open(work).detectors():
         assert detector.selection().id == read(detector.monitor_file)["selection_id"]
@@ -108,7 +115,10 @@ def test_the_monitor_keeps_its_id_rates_and_bands(unpack, name):
 
 def test_the_monitor_gives_the_same_scores_and_the_same_verdict(work_0_2):
     study = work_0_2.parent
-    assert holds(workflow.evaluate(work_0_2).model_dump(mode="json"), read(study / "evaluated.json"))
+    then = read(study / "evaluated.json")
+    for part in parts(then):
+        del part["proof"]  # a sentence, whose count of runs is that of `plan`
+    assert holds(workflow.evaluate(work_0_2).model_dump(mode="json"), then)
     workflow.features(study / "study.toml", "features.csv")
     for detector in Workspace.open(work_0_2).detectors():
         now = workflow.predict(detector.root, "features.csv").model_dump(mode="json")

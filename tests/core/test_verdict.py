@@ -136,7 +136,7 @@ def healthy_runs(runs, units=None, known=("a", "b", "c", "d")):
 def test_it_takes_59_clean_runs_to_prove_an_fpr_of_five_percent():
     few, enough = healthy_runs(58, known=()), healthy_runs(59, known=())
     assert (few.requirement, enough.requirement, enough.standing) == ("not_shown", "shown", "proven")
-    assert "takes 59 healthy runs without an error (this test has 58)" in few.proof
+    assert "takes about 59 healthy runs (this test has 58)" in few.proof
 
 
 def test_runs_on_the_designs_units_prove_the_requirement_for_those_alone():

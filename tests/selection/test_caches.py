@@ -8,7 +8,7 @@ import pytest
 
 from rigwatch.core.models.settings import TreeSettings
 from rigwatch.selection.engine import Evaluator, evaluate_sets
-from rigwatch.selection.prediction import nested
+from rigwatch.selection.evidence import nested
 from rigwatch.selection.searches import checkpoint
 from rigwatch.selection.searches.exhaustive import exhaustive
 from rigwatch.selection.sets.problem import Problem, SetLimits, code_digest

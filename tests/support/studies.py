@@ -22,13 +22,15 @@ def table_study(folder, *, runs=48, cycles=8, seed=0, several=False, data="", se
     With `several`, the study has two faults: `leak`, which shows in the means, and `wear`, in the stds.
     """
     random = np.random.default_rng(seed)
-    lines = ["run_id,unit,step,state,wear,ambient," + ",".join(f"{s}_mean,{s}_std" for s in PRICES)]
+    lines = ["run_id,unit,day,step,state,wear,ambient," + ",".join(f"{s}_mean,{s}_std" for s in PRICES)]
     for run in range(runs):
         worn = several and run // 2 % 2
         shifts = np.array([[shift * (run % 2), shift * worn] for shift in _SHIFTS.values()]).ravel()
         values = 10 + shifts + random.normal(0, 0.3, 6) + random.normal(0, 1, (cycles, 6))
         for step, row in enumerate(values):
-            fields = f"r{run},{_unit(run)},{step},{_state(run)},{int(worn)},{random.normal(20, 2):.1f}"
+            fields = (
+                f"r{run},{_unit(run)},d{run // 6},{step},{_state(run)},{int(worn)},{random.normal(20, 2):.1f}"
+            )
             lines.append(",".join([fields, *(f"{value:.4f}" for value in row)]))
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "cycles.csv").write_text("\n".join(lines) + "\n", encoding="utf-8")
@@ -38,7 +40,7 @@ def table_study(folder, *, runs=48, cycles=8, seed=0, several=False, data="", se
     sensors = "".join(
         f'[sensors.{s}]\nprice = {p}\nfeatures = ["{s}_*"]\n{sensor}\n' for s, p in PRICES.items()
     )
-    head = 'files = "cycles.csv"\nrun = "run_id"\nunit = "unit"\norder = "step"\ncontext = ["ambient"]'
+    head = 'files = "cycles.csv"\nrun = "run_id"\nunit = "unit"\nday = "day"\norder = "step"\ncontext = ["ambient"]'
     return write_study(folder, f"[data]\n{head}\n{data}\n{label}{sensors}{extra}")
 
 

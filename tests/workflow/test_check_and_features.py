@@ -59,9 +59,11 @@ def test_features_never_overwrites_the_data(rigwatch, tmp_path):
 
 def test_check_counts_the_days_or_says_how_to_state_them(rigwatch, tmp_path):
     study = table_study(tmp_path)
+    stated = study.read_text()
+    study.write_text(stated.replace('day = "day"', ""))
     assert 'as in day = "date"' in " ".join(rigwatch("check", study).out.split())
     assert rigwatch("check", study, "--json").json["classes"][0]["days"] == []
-    study = table_study(tmp_path, data='day = "state"')
+    study.write_text(stated.replace('day = "day"', 'day = "state"'))
     (classes,) = rigwatch("check", study, "--json").json["classes"]
     days = [(day["name"], day["healthy"], day["faulty"], day["runs"]) for day in classes["days"]]
     assert days == [("ok", 192, 0, 24), ("leak", 0, 96, 12), ("jam", 0, 96, 12)]

@@ -54,7 +54,9 @@ def test_a_second_monitor_finds_the_held_out_runs_worn(rigwatch, work, new_runs)
 def test_new_runs_show_the_requirement(rigwatch, work, new_runs):
     few = rigwatch("evaluate", work, "--data", new_runs(), "--json").json
     assert (few["verdict"], few["requirement"]) == ("PASS", "not_shown")
-    assert "healthy runs like these (this test has 24)" in few["proof"]
+    for need in rigwatch("plan", work, "--json").json["needs"][2:]:  # one count, whoever is asked
+        state = "faulty" if need["rate"] == "TPR" else "healthy"
+        assert f"about {need['runs']} {state} runs (this test has 24)" in few["proof"]
     table_study(work.parent / "more", runs=192, seed=2)
     result = rigwatch("evaluate", work, "--data", work.parent / "more" / "cycles.csv", "--json").json
     assert (result["verdict"], result["cases"], result["requirement"]) == ("PASS", 1536, "shown")
@@ -86,7 +88,7 @@ def test_a_smaller_drop_takes_more_runs(rigwatch, work):
 
 
 def test_no_runs_are_planned_for_a_proof_that_no_test_can_give(rigwatch, work):
-    workflow.choose(work, sensors=["C"], cycles_per_day=200, max_alarms_per_month=1)
+    workflow.choose(work, sensors=["C"], cycles_per_day=200, max_alarms_per_month=1, choose_vote=False)
     needs = rigwatch("plan", work, "--min-tpr", 0.6, "--max-fpr", 0.4, "--json").json["needs"]
     assert [need["runs"] for need in needs if need["goal"] == "show"] == [None, None]
 

@@ -102,3 +102,16 @@ def test_one_fault_cannot_take_another_grade_than_the_others_have(tmp_path):
     assert not (second / "monitor.json").exists()
     workflow.choose(first, sensors=["C.cheap"], ignore_requirement=True)
     assert workflow.choose(second, sensors=["C.cheap"], ignore_requirement=True).sensors == ("C.cheap",)
+
+
+@pytest.mark.parametrize(
+    ("own", "status"), [("", "not_checked"), ("tolerance = { offset = 0.01 }", "passed")]
+)
+def test_a_grade_is_not_credited_with_its_sensors_tolerance(tmp_path, own, status):
+    grade = f"[sensors.C.grades.cheap]\nprice = 8\nbits = 10\n{own}\n"
+    workflow.select(
+        raw_study(tmp_path, sensor="tolerance = { offset = 0.01 }", extra=grade), tmp_path / "work"
+    )
+    checks = workflow.choose(tmp_path / "work", sensors=["C.cheap"]).evidence.checks
+    (check,) = (one for one in checks if one.name == "tolerance")
+    assert (check.status, "sensors.C.grades.cheap.tolerance" in (check.remedy or "")) == (status, not own)

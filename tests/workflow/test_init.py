@@ -60,7 +60,7 @@ def test_a_ready_table(draft, tmp_path):
 )
 def test_a_column_that_names_days_unless_the_order_does(name, layout, day, days, draft, tmp_path):
     table_study(tmp_path)
-    table = pd.read_csv(tmp_path / "cycles.csv")
+    table = pd.read_csv(tmp_path / "cycles.csv").drop(columns="day")
     table[name] = [layout.format(row // 96 + 1) for row in table.index]
     table.to_csv(tmp_path / "cycles.csv", index=False)
     _, study, checked = draft(tmp_path / "cycles.csv")

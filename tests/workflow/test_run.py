@@ -42,7 +42,7 @@ def test_an_unmet_requirement_builds_nothing(rigwatch, tmp_path):
     study = table_study(tmp_path, extra="[requirement]\nmin_tpr = 0.99\nmax_fpr = 0.01\nbudget = 50\n")
     status, out, _ = rigwatch("run", study, "--out", tmp_path / "w")
     assert (status, "Nearest designs" in out) == (1, True)
-    assert [name for name in WRITTEN if (tmp_path / "w" / name).exists()] == ["selection.json"]
+    assert [name for name in WRITTEN if (tmp_path / "w" / name).exists()] == ["selection.json", "report.html"]
 
 
 def test_an_unknown_board_is_refused_before_the_search(rigwatch, tmp_path):

@@ -62,7 +62,7 @@ def test_held_out_cycles_have_no_say(rigwatch, work):
     held = set(Snapshot.load(work / "snapshot.npz").held_out.run.tolist())
     table = work.parent / "cycles.csv"
     rows = [line.split(",") for line in table.read_text().splitlines()]
-    table.write_text("".join(",".join(r[:6] + ["99"] * 6 if r[0] in held else r) + "\n" for r in rows))
+    table.write_text("".join(",".join(r[:7] + ["99"] * 6 if r[0] in held else r) + "\n" for r in rows))
     rigwatch("select", work.parent / "study.toml", "--out", work)
     rigwatch("choose", work)
     after = Monitor.load(work / "monitor.json")
@@ -229,7 +229,7 @@ def test_an_attribute_limits_the_sets_or_takes_the_place_of_price(rigwatch, tmp_
 
 
 def test_several_faults_get_one_bom_and_a_workspace_each(rigwatch, tmp_path):
-    extra = "[requirement]\nmax_fpr = 0.3\nmin_tpr = 0.6\n"
+    extra = "[requirement]\nmax_fpr = 0.3\nmin_tpr = 0.6\nassurance = 0\n"
     extra += "[faults.wear.requirement]\nmin_tpr = 0.95\nmax_fpr = 0.1\n"
     study, work = table_study(tmp_path, several=True, extra=extra), tmp_path / "w"
     assert list(rigwatch("select", study, "--out", work, "--json").json["faults"]) == ["leak", "wear"]
@@ -261,10 +261,10 @@ def test_named_sensors_above_the_budget_are_said_to_be_that(rigwatch, work):
 
 def test_a_limit_that_is_met_only_where_the_design_was_picked_is_pointed_out(rigwatch, work):
     roomy = rigwatch("choose", work, "--sensors", "C", "--min-tpr", 0.8, "--max-fpr", 0.2)
-    assert "predicted to miss" not in roomy.err
+    assert "is only" not in roomy.out
     picked = rigwatch("choose", work, "--sensors", "A", "--json").json["cross_validated"]
     tight = rigwatch("choose", work, "--sensors", "A", "--min-tpr", picked["tpr"], "--max-fpr", picked["fpr"])
-    assert (tight.status, "predicted to miss" in tight.err) == (0, True)
+    assert (tight.status, tight.out.split()[0], "is only" in tight.out) == (0, "Try", True)
 
 
 def test_predict_reads_a_table_as_the_study_does(rigwatch, tmp_path):
@@ -291,7 +291,10 @@ def test_another_threshold_gives_the_same_tree_its_own_id_and_bands(rigwatch, wo
 
 def test_a_given_threshold_may_miss_the_requirement_and_says_so(work):
     monitor = workflow.choose(work, sensors=["A"], threshold=0.5, min_tpr=0.99, max_fpr=0.01)
-    assert any("predicted to miss" in note for note in monitor.notes)
+    assert (monitor.advice, monitor.advice_details.doubt.startswith("It misses a limit")) == (
+        "do_not_buy",
+        True,
+    )
 
 
 @pytest.mark.parametrize(

@@ -129,7 +129,7 @@ def test_a_test_that_lacks_a_fault_type_does_not(work):
 
 
 def test_a_design_that_breaks_its_limit_of_alarms_a_month_does_not(work):
-    workflow.choose(work, sensors=["C"], cycles_per_day=200, max_alarms_per_month=1)
+    workflow.choose(work, sensors=["C"], cycles_per_day=200, max_alarms_per_month=1, choose_vote=False)
     result = strictly(work)
     assert (result.verdict, result.requirement) == ("INCONCLUSIVE", "not_shown")
     assert "false alarm events" in result.proof

@@ -36,8 +36,8 @@ def test_effective_cycles_run_from_all_cycles_to_one_per_unit():
 
 def test_differences_between_units_cancel_only_in_the_usual_mix():
     run, usual = np.arange(120) // 10, dict.fromkeys("012", 1 / 3)
-    assert Grouping.of(run, run % 3).effective_cycles(1, 1, usual) == pytest.approx(12)
-    assert Grouping.of(run, run * 0).effective_cycles(1, 1, usual) == pytest.approx(1.5)
+    assert Grouping.of(run, run % 3).effective_cycles(1, 1, usual=usual) == pytest.approx(12)
+    assert Grouping.of(run, run * 0).effective_cycles(1, 1, usual=usual) == pytest.approx(1.5)
 
 
 def test_one_long_run_among_short_ones_counts_for_little_more_than_itself():

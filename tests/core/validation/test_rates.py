@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
-from scipy import stats
 
-from rigwatch.core.validation.rates import break_down, confidence_bounds, correlation_within
+from rigwatch.core.validation.rates import break_down, correlation_within
 
 
 @pytest.mark.parametrize("share", [0.0, 0.3, 0.9])
@@ -18,13 +17,6 @@ def test_correlation_is_the_share_of_variance_between_groups(share):
 )
 def test_correlation_is_unknown_where_the_data_cannot_tell(values, group):
     assert correlation_within(values, np.array(group)) is None
-
-
-@pytest.mark.parametrize("hits", [0, 7, 40])
-def test_bounds_of_whole_counts_are_clopper_pearson(hits):
-    exact = stats.binomtest(hits, 40).proportion_ci(0.9)
-    bounds = confidence_bounds(hits / 40, 40, 0.95)
-    assert (bounds.low, bounds.high) == pytest.approx(tuple(exact))
 
 
 def test_breakdown_finds_the_missed_fault_type_and_the_worst_units():

@@ -8,7 +8,7 @@ from rigwatch.core.features.compute import compute_feature
 from rigwatch.core.features.recipe import Segment
 from rigwatch.core.runtime import Limits, RuntimeSettings
 from rigwatch.data.cycles.cycles import Cycles
-from rigwatch.deploy.runtime.effects import measure_runtime, measure_vote
+from rigwatch.deploy.runtime.effects import measure_runtime
 from rigwatch.deploy.runtime.sensor_limits import check_samples, fit_runtime, trips
 from support.devices import recipe
 
@@ -53,7 +53,7 @@ def test_no_training_cycle_trips_a_device_and_a_flat_one_does(statistics):
 
 def test_a_channel_that_is_sometimes_flat_is_reported_as_unchecked():
     recipes, training = recorded([[0, 0], [0, 5], [1, 4], [0, 0]])
-    effect = measure_runtime(DEFAULTS, ["a_mean"], recipes, training, np.arange(4) % 2, np.zeros(4, bool))
+    effect = measure_runtime(DEFAULTS, ["a_mean"], recipes, training, np.arange(4) % 2, None)
     assert effect.sensors.unchecked == {"a": ("stuck",)}
 
 
@@ -66,7 +66,7 @@ def test_a_ready_feature_may_be_missing_only_if_it_was_in_training():
 
 def test_false_trips_are_counted_on_cycles_that_the_limits_never_saw():
     cycles = cycles_of({"x": [1, 2, 1, 2, 1, 50]}, fault=[0, 0, 0, 1, 1, 1])
-    effect = measure_runtime(DEFAULTS, ["x"], {}, cycles, np.arange(6) // 2, cycles.fault)
+    effect = measure_runtime(DEFAULTS, ["x"], {}, cycles, np.arange(6) // 2, None)
     assert (effect.sensors.healthy_trips, effect.sensors.fault_trips) == (0, 1)
     assert "0 of 3 healthy and 1 of 3 faulty" in effect.notes[0]
 
@@ -115,20 +115,11 @@ def test_a_timeout_must_outlast_the_recorded_cycles():
         fit_runtime(RuntimeSettings(timeout=2.5, learn_limits=False), *given)
 
 
-def test_a_vote_removes_scattered_false_alarms_but_not_bursts():
-    cycles = cycles_of({"x": range(16)}, fault=[0] * 12 + [1] * 4, run=[0] * 12 + [1] * 4)
-    scattered, burst = (np.isin(np.arange(16), [*at, 12, 13, 15]) for at in ([3, 6, 9], [4, 5, 6]))
-    few, many = measure_vote(2, 3, cycles, scattered), measure_vote(2, 3, cycles, burst)
-    assert (few.cycles, few.fpr, few.voted_fpr, few.tpr, few.voted_tpr) == (12, 0.3, 0, 0.5, 1)
-    assert (many.fpr, many.voted_fpr) == (0.3, 0.3)
-    assert many.independent_fpr == pytest.approx(3 * 0.3**2 * 0.7 + 0.3**3)
-
-
 def test_a_vote_on_unordered_cycles_is_said_to_be_unmeasured():
     cycles = replace(
         cycles_of({"x": range(8)}, fault=[0] * 4 + [1] * 4, run=[0] * 4 + [1] * 4), ordered=False
     )
     settings = RuntimeSettings(votes=2, window=3, learn_limits=False)
-    effect = measure_runtime(settings, ["x"], {}, cycles, np.arange(8) % 2, cycles.fault)
+    effect = measure_runtime(settings, ["x"], {}, cycles, np.arange(8) % 2, None)
     assert effect.vote is None
     assert effect.notes == ("The 2-of-3 vote has an unknown effect, as the study gives no order.",)

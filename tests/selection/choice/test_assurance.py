@@ -4,16 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scipy import stats
 
 from rigwatch.core import NoDesignError
 from rigwatch.core.requirement import Requirement
 from rigwatch.data.cycles.cycles import Cycles
-from rigwatch.selection.choice.chances import ErrorRate, Forecast
 from rigwatch.selection.choice.decision import Choice
+from rigwatch.selection.choice.picking import Detection, pick
 from rigwatch.selection.engine import evaluate_sets
-from rigwatch.selection.prediction.forecast import Forecasts
-from rigwatch.selection.prediction.side_by_side import Detection, pick
+from rigwatch.selection.prediction.forecast import Forecaster
 from rigwatch.selection.sets.problem import Problem
 from support.problems import catalog_of
 
@@ -40,7 +38,8 @@ def detection(cycles, **requirement):
         cycles.values, cycles.fault, run, run // 4 % 5, catalog_of([1] * sensors, PRICES[:sensors])
     )
     frontier = evaluate_sets(problem, range(1, 2**sensors))
-    return Detection(Choice(problem, frontier, Requirement(**requirement)), Forecasts(problem, cycles))
+    stated = Requirement(**requirement)
+    return Detection(Choice(problem, frontier, stated), Forecaster(problem, cycles, stated))
 
 
 def picked(cycles, **requirement):
@@ -56,8 +55,8 @@ def test_assured_designs_truly_meet_the_limits_and_marginal_ones_often_do_not():
         return alarm[fresh.fault].mean() >= 0.9 and alarm[~fresh.fault].mean() <= 0.05
 
     studies = [sample(seed) for seed in range(16)]
-    marginal = [picked(cycles, **LIMITS) for cycles in studies]
-    assured = [picked(cycles, **LIMITS, assurance=0.9) for cycles in studies]
+    marginal = [picked(cycles, **LIMITS, assurance=0) for cycles in studies]
+    assured = [picked(cycles, **LIMITS) for cycles in studies]
     met = np.mean([meets(one.design) for one in marginal])
     assert met < 0.7
     assert np.mean([one.chance for one in marginal]) == pytest.approx(met, abs=0.25)
@@ -67,7 +66,7 @@ def test_assured_designs_truly_meet_the_limits_and_marginal_ones_often_do_not():
 
 def test_both_designs_are_shown_alike_whichever_is_taken():
     cycles = sample(1, shifts=(3.2, 0, 4.6))
-    plain, sure = picked(cycles, **LIMITS), picked(cycles, **LIMITS, assurance=0.9)
+    plain, sure = picked(cycles, **LIMITS, assurance=0), picked(cycles, **LIMITS)
     assert plain.assurance == sure.assurance
     marginal, assured = plain.assurance.marginal, plain.assurance.assured
     assert (marginal.chance_of_meeting, assured.chance_of_meeting) == (plain.chance, sure.chance)
@@ -88,7 +87,7 @@ def test_more_assurance_never_costs_less():
 )
 def test_one_limit_is_assured_by_a_stricter_threshold(rule):
     cycles = sample(3, runs=200, shifts=(2.0,))
-    plain, sure = picked(cycles, **rule), picked(cycles, **rule, assurance=0.9)
+    plain, sure = picked(cycles, **rule, assurance=0), picked(cycles, **rule)
     assert plain.chance < 0.9 <= sure.chance
     assert sure.design.threshold > plain.design.threshold
 
@@ -134,7 +133,7 @@ def two_faults(**requirement):
 
 
 def test_a_shared_bom_is_assured_for_every_fault():
-    plain, sure = two_faults(**LIMITS), two_faults(**LIMITS, assurance=0.95)
+    plain, sure = two_faults(**LIMITS, assurance=0), two_faults(**LIMITS, assurance=0.95)
     assert min(one.chance for one in plain.values()) < 0.95 <= min(one.chance for one in sure.values())
     for one in sure.values():
         assert one.assurance.marginal.sensors == ("S0", "S1")
@@ -146,20 +145,47 @@ def test_a_shared_bom_that_cannot_be_assured_names_the_fault():
         two_faults(**LIMITS, assurance=0.95, budget=30)
 
 
-def test_with_many_runs_the_chance_is_the_jeffreys_posterior():
-    chance = ErrorRate(0.03, 200, groups=10**6).within(0.05)
-    assert chance == pytest.approx(stats.beta.cdf(0.05, 6.5, 194.5), abs=1e-5)
-    assert ErrorRate(0.03, 200, groups=4).within(0.05) < chance - 0.03
+def test_several_faults_are_assured_together_and_not_each_alone():
+    """At a level between their product and the lower of their chances, the same designs will not do."""
+    chances = [one.chance for one in two_faults(**LIMITS, assurance=0.5).values()]
+    level = (np.prod(chances) + min(chances)) / 2
+    assert np.prod([one.chance for one in two_faults(**LIMITS, assurance=level).values()]) >= level
+
+
+def test_where_none_is_assured_the_likeliest_is_taken_unasked():
+    cycles = sample(2, runs=24, shifts=(3.4, 0, 5))
+    taken = picked(cycles, **LIMITS)
+    compared = taken.assurance
+    assert (compared.assured, compared.nearest.chance_of_meeting) == (None, taken.chance)
+    assert compared.marginal.chance_of_meeting + 0.1 < taken.chance < 0.9
+    assert compared.more_runs.healthy > 0
 
 
 def test_only_the_class_that_is_short_needs_more_runs():
-    forecast, limits = Forecast(ErrorRate(0.01, 500, 50), ErrorRate(0.035, 150, 50)), Requirement(**LIMITS)
-    faulty, healthy = forecast.growth_needed(limits, 0.9)
-    assert faulty == 1
-    assert (
-        forecast.false_alarms.within(0.05, healthy * 0.9) < 0.9 <= forecast.false_alarms.within(0.05, healthy)
+    cycles = sample(0, runs=400, length=5, shifts=(30.0,))
+    more = picked(cycles.take(cycles.fault | (cycles.run.astype(int) < 24)), **LIMITS).assurance.more_runs
+    assert (more.faulty, more.healthy > 0, more.units) == (0, True, 0)
+
+
+def test_too_few_units_are_named_as_the_cause():
+    cycles = sample(1, runs=120, shifts=(4.2,), units=3, unit_variance=0.6)
+    with pytest.raises(NoDesignError, match=r"The units differ, and too few were recorded") as refusal:
+        picked(cycles, **LIMITS, assurance=0.9)
+    assert "add a sensor" not in str(refusal.value)
+
+
+def test_one_limit_alone_is_not_met_by_a_coin():
+    """S0 is noise. S1 shows the fault well, but is a switch that is on in 10% of healthy cycles."""
+    cycles, rng = sample(0, shifts=(0, 0)), np.random.default_rng(0)
+    cycles.values[:, 1] = cycles.fault | (rng.random(len(cycles)) < 0.1)
+    cycles.values[:, 0] = np.where(
+        cycles.fault, rng.random(len(cycles)) < 0.048, rng.random(len(cycles)) < 0.03
     )
-    assert replace(forecast, false_alarms=ErrorRate(0.051, 150, 50)).growth_needed(limits, 0.9) is None
+    alone = replace(cycles, values=cycles.values[:, :1])
+    with pytest.raises(NoDesignError, match="much better than guessing"):
+        picked(alone, max_fpr=0.05)
+    taken = picked(cycles, max_fpr=0.05)
+    assert (taken.forecast.misses.estimate < 0.1, taken.chance < 0.5) == (True, True)
 
 
 def test_units_within_a_run_are_not_left_out_alone():
@@ -167,5 +193,5 @@ def test_units_within_a_run_are_not_left_out_alone():
     rng, run = np.random.default_rng(0), np.repeat(np.arange(40), 20)
     values = (rng.normal(size=(40, 3))[run] + rng.normal(0, 0.01, (800, 3))).astype("f4")
     cycles = replace(sample(0, runs=40, length=20), values=values, unit=(np.arange(800) // 2).astype(str))
-    (forecast,) = detection(cycles, **LIMITS).forecasts.at(0b111, 0, np.array([0.5], "f4"))
+    (forecast,) = detection(cycles, **LIMITS).forecaster.at(0b111, 0, np.array([0.5], "f4"))
     assert forecast.misses.estimate + forecast.false_alarms.estimate > 0.7

@@ -1,17 +1,12 @@
 """One sound simulated study, and the same study with one flaw planted at a time."""
 
 import re
-from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
 
 from rigwatch import workflow
-from rigwatch.core.requirement import Requirement
-from rigwatch.core.validation.bands import RateModels
-from rigwatch.selection.evidence import transfer
-from support.monitors import bands_around
 from support.needs import public_data
 from support.studies import raw_study, table_study
 
@@ -174,7 +169,7 @@ def test_the_six_actuators_are_not_established_for_the_reasons_that_the_checks_f
     workflow.select(tmp_path / "study.toml", tmp_path / "work")
     evidence = workflow.choose(tmp_path / "work").evidence
     refuting = {check.name for check in evidence.checks if check.allows == "not_established"}
-    assert (evidence.verdict, refuting) == ("not_established", {"units", "context", "idle"})
+    assert (evidence.verdict, refuting) == ("not_established", {"units", "days", "context", "idle"})
     assert limiting(evidence)["runs"] == "failed"
 
 
@@ -259,7 +254,7 @@ def lives(signal):
         for unit in range(40):
             age = np.arange(life := rng.integers(15, 60))
             state = np.where(age >= life - 6, "leak", "ok")
-            part = pd.DataFrame({"run_id": unit, "unit": unit, "step": age, "state": state})
+            part = pd.DataFrame({"run_id": unit, "unit": unit, "day": unit // 4, "step": age, "state": state})
             values = noise(part, 0.3, unit) + signal(age, life)[:, None]
             parts.append(part.assign(ambient=rng.integers(3), **dict(zip(FEATURES, values.T, strict=True))))
         return pd.concat(parts)
@@ -315,7 +310,9 @@ def held_out_loss(shift):
 @pytest.mark.parametrize(("max_fpr", "status"), [(0.01, "failed"), (0.5, "caution")])
 def test_the_requirement_decides_whether_a_loss_under_an_unseen_condition_matters(weigh, max_fpr, status):
     evidence = weigh(
-        held_out_loss(2.8), runs=144, extra=f"[requirement]\nmin_tpr = 0.8\nmax_fpr = {max_fpr}\nbudget = 10"
+        held_out_loss(2.8),
+        runs=144,
+        extra=f"[requirement]\nmin_tpr = 0.8\nmax_fpr = {max_fpr}\nbudget = 10\nassurance = 0",
     )
     check = next(check for check in evidence.checks if check.name == "unseen_conditions")
     assert (check.status, "ambient = 2" in check.finding) == (status, True)
@@ -359,21 +356,24 @@ def test_a_logged_flag_that_is_set_midway_through_each_cycle_is_found(weigh):
     assert limiting(evidence)["leaks"] == "failed"
 
 
-@pytest.mark.parametrize(
-    ("new_fpr", "status", "words"),
-    [(0.045, "passed", "holds"), (0.055, "caution", "0.039 to 0.055"), (0.12, "failed", "limit of 0.05")],
-)
-def test_the_rate_predicted_for_new_units_is_held_to_the_requirement(new_fpr, status, words):
-    """Each of these losses is within the margin that applies where no limit is stated."""
-    run = np.arange(400) // 4
-    fault, unit = run % 2 == 1, (run // 2 % 5).astype(str)
-    new_units = bands_around(0.9, new_fpr)
-    subject = SimpleNamespace(
-        cycles=SimpleNamespace(unit=unit, fault=fault),
-        problem=SimpleNamespace(run=run),
-        refits=SimpleNamespace(unit_alarms=fault, run_alarms=fault),
-        bands=bands_around(0.9, 0.039, new_units=RateModels(tpr=new_units.tpr, fpr=new_units.fpr)),
-        requirement=Requirement(max_fpr=0.05),
-    )
-    check = transfer.units(subject)
-    assert (check.status, words in check.finding) == (status, True)
+def test_a_study_without_days_is_at_best_a_pilot(weigh):
+    evidence = weigh(edits=[('day = "day"\n', "")])
+    assert limiting(evidence) == {"days": "not_checked", "unseen_days": "not_checked"}
+    assert "data.day" in evidence.next_experiment
+
+
+def test_few_days_are_counted(weigh):
+    evidence = weigh(lambda table: table.assign(day=table.index * 4 // len(table)))
+    assert limiting(evidence) == {"days": "failed"}
+    assert "healthy has 4 of the 5 needed" in finding(evidence, "days")
+
+
+def test_a_day_unlike_the_others_is_found_by_holding_it_out(weigh):
+    def shift_one_day(table):
+        table = table.assign(day=table.index * 6 // len(table))
+        table.loc[table.day == 2, FEATURES] += 7
+        return table
+
+    evidence = weigh(shift_one_day)
+    assert limiting(evidence)["unseen_days"] == "failed"
+    assert "for day 2" in finding(evidence, "unseen_days")

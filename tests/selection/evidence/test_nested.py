@@ -1,12 +1,10 @@
 from dataclasses import replace
 
 import numpy as np
-import pytest
 
 from rigwatch.core.requirement import Requirement
 from rigwatch.selection.choice.design import settle
-from rigwatch.selection.prediction import nested
-from rigwatch.selection.prediction.correlation import implied_correlation
+from rigwatch.selection.evidence import nested
 from rigwatch.selection.searches.exhaustive import exhaustive
 from support.problems import noisy_problem
 
@@ -32,11 +30,11 @@ def test_the_winner_among_useless_sensors_loses_its_lead_on_runs_that_had_no_say
     assert abs(np.mean(unseen)) < 0.08
 
 
-def test_every_run_is_tested_whole_and_once_a_repeat():
+def test_every_run_is_tested_whole_and_once():
     problem = noisy_problem(sensors=3)
     problem = replace(problem, run=np.unique(problem.run // 8 * 2 + problem.fault, return_inverse=True)[1])
     tested = np.array([trial.tested for trial in validated(problem)[1].trials])
-    assert (tested.sum(axis=0) == nested.REPEATS).all()
+    assert (tested.sum(axis=0) == 1).all()
     assert not any(set(problem.run[rows]) & set(problem.run[~rows]) for rows in tested)
 
 
@@ -51,15 +49,9 @@ def test_choosing_again_reuses_the_searches_and_a_damaged_cache_is_redone(tmp_pa
     assert damaged.stat().st_size > 3
 
 
-def test_a_large_search_is_shortlisted_and_says_so(monkeypatch):
+def test_only_a_large_search_is_shortlisted(monkeypatch, tmp_path):
     monkeypatch.setattr(nested, "WORK", 0)
     monkeypatch.setattr(nested, "SHORTLIST", 24)
-    assert validated(noisy_problem(sensors=4))[1].shortlist is None
-    assert validated(noisy_problem(sensors=6))[1].shortlist == 24
-
-
-@pytest.mark.parametrize(("latent", "rate"), [(0.0, 0.1), (0.4, 0.05), (0.8, 0.3)])
-def test_the_correlation_of_alarms_follows_from_that_of_normal_values(latent, rate):
-    pairs = np.random.default_rng(0).multivariate_normal([0, 0], [[1, latent], [latent, 1]], 200_000)
-    alarms = pairs > np.quantile(pairs, 1 - rate)
-    assert implied_correlation(latent, rate) == pytest.approx(np.corrcoef(alarms.T)[0, 1], abs=0.015)
+    for sensors, searched in ((4, "all"), (6, "24")):
+        validated(noisy_problem(sensors=sensors), tmp_path / searched)
+        assert {path.stem.split("-")[1] for path in tmp_path.glob(f"{searched}/nested/*")} == {searched}

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from rigwatch.core.validation.bands import Grouping, RateModel
+from rigwatch.core.validation.planning import Planner
 from rigwatch.core.validation.proof import upper_bound
-from rigwatch.selection.prediction.planning import Planner
 
 TAIL, CYCLES, CORRELATION = 0.0125, 10, 0.2
 MODEL = RateModel(centre=0.93, weight=120, run_correlation=CORRELATION)
