@@ -5,16 +5,20 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from ..core.advising import advice_on
+from ..core.errors import NoDesignError
 from ..core.monitor import Monitor
 from ..core.requirement import Requirement
 from ..core.spelling import step
 from ..core.text import amount
+from ..core.validation.advice import Advice
 from ..core.validation.evidence import WEAKEST_FIRST
 from ..data.cycles.examples import Examples
 from ..data.cycles.prices import Purchase
 from ..data.cycles.snapshot import Snapshot
 from ..data.study.catalog import Catalog
 from ..data.study.study import Study
+from ..hil_tests.result import HilResult
 from ..selection.landscape import Landscape
 from ..selection.rocchc.frontier import Frontier
 from ..selection.rocchc.pareto import Gain, gains
@@ -34,6 +38,7 @@ class FaultResults:
     monitor: Monitor | None
     """None unless one has been chosen from the present data."""
     stale_monitor: bool = False
+    """Whether an earlier one is stored, and left out."""
     examples: Examples | None = None
     """None for a ready table, and where the recordings are gone."""
 
@@ -117,6 +122,16 @@ class Contents:
     root: Path
     targets: tuple[FaultResults, ...]
     purchases: Mapping[str, Purchase]
+    refusal: NoDesignError | None = None
+    """Why no design will do, if that is this run's answer."""
+
+    def advice(self, test: HilResult | None) -> Advice | None:
+        """On the whole device, after its latest `test`. None until it has been chosen, or refused."""
+        if self.refusal:
+            return Advice(decision="do_not_buy", doubt=str(self.refusal))
+        if not self.monitors:
+            return None
+        return advice_on(self.monitors).after_test(failed=test is not None and test.verdict == "FAIL")
 
     @property
     def study(self) -> Study:
@@ -155,7 +170,7 @@ class Contents:
         own = (f"{one.name}: {note}" for one in self.targets for note in one.caveats if note not in shared)
         if (fault := self.targets[0].name) and not self.several:
             shared.append(
-                f"This page covers the fault {fault} alone. The parts for all faults, and their joint HIL "
-                "test, are in the report of the whole workspace."
+                f"This page covers the fault {fault} alone. The advice and the parts for all faults, and "
+                "their joint HIL test, are in the report of the whole workspace."
             )
         return [*shared, *own]

@@ -1,7 +1,7 @@
 """Stored HIL runs and builds, sorted into those of the present monitors and those that are out of date."""
 
 import logging
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
@@ -60,6 +60,13 @@ class DeviceResults:
 
     def result_for(self, target: FaultResults) -> DetectorResult | None:
         return _part_for(self.latest, target) if self.latest else None
+
+    def worst_of(self, targets: Sequence[FaultResults]) -> FaultResults:
+        """The first fault that has the verdict of the whole latest run."""
+        verdict = self.latest and self.latest.verdict
+        return next(
+            (one for one in targets if (part := self.result_for(one)) and part.verdict == verdict), targets[0]
+        )
 
     def history_of(self, target: FaultResults) -> list[tuple[PastRun, DetectorResult]]:
         return [(run, part) for run in self.history if (part := _part_for(run.result, target))]

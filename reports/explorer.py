@@ -3,9 +3,14 @@
 from decimal import Decimal
 from typing import Any
 
+import numpy as np
+
+from ..core.monitor import Monitor
 from ..core.text import amount, percent
+from ..core.validation.advice import LimitKey, LimitOutlook
 from ..selection.landscape import Contender
 from .contents import FaultResults
+from .outlook import beyond, readings
 from .wording import command, printable, set_name
 
 Json = dict[str, Any]
@@ -19,7 +24,9 @@ def explorer_data(target: FaultResults) -> Json:
     budget = monitor.cost if monitor and required.budget is None and not required.cost_fp else required.budget
     contenders, banded = target.landscape.contenders, target.landscape.banded
     return {
-        "command": command("choose", target.folder, ignore_requirement=True),
+        "command": None if required.limits_rates else _command(target),
+        "budget": required.budget is not None
+        and {"most": required.budget, "shown": printable(f"a budget of {target.money(required.budget)}")},
         "currency": printable(amount(0, catalog.ledgers["price"].unit)).split("0", 1),
         "start": EXAMPLE | stated | {"budget": budget},
         "positives": target.frontier.positives,
@@ -32,6 +39,7 @@ def explorer_data(target: FaultResults) -> Json:
                 "size": mask.bit_count(),
                 "cost": catalog.cost_of(mask),
                 "price": printable(target.money(catalog.cost_of(mask))),
+                "command": _command(target, mask) if required.limits_rates else None,
             }
             for mask in sorted(contenders.masks)
         },
@@ -41,8 +49,53 @@ def explorer_data(target: FaultResults) -> Json:
             "set": str(target.chosen_mask),
             "variant": banded[1],
             "threshold": monitor.threshold,
+            **_forecast(monitor),
         },
     }
+
+
+def _command(target: FaultResults, mask: int | None = None) -> str:
+    """With all of the requirement that the page has no control for, wherever that was stated.
+
+    Rate limits would make `choose` take another design than the one shown, so then the set is named.
+    """
+    required = target.requirement
+    kept = required.model_dump(exclude={"budget", *EXAMPLE}, exclude_none=True)
+    if not required.limits_rates:
+        kept.pop("assurance", None)
+    return command(
+        "choose",
+        target.folder,
+        ignore_requirement=True,
+        **{key: int(one) if type(one) is float and one.is_integer() else one for key, one in kept.items()},
+        keep_vote=required.choose_vote is False,
+        sensors=mask and ",".join(target.catalog.names(mask)),
+    )
+
+
+def _forecast(monitor: Monitor) -> Json:
+    """The figures of the first screen, and the limits that they break."""
+    return {
+        "forecast": f"TPR {percent(monitor.predicted.tpr)}, FPR {percent(monitor.predicted.fpr)}",
+        "breaks": [
+            _asked(one.limit) for one in readings(monitor).values() if one.limit and one.misses(one.value)
+        ],
+    }
+
+
+def _breaks(target: FaultResults, point: Contender) -> list[str]:
+    """The limits that its scores in the search break."""
+    required, frontier = target.requirement, target.frontier
+    rates: list[tuple[LimitKey, float | None, float]] = [
+        ("min_tpr", required.min_tpr, point.tp / frontier.positives),
+        ("max_fpr", required.max_fpr, point.fp / frontier.negatives),
+    ]
+    stated = ((LimitOutlook(key=key, limit=limit), rate) for key, limit, rate in rates if limit is not None)
+    return [_asked(limit) for limit, rate in stated if beyond(limit, rate)]
+
+
+def _asked(limit: LimitOutlook) -> str:
+    return f"{limit.name} {limit.asked}"
 
 
 def _middle(span: tuple[float, float]) -> float:
@@ -57,6 +110,8 @@ def _points(target: FaultResults, points: list[Contender]) -> list[Json]:
         | {
             "set": str(point.mask),
             "smaller": point.smaller and str(point.smaller),
+            "breaks": _breaks(target, point),
+            "exact": str(np.float32(point.threshold)),
             # As text, since JavaScript would round 81.25% or 0.90625 the other way from the rest of the page.
             "shown": {
                 "tpr": percent(point.tp / target.frontier.positives),

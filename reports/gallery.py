@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
+from ..core.validation.advice import Advice
 from ..hil_tests.result import HilResult
 from .contents import FaultResults
 from .device import DeviceResults
@@ -24,7 +25,10 @@ class Picture:
     images: dict[ImageFormat, bytes]
 
 
-def draw(target: FaultResults, device: DeviceResults, formats: Collection[ImageFormat]) -> dict[str, Picture]:
+def draw(
+    target: FaultResults, device: DeviceResults, advice: Advice | None, formats: Collection[ImageFormat]
+) -> dict[str, Picture]:
+    """Each carries the `advice`, which is that on the whole device."""
     pictures = {}
     tested: dict[str, list[HilResult | None]] = {
         "hil": [device.latest],
@@ -32,7 +36,7 @@ def draw(target: FaultResults, device: DeviceResults, formats: Collection[ImageF
     }
     with house_style():
         for name, plot in (*_selection_plots(target), *_monitor_plots(target, device)):
-            flags = design_flags(target.selection.simulated, target.monitor)
+            flags = design_flags(advice, target.selection.simulated, target.monitor)
             flags |= device_flags(filter(None, tested.get(name, [])))
             frame = stamp(plot, " · ".join(filter(None, [target.name, *flags])))
             pictures[name] = Picture(

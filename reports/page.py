@@ -3,7 +3,6 @@
 import hashlib
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
 from importlib.resources import files
@@ -11,13 +10,11 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from ..core.advising import how_sure
-from ..core.monitor import Monitor
+from ..core.advising import false_alarms_together, how_sure
 from ..core.spelling import option
-from ..core.text import amount, count, percent, rough, stated_percent
-from ..core.validation.bands import Band
+from ..core.text import amount, chance_in_words, count, percent, rough, stated_percent
 from ..core.validation.evidence import VERDICT_WORDS
-from ..core.verdict import Judgement
+from ..core.validation.offers import where_it_holds
 from . import wording
 from .contents import Contents
 from .device import DeviceResults
@@ -25,6 +22,7 @@ from .explorer import explorer_data
 from .figures.canvas import inline_svg
 from .gallery import Picture
 from .model_words import sensor_shares
+from .outlook import at_best, belied, breaks, columns_of, gauge, readings
 from .tables import bom_csv, bom_lines, csv_file, pareto_csv
 from .wording import page_flags
 
@@ -33,22 +31,22 @@ _SCRIPTS = ("winner.js", "explorer.js", "saving.js", "masthead.js")
 _MOST_ATTRIBUTE_COLUMNS = 2
 """More would not fit on A4, and are listed under the name in each row."""
 
-_SCALES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)
-
 
 def render_page(contents: Contents, device: DeviceResults, galleries: Sequence[Mapping[str, Picture]]) -> str:
     """`galleries` holds each fault's figures, with an SVG image of each."""
     script = "\n".join(map(_asset, _SCRIPTS))
+    advice = contents.advice(device.latest)
     return (
         _environment()
         .get_template("page.html.jinja")
         .render(
             contents=contents,
+            advice=advice,
             device=device,
             several=contents.several,
             galleries=galleries,
             bom=bom_lines(contents),
-            flags=page_flags(contents.study.simulated, contents.weakest, device.latest),
+            flags=page_flags(advice, contents.study.simulated, contents.weakest, device.latest),
             style=Markup(_asset("report.css")),
             script=Markup(script),
             script_hash=b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -69,12 +67,14 @@ def _environment() -> Environment:
     )
     filters = (
         amount,
+        chance_in_words,
         count,
         percent,
         wording.breakable,
         wording.prose,
         stated_percent,
         rough,
+        where_it_holds,
         wording.set_name,
     )
     functions = (
@@ -82,7 +82,13 @@ def _environment() -> Environment:
         sensor_shares,
         bom_csv,
         explorer_data,
-        gauges,
+        at_best,
+        belied,
+        breaks,
+        columns_of,
+        false_alarms_together,
+        gauge,
+        readings,
         how_sure,
         pareto_csv,
         wording.slopes,
@@ -97,6 +103,7 @@ def _environment() -> Environment:
         "MOST_ATTRIBUTE_COLUMNS": _MOST_ATTRIBUTE_COLUMNS,
         "EVIDENCE": VERDICT_WORDS,
         "REQUIREMENT": wording.REQUIREMENT,
+        "TONES": wording.TONES,
         "command_line": wording.command,
     }
     return environment
@@ -104,44 +111,3 @@ def _environment() -> Environment:
 
 def _asset(name: str) -> str:
     return files(__package__).joinpath("assets", name).read_text(encoding="utf-8")
-
-
-@dataclass(frozen=True)
-class Gauge:
-    """A rate of the first screen: its prediction in its band, beside the requirement and the test."""
-
-    higher_is_better: bool
-    predicted: float
-    band: Band | None
-    required: float | None
-    measured: float | None
-
-    @property
-    def ends(self) -> tuple[float, float]:
-        """The scale starts at the perfect rate, and is just long enough for all that it shows."""
-        band = (self.band.low, self.band.high) if self.band else ()
-        shown = [rate for rate in (self.predicted, *band, self.required, self.measured) if rate is not None]
-        furthest = 1 - min(shown) if self.higher_is_better else max(shown)
-        length = next(scale for scale in _SCALES if scale >= min(1.1 * furthest, 1))
-        return (1 - length, 1.0) if self.higher_is_better else (0.0, length)
-
-    def place(self, rate: float) -> str:
-        """Along the scale, as a CSS length."""
-        low, high = self.ends
-        return f"{(rate - low) / (high - low):.1%}"
-
-    def misses(self, rate: float) -> bool:
-        """Whether it is on the wrong side of the requirement."""
-        if self.required is None:
-            return False
-        return rate < self.required if self.higher_is_better else rate > self.required
-
-
-def gauges(monitor: Monitor, test: Judgement | None) -> tuple[Gauge, Gauge]:
-    """TPR and FPR. The bands are those for a typical test, so give only a test of the held-out runs."""
-    predicted, required, typical = monitor.predicted, monitor.requirement, monitor.bands.typical
-    tpr, fpr = (test.tpr.value, test.fpr.value) if test else (None, None)
-    return (
-        Gauge(True, predicted.tpr, typical.tpr if typical else None, required.min_tpr, tpr),
-        Gauge(False, predicted.fpr, typical.fpr if typical else None, required.max_fpr, fpr),
-    )

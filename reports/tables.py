@@ -7,6 +7,7 @@ from typing import Literal
 
 from ..core.features.grade import Grade
 from ..core.text import csv_text
+from ..core.validation.advice import Advice
 from ..data.cycles.prices import Purchase
 from .contents import Contents, FaultResults
 
@@ -77,7 +78,7 @@ def bom_lines(contents: Contents) -> list[BomLine]:
     return [*sensors, *shared, BomLine("total", "Total", catalog.attributes(mask))]
 
 
-def bom_csv(contents: Contents) -> str:
+def bom_csv(contents: Contents, advice: Advice | None) -> str:
     ledgers, weakest = contents.catalog.ledgers, contents.weakest
     header = ["kind", "name", "part", "used_by", "currency", "evidence", "simulated"]
     common = [ledgers["price"].unit, weakest and weakest.evidence.verdict, contents.study.simulated]
@@ -92,19 +93,21 @@ def bom_csv(contents: Contents) -> str:
             *one.order,
             *one.validated,
             one.grade and one.grade.in_words(),
+            advice and advice.decision,
         ]
         for one in bom_lines(contents)
     )
-    return csv_text(
-        [
-            _with_attributes(
-                header,
-                ledgers,
-                ["quantity", "unit_price", "installation", "rate", "bits", "validated_on", "validated_at"],
-            ),
-            *rows,
-        ]
-    )
+    after = [
+        "quantity",
+        "unit_price",
+        "installation",
+        "rate",
+        "bits",
+        "validated_on",
+        "validated_at",
+        "advice",
+    ]
+    return csv_text([_with_attributes(header, ledgers, after), *rows])
 
 
 def _with_attributes(before: list[str], attributes: Iterable[str], after: list[str]) -> list[str]:

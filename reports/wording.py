@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Literal
 
 from markupsafe import Markup, escape
 
 from ..core.monitor import Monitor
 from ..core.spelling import step
+from ..core.validation.advice import Advice, Decision
 from ..core.verdict import RequirementStatus
 from ..hil_tests.result import HilResult
 
@@ -17,13 +19,16 @@ REQUIREMENT: dict[RequirementStatus, str] = {
     "violated": "The test proves that the requirement is violated.",
 }
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
+_TYPED = re.compile(r"`(rigwatch [^`]*)`|(?<!\S)(--[a-z][a-z-]*)")
 _LONG_WORD = re.compile(r"\S{17,}")
 _PIECE = re.compile(r".{3,20}?(?:[_./-](?=\D)|(?<=[a-z])(?=[A-Z])|$)|.{1,12}")
 
-Flags = dict[str, bool]
-"""The warnings that go wherever a result does: atop the screen, on each printed page, in each figure.
+Tone = Literal["good", "warn", "bad"]
+TONES: dict[Decision, Tone] = {"buy": "good", "try": "warn", "do_not_buy": "bad"}
+Flags = dict[str, Tone]
+"""The advice and the warnings that go wherever a result does: atop the screen, on each page, in each figure.
 
-Each says whether it speaks against the monitor. The texts are fixed, so CSS may quote them.
+The texts are fixed, so CSS may quote them.
 """
 
 
@@ -44,9 +49,9 @@ def breakable(text: object) -> Markup:
 
 
 def prose(text: str) -> Markup:
-    """A sentence that was written for the terminal, with its commands and comparisons set for a page."""
+    """A sentence that was written for the terminal, with its commands, options and comparisons set for a page."""
     html = str(escape(printable(text))).replace("PR &gt;= ", "PR ≥ ").replace("PR &lt;= ", "PR ≤ ")
-    return Markup(re.sub(r"`(rigwatch [^`]*)`", r"<code>\1</code>", html))
+    return Markup(_TYPED.sub(r"<code>\1\2</code>", html))
 
 
 def command(verb: str, workspace: Path, **options: object) -> str:
@@ -64,22 +69,28 @@ def set_name(sensors: Iterable[str]) -> str:
     return " + ".join(sensors)
 
 
-def design_flags(simulated: bool, monitor: Monitor | None) -> Flags:
-    flags = {"SIMULATED DATA": False} if simulated else {}
+def design_flags(advice: Advice | None, simulated: bool, monitor: Monitor | None) -> Flags:
+    flags: Flags = {f"ADVICE: {advice.headline.upper()}": TONES[advice.decision]} if advice else {}
+    if simulated:
+        flags["SIMULATED DATA"] = "warn"
     if monitor and monitor.evidence.verdict == "not_established":
-        flags["EVIDENCE NOT ESTABLISHED"] = True
+        flags["EVIDENCE NOT ESTABLISHED"] = "bad"
     if monitor and monitor.evidence.verdict == "pilot_only":
-        flags["PILOT ONLY"] = False
+        flags["PILOT ONLY"] = "warn"
     return flags
 
 
 def device_flags(results: Iterable[HilResult]) -> Flags:
     kinds = {one.device.kind for result in results for one in result.device_results()}
     if "emulated" in kinds:
-        return {"EMULATED DEVICE" if len(kinds) == 1 else "SOME DEVICES EMULATED": False}
-    return {"POSSIBLY EMULATED DEVICE": False} if "unknown" in kinds else {}
+        return {"EMULATED DEVICE" if len(kinds) == 1 else "SOME DEVICES EMULATED": "warn"}
+    return {"POSSIBLY EMULATED DEVICE": "warn"} if "unknown" in kinds else {}
 
 
-def page_flags(simulated: bool, weakest: Monitor | None, latest: HilResult | None) -> Flags:
-    flags = design_flags(simulated, weakest) | device_flags([latest] if latest else [])
-    return flags | ({f"HIL {latest.verdict}": True} if latest and latest.verdict in ("FAIL", "ERROR") else {})
+def page_flags(
+    advice: Advice | None, simulated: bool, weakest: Monitor | None, latest: HilResult | None
+) -> Flags:
+    flags = design_flags(advice, simulated, weakest) | device_flags([latest] if latest else [])
+    if latest and latest.verdict in ("FAIL", "ERROR"):
+        flags[f"HIL {latest.verdict}"] = "bad"
+    return flags

@@ -1,22 +1,30 @@
 """What lies around a selection and its chosen design: all that a report shows and no step has stored."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from math import inf
 from typing import Literal
 
 import numpy as np
 
 from ..core.arrays import Bools, Floats, Masks
+from ..core.errors import NoDesignError
+from ..core.models.tree import singles
 from ..core.monitor import Monitor
+from ..core.requirement import Requirement
+from ..core.validation.advice import LimitOutlook, chance_of_all
 from .choice.deciding_points import decides, deciding_frontier, sets_in_reserve
-from .choice.design import sensors_of
+from .choice.decision import Choice
+from .choice.design import Design, sensors_of
 from .choice.nearest import in_budget
-from .choice.rules import Criterion, as_good, cheapest_as_good, criterion_for, rates, within_limits
+from .choice.picking import Detection, pick
+from .choice.rules import Criterion, as_good, cheapest_as_good, criterion_for, rates
 from .confidence import MOST_BANDED, ConfidenceSelection, select_with_confidence
 from .engine import curves as set_curves
 from .engine import evaluate_sets
 from .growing import grown
+from .prediction.forecast import Forecaster
 from .roc_bands import RocBands, design_bands
 from .rocchc.frontier import Frontier
 from .rocchc.hull import upper_hull
@@ -29,9 +37,11 @@ MOST_DRAWN, FEWEST_DRAWN = 1023, 8
 DRAWING_EFFORT = 1_000_000
 BANDING_EFFORT = 500_000
 
-Role = Literal["cheaper", "chosen", "tie", "same_cost", "dearer"]
+Role = Literal["cheaper", "chosen", "anew", "tie", "same_cost", "dearer"]
 MOST_OF_SAME_COST = 2
 _BELOW_EVERY_MERIT = -1000.0
+_UNSEEN = 1e-4
+"""Two rates that are closer than this read the same on the page."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,6 +119,7 @@ class Contenders:
 
     def __init__(self, problem: Problem, frontier: Frontier) -> None:
         self._problem = problem
+        self.several_settings = len(problem.variants) > 1
         self.masks: set[int] = set()
         self.smaller: dict[int, list[Contender]] = {}
         """The contenders of each set that is left when unread sensors are dropped."""
@@ -158,15 +169,25 @@ def _on_own_hull(frontier: Frontier) -> Bools:
 
 @dataclass(frozen=True)
 class Alternative:
-    """Rates are cross-validated for all alike, the chosen one included."""
+    """A set's forecast under the monitor's requirement, at the threshold that `choose` gives it."""
 
     role: Role
+    """`anew` is the chosen design, where today's forecast is not the one that was stored with it."""
     sensors: tuple[str, ...]
     cost: float
     tpr: float
     fpr: float
-    within_limits: bool
+    limits: tuple[LimitOutlook, ...]
     in_budget: bool
+
+    @property
+    def chance(self) -> float | None:
+        return chance_of_all(self.limits)
+
+    @property
+    def chance_of_rates(self) -> float | None:
+        """Without the limit on false alarm events, which few recordings can show of any design."""
+        return chance_of_all(one for one in self.limits if one.key != "max_alarms_per_month")
 
 
 @dataclass(frozen=True)
@@ -177,26 +198,69 @@ class Alternatives:
     more_ties: int
 
 
-def alternatives(problem: Problem, frontier: Frontier, monitor: Monitor) -> Alternatives:
-    """By the monitor's rule: the best cheaper design, those of its cost, and the cheapest better one."""
+def alternatives(forecaster: Forecaster, frontier: Frontier, monitor: Monitor) -> Alternatives:
+    """The search's scores only nominate the sets. The `forecaster` has the `monitor`'s requirement."""
+    problem, budget = forecaster.problem, monitor.requirement.budget
+    catalog = problem.catalog
+
+    def describe(role: Role, mask: int, variant: int, threshold: float) -> Alternative:
+        (forecast,) = forecaster.at(mask, variant, singles([threshold]))
+        tpr, fpr = forecast.misses.model(of_misses=True).centre, forecast.false_alarms.model().centre
+        cost = catalog.cost_of(mask)
+        affordable = budget is None or cost <= budget
+        return Alternative(role, catalog.names(mask), cost, tpr, fpr, forecast.limits(), affordable)
+
+    def chosen(mask: int) -> Iterator[Alternative]:
+        anew = describe("anew", mask, problem.variants.index(monitor.settings), monitor.threshold)
+        tpr, fpr = monitor.predicted.tpr, monitor.predicted.fpr
+        yield replace(anew, role="chosen", tpr=tpr, fpr=fpr, limits=monitor.advice_details.limits)
+        if not np.allclose((tpr, fpr), (anew.tpr, anew.fpr), rtol=0, atol=_UNSEEN):
+            yield anew
+
+    nominees, more_ties = _nominees(problem, frontier, monitor)
+    shown: list[Alternative] = []
+    for role, mask in nominees:
+        if role == "chosen":
+            shown += chosen(mask)
+        elif design := _if_named(forecaster, mask):
+            shown.append(describe(role, design.mask, design.variant, design.threshold))
+    return Alternatives(shown, more_ties)
+
+
+def _if_named(forecaster: Forecaster, mask: int) -> Design | None:
+    """What `choose` makes of these sensors at any price; if it refuses, the best that it then offers."""
+    problem, stated = forecaster.problem, forecaster.requirement.model_copy(update={"budget": None})
+    problem = replace(problem, limits=problem.limits.only(mask, problem.catalog, "sensors"))
+    points = evaluate_sets(problem, [problem.limits.required])
+
+    def picked(required: Requirement) -> Design:
+        own = replace(forecaster, problem=problem, requirement=required, known={})
+        return pick({"": Detection(Choice(problem, points, required), own)})[""].design
+
+    try:
+        return picked(stated)
+    except NoDesignError as error:
+        with suppress(NoDesignError):
+            return picked(stated.model_copy(update=error.takes) if error.takes else Requirement())
+    return None
+
+
+def _nominees(problem: Problem, frontier: Frontier, monitor: Monitor) -> tuple[list[tuple[Role, int]], int]:
+    """By the monitor's rule: the best cheaper set, those of its cost, and the cheapest better one.
+
+    Also the number of ties that are not listed.
+    """
     catalog, required = problem.catalog, monitor.requirement
     chosen = catalog.mask(monitor.sensors)
     criterion = criterion_for(required, frontier.take(in_budget(frontier, catalog, required)))
-    cost = catalog.cost.total(chosen)
-    tpr, fpr = monitor.cross_validated.tpr, monitor.cross_validated.fpr
-    own = _standing(criterion, np.array([tpr]), np.array([fpr]))
+    cost, scored = catalog.cost.total(chosen), monitor.cross_validated
+    own = _standing(criterion, np.array([scored.tpr]), np.array([scored.fpr]))
     standing = _standing(criterion, *rates(frontier))
 
-    def describe(role: Role, mask: int, tpr: float, fpr: float) -> Alternative:
-        allowed = bool(within_limits(required, np.array(tpr), np.array(fpr)))
-        affordable = required.budget is None or catalog.cost_of(mask) <= required.budget
-        return Alternative(role, catalog.names(mask), catalog.cost_of(mask), tpr, fpr, allowed, affordable)
-
-    def best(role: Role, points: Frontier, among: Bools) -> Iterator[Alternative]:
-        merit = np.where(among, _standing(criterion, *rates(points)), -inf)
+    def best(role: Role, among: Bools) -> Iterator[tuple[Role, int]]:
+        merit = np.where(among, standing, -inf)
         if np.isfinite(merit).any():
-            row = cheapest_as_good(points, merit, merit.max())
-            yield describe(role, int(points.mask[row]), *(float(rate[row]) for rate in rates(points)))
+            yield role, int(frontier.mask[cheapest_as_good(frontier, merit, merit.max())])
 
     rivals = np.flatnonzero((frontier.cost == cost) & (frontier.mask != chosen))
     rivals = rivals[np.argsort(-standing[rivals], kind="stable")]
@@ -206,16 +270,11 @@ def alternatives(problem: Problem, frontier: Frontier, monitor: Monitor) -> Alte
     for_the_money = standing[frontier.cost <= cost].max(initial=own[0])
     better = np.isfinite(standing) & ~as_good(-standing, -for_the_money)
 
-    shown = [
-        *best("cheaper", frontier, frontier.cost < cost),
-        describe("chosen", chosen, tpr, fpr),
-    ]
-    for mask in listed:
-        curve = evaluate_sets(problem, [mask])  # the frontier has only its unbeaten points
-        shown += best("tie" if mask in ties else "same_cost", curve, np.ones(len(curve), bool))
+    found: list[tuple[Role, int]] = [*best("cheaper", frontier.cost < cost), ("chosen", chosen)]
+    found += [("tie" if mask in ties else "same_cost", mask) for mask in listed]
     if better.any():
-        shown += best("dearer", frontier, better & (frontier.cost == frontier.cost[better].min()))
-    return Alternatives(shown, more_ties=len(ties - set(listed)))
+        found += best("dearer", better & (frontier.cost == frontier.cost[better].min()))
+    return found, len(ties - set(listed))
 
 
 def _standing(criterion: Criterion, tpr: Floats, fpr: Floats) -> Floats:
@@ -238,8 +297,9 @@ class Landscape:
     alternatives: Alternatives | None
 
 
-def map_landscape(problem: Problem, selection: Selection, monitor: Monitor | None, level: float) -> Landscape:
+def map_landscape(forecaster: Forecaster, selection: Selection, monitor: Monitor | None) -> Landscape:
     """The effort is bounded, and depends on the size of the problem alone."""
+    problem, level = forecaster.problem, forecaster.level
     frontier, mask_of = selection.frontier(), problem.catalog.mask
     banded = None
     if monitor:
@@ -256,5 +316,5 @@ def map_landscape(problem: Problem, selection: Selection, monitor: Monitor | Non
         sweep=selection.confidence or confidence_sweep(problem, frontier),
         banded=banded,
         bands=design_bands(problem, *banded, level) if banded else None,
-        alternatives=alternatives(problem, frontier, monitor) if monitor else None,
+        alternatives=alternatives(forecaster, frontier, monitor) if monitor else None,
     )

@@ -1,12 +1,13 @@
 """The work of `report`: one page for the purchase meeting, with its tables and figures beside it."""
 
 import logging
+from contextlib import suppress
 from pathlib import Path
 from typing import get_args
 
 from pydantic import computed_field
 
-from ..core.errors import InputError, StaleError, closest
+from ..core.errors import InputError, NoDesignError, StaleError, closest
 from ..core.monitor import Monitor
 from ..core.progress import task
 from ..core.validation.advice import Advice, Decision
@@ -25,7 +26,7 @@ from ..reports.tables import bom_csv, csv_file, pareto_csv
 from ..selection.landscape import map_landscape
 from ..selection.sets.preparation import searched_problem
 from ..selection.summary.selection_file import Selection, Selections
-from .choosing import SharedBom
+from .choosing import SharedBom, forecaster_for
 from .workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -60,24 +61,24 @@ class Run(Record):
         return self.hil.exit_status or self.advice_details.exit_status
 
 
-def write_report(workspace: AnyPath, figures: str | None) -> Report:
+def write_report(workspace: AnyPath, figures: str | None, refusal: NoDesignError | None = None) -> Report:
+    """After a `refusal` to choose, the page shows that, and no monitor that was chosen before."""
     if figures is not None and figures not in _FORMATS:
         raise InputError(f'--figures: "{figures}" is not a format. {closest(figures, _FORMATS)}')
     top = Workspace.open(workspace)
-    contents = Contents(
-        top.root, tuple(map(_target, top.detectors())), _purchases(top.detectors()[0].snapshot())
-    )
+    targets = tuple(_target(one, refused=refusal is not None) for one in top.detectors())
+    contents = Contents(top.root, targets, _purchases(targets[0].snapshot), refusal)
     device, folder = device_results(contents), top.root / FOLDER
-    earlier = _written_before(top)
+    advice, earlier = contents.advice(device.latest), _written_before(top)
     saved = [kind for kind in _FORMATS if kind == figures or f".{kind}" in {path.suffix for path in earlier}]
 
-    tables = {folder / "bom.csv": csv_file(bom_csv(contents))} if contents.monitors else {}
+    tables = {folder / "bom.csv": csv_file(bom_csv(contents, advice))} if contents.monitors else {}
     images: dict[Path, bytes] = {}
     galleries = []
     with task("Drawing the report", len(contents.targets)) as advance:
         for target in contents.targets:
             own = folder / target.folder.name if contents.several else folder
-            galleries.append(draw(target, device, {"svg", *saved}))
+            galleries.append(draw(target, device, advice, {"svg", *saved}))
             tables[own / "pareto.csv"] = csv_file(pareto_csv(target))
             for name, picture in galleries[-1].items():
                 images |= {own / f"{name}.{kind}": picture.images[kind] for kind in saved}
@@ -87,15 +88,15 @@ def write_report(workspace: AnyPath, figures: str | None) -> Report:
     return Report(page=top.report_file, tables=tuple(tables), figures=tuple(images))
 
 
-def _target(workspace: Workspace) -> FaultResults:
+def _target(workspace: Workspace, *, refused: bool = False) -> FaultResults:
     snapshot, selection = workspace.snapshot(), workspace.selection()
-    monitor, stale = None, False
-    try:
-        monitor = workspace.monitor() if workspace.monitor_file.exists() else None
-    except StaleError:
-        stale = True
-    problem, level = searched_problem(snapshot, selection.search), snapshot.study.validation.level
-    landscape = map_landscape(problem, selection, monitor, level)
+    monitor, stored = None, workspace.monitor_file.exists()
+    if stored and not refused:
+        with suppress(StaleError):
+            monitor = workspace.monitor()
+    problem = searched_problem(snapshot, selection.search)
+    forecaster = forecaster_for(snapshot, problem, monitor.requirement if monitor else snapshot.requirement)
+    landscape, stale = map_landscape(forecaster, selection, monitor), stored and not monitor
     return FaultResults(
         workspace.root, snapshot, selection, landscape, monitor, stale, _examples(snapshot, monitor)
     )

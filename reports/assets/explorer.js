@@ -35,9 +35,19 @@ function complaint(name, input) {
   return value > 0 ? "" : "Both error costs must be above 0.";
 }
 
-function commandFor(data, settings) {
+// Under rate limits the command names the design, so where none wins there is no command.
+function commandFor(data, settings, point) {
+  const start = data.command ?? (point && `${data.sets[point.set].command} --threshold ${point.exact}`);
   const given = ["budget", "cost_fp", "cost_fn", "prevalence"].filter((name) => settings[name] !== null);
-  return [data.command, ...given.map((name) => `--${name.replace("_", "-")} ${settings[name]}`)].join(" ");
+  return start && [start, ...given.map((name) => `--${name.replace("_", "-")} ${settings[name]}`)].join(" ");
+}
+
+const isChosen = (data, point) => ["set", "variant", "threshold"].every((key) => point[key] === data.chosen?.[key]);
+
+function brokenLimits(data, point) {
+  const dear = data.budget && data.sets[point.set].cost > data.budget.most;
+  const broken = [...(isChosen(data, point) ? data.chosen : point).breaks, ...(dear ? [data.budget.shown] : [])];
+  return broken.length ? `It breaks what you ask for: ${broken.join("; ")}.` : "";
 }
 
 const REFUSALS = {
@@ -48,14 +58,16 @@ const REFUSALS = {
 
 function explanation(data, { point, picked, passedOver, unread, refusal }) {
   const name = (one) => data.sets[one.set].name;
-  const isChosen = point && ["set", "variant", "threshold"].every((key) => point[key] === data.chosen?.[key]);
+  const chosen = point && isChosen(data, point);
   return [
-    refusal && `${REFUSALS[refusal][1]} The command says so too, and changes nothing.`,
+    refusal && REFUSALS[refusal][1],
+    refusal && data.command && "The command says so too, and changes nothing.",
     passedOver && `${name(passedOver)} was passed over at a threshold where its final tree cannot decide.`,
     picked !== point && `${name(picked)} won, but its final tree leaves sensors unread, so they are dropped.`,
     unread && "The final tree leaves a sensor unread, but the set without it does not validate.",
-    isChosen && "This is the chosen set and threshold; its bands and evidence are above.",
-    point && !isChosen && "These rates are optimistic. Run the command for this design's bands and evidence.",
+    chosen && "This is the chosen set and threshold. Go by its forecast and the advice above.",
+    point && !chosen && point.set === data.chosen?.set && "These are the chosen sensors, but not the chosen detector.",
+    point && !chosen && "Run the command for this design's forecast and advice.",
   ].filter(Boolean).join(" ");
 }
 
@@ -66,7 +78,7 @@ function answerFor(data, settings, result) {
   const money = (value) => data.currency.join(readable(value)); // it holds what goes before and after
   const answer = {
     note: explanation(data, result),
-    command: commandFor(data, settings),
+    command: commandFor(data, settings, point),
     slope: readable(falseAlarms / misses),
     without: money(Math.min(misses, falseAlarms)),
   };
@@ -77,6 +89,8 @@ function answerFor(data, settings, result) {
     name: data.sets[point.set].name,
     price: data.sets[point.set].price,
     ...point.shown,
+    forecast: isChosen(data, point) ? data.chosen.forecast : "not made yet",
+    breaks: brokenLimits(data, point),
     errors: money((1 - tpr) * misses + fpr * falseAlarms),
   };
 }

@@ -32,7 +32,7 @@ def fits_the_screen(page):
 
 def test_the_first_screen_holds_the_whole_decision(report, tmp_path):
     workspace = chosen_workspace("table", tmp_path)
-    monitor = workflow.choose(workspace, min_tpr=0.7, max_fpr=0.25, cycles_per_day=100)
+    monitor = workflow.choose(workspace, min_tpr=0.7, max_fpr=0.25, cycles_per_day=100, assurance=0)
     page = report(workspace)
     assert fits_the_screen(page)
     assert monitor.evidence.verdict.replace("_", " ") in page.inner_text(".card.evidence").lower()
@@ -41,20 +41,28 @@ def test_the_first_screen_holds_the_whole_decision(report, tmp_path):
         ["B", "1", "40", "40"],
         ["Total", "", "", "40"],
     ]
-    for shown, name in zip(page.locator(".rate").all_inner_texts(), ("tpr", "fpr"), strict=True):
-        centre, band = getattr(monitor.predicted, name), getattr(monitor.bands.typical, name)
-        assert f"{percent(centre)} band {percent(band.low)} to {percent(band.high)}" in shown
+    for key, name in (("min_tpr", "tpr"), ("max_fpr", "fpr")):
+        centre, spread = getattr(monitor.predicted, name), getattr(monitor.evidence.service, name)
+        likely = f"likely {percent(spread.low)} to {percent(spread.high)}"
+        assert f"{percent(centre)}\n{likely}" in page.inner_text(f"[data-key={key}]")
+        band = getattr(monitor.bands.typical, name)
+        assert re.search(
+            rf"Bands for a test.*{percent(band.low)} to {percent(band.high)}",
+            page.inner_text("#evidence-1"),
+            re.S,
+        )
     text = page.inner_text(".decision")
-    assert re.search(rf"False alarms a month\s+{rough(monitor.alarm_events.per_month.value)} at most ", text)
+    assert re.search(rf"False alarms a month\s+{rough(monitor.alarm_events.per_month.value)}\s+up to ", text)
     assert "The cheapest set that reaches TPR ≥ 0.7 and FPR ≤ 0.25." in text
-    assert re.search(r"When it alarms\s+.*B mean is above", text)
-    assert monitor.evidence.next_experiment in text
+    assert re.search(r"It alarms .*B mean is above", page.inner_text(".when"))
+    assert monitor.advice_details.next_step in text
+    assert monitor.evidence.next_experiment in page.inner_text("#evidence-1")
     assert [(role, names.split()[0], cost) for role, names, cost, *_ in rows_of(page, ".alternatives")] == [
-        ("Best for less", "A", "10"),
+        ("Cheaper", "A", "10"),
         ("Chosen", "B", "40"),
-        ("Next better", "A", "50"),
+        ("Dearer", "A", "50"),
     ]
-    assert "misses the requirement" in page.inner_text("tr.cheaper")
+    assert re.search("TPR too low|FPR too high", page.inner_text("tr.cheaper"))
 
     ids = page.eval_on_selector_all("[id]", "all => all.map(one => one.id)")
     links = page.eval_on_selector_all("a[href^='#']", "all => all.map(one => one.hash.slice(1))")
@@ -74,7 +82,8 @@ def test_a_pass_does_not_hide_that_the_evidence_is_not_established(report, downl
     page = report(tmp_path / "work")
 
     assert colour_of(page.locator(".card.evidence")) == RED
-    assert re.search(r"do not buy yet.*ambient", page.inner_text(".card.evidence"), re.DOTALL)
+    assert "do not buy yet" in page.inner_text(".card.evidence")
+    assert re.search(r"Do not buy.*ambient", page.inner_text(".card.advice"), re.DOTALL)
     assert page.locator(".card.good").count() == 0
     assert "does not make up for the missing evidence" in page.inner_text(".card.hil")
     assert b"not_established" in download(page.locator("[download='bom.csv']"))[1]
@@ -91,8 +100,8 @@ def test_the_real_actuators_say_do_not_buy(report, tmp_path):
     page = report(tmp_path / "work")
     assert fits_the_screen(page)
     assert colour_of(page.locator(".card.evidence")) == RED
-    assert "The label cannot be told apart from the unit" in page.inner_text(".card.evidence")
-    assert "Record the same units both healthy and faulty" in page.inner_text(".words")
+    assert "The label cannot be told apart from the unit" in page.inner_text(".card.advice")
+    assert "Record the same units both healthy and faulty" in page.inner_text(".next")
 
 
 def test_several_faults_share_one_bom_and_each_has_its_own_decision(report, tmp_path):
@@ -109,8 +118,9 @@ def test_several_faults_share_one_bom_and_each_has_its_own_decision(report, tmp_
         tpr, fpr = monitor.predicted.tpr, monitor.predicted.fpr
         assert [cell.split("\n")[0] for cell in row] == [
             fault,
+            *(percent(tpr), percent(monitor.alarm_events.delay.caught.value)),
+            *(percent(fpr), rough(monitor.alarm_events.per_month.value)),
             monitor.evidence.verdict.replace("_", " "),
-            *(percent(tpr), percent(fpr), rough(monitor.alarm_events.per_month.value)),
             result.faults[fault].verdict,
         ]
     assert page.locator(".fault h2").all_inner_texts() == ["Fault: leak", "Fault: wear"]
@@ -175,7 +185,7 @@ def test_a_forest_is_explained_by_what_drives_it_and_drawn_over_the_waveforms(re
     workflow.select(study, tmp_path / "work")
     workflow.choose(tmp_path / "work", sensors=["A", "C"])
     page = report(tmp_path / "work")
-    assert re.search(r"8 trees together score high. They rest on C \(", page.inner_text(".words"))
+    assert re.search(r"8 trees together score high. They rest on C \(", page.inner_text(".when"))
     assert re.search(r"C mean in segment \d of 3 \(higher\)", page.text_content("[data-name=drivers]"))
     assert "Read by the monitor" in page.text_content("[data-name=waveforms]")
     assert page.locator("[data-name=tree]").count() == 0

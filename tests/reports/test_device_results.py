@@ -1,5 +1,6 @@
 """HIL runs and builds are shown for what they are, and never for a monitor that they did not test."""
 
+import re
 import shlex
 
 import pytest
@@ -30,7 +31,9 @@ def test_a_failed_run_is_on_the_first_screen_and_stays_there_after_a_pass(report
     assert "FAIL" in page.inner_text(".card.hil.bad")
     assert result.reasons[0] in page.inner_text(".card.hil")
     assert {"HIL FAIL", "EMULATED DEVICE"} <= set(page.locator(".flag").all_inner_texts())
-    assert "First find out why" in page.inner_text(".words")
+    assert monitor_of(workspace).advice == "try"
+    assert re.match(r"Do not buy.*The device test failed.*Find out why", page.inner_text(".advice.bad"), re.S)
+    assert all("ADVICE: DO NOT BUY" in svg for svg in page.locator(".drawing").all_text_contents())
     assert result.differences[0].lines()[0] in page.inner_text("#hil-1")
     assert f"tested {percent(result.tpr.value)}" in page.inner_text(".rate")
 
@@ -89,7 +92,7 @@ def test_the_footprint_and_latency_are_those_of_the_image(report, workspace):
     assert f"{result.device.image.flash:,} of 262,144" in page.inner_text("#firmware")
     assert f"Median {result.latency.median:,} µs" in page.inner_text("#hil-1")
     assert "cycles.csv, not the held-out runs" in page.inner_text(".card.hil")
-    assert page.locator(".mark.measured").count() == 0  # the first screen's bands are for another test
+    assert page.locator(".mark.measured").count() == 0  # the first screen's forecast is for other data
 
 
 @pytest.mark.slow

@@ -108,8 +108,8 @@ def run_printed_command(rigwatch, answer):
     program, *words = shlex.split(answer["command"])
     outcome = rigwatch(*words, "--json")
     assert program == "rigwatch"
-    assert outcome.status in (0, 1), outcome.err
-    if outcome.status:
+    assert outcome.status in (0, 1, 4), outcome.err
+    if outcome.status == 1:
         return refusal_in(outcome.out + outcome.err)
     monitor = outcome.json
     price = amount(monitor["cost"], monitor["cost_unit"])
@@ -136,13 +136,56 @@ def test_half_a_million_candidates_leave_the_page_small_and_the_explorer_right(r
     assert compare_with_settle(page, tmp_path / "work", 500)["are dropped"]
 
 
-def test_the_printed_command_fixes_the_design_that_is_shown(report, rigwatch, tmp_path):
-    limits = "[requirement]\nmax_fpr = 0.001\nmin_tpr = 0.999\nbudget = 0.1"  # the command must lift them
-    workspace = awkward_workspace(tmp_path, limits)
+@pytest.mark.parametrize(
+    "limits",
+    [
+        pytest.param("budget = 0.1", id="budget"),
+        pytest.param("max_fpr = 0.001\nmin_tpr = 0.999\nbudget = 0.1", id="unreachable"),
+        pytest.param("max_fpr = 0.3\nassurance = 0.9", id="assurance"),
+    ],
+)
+def test_the_printed_command_fixes_the_design_that_is_shown(report, rigwatch, tmp_path, limits):
+    workspace = awkward_workspace(tmp_path, f"[requirement]\n{limits}")
     answers = report(workspace).evaluate(ANSWERS, list(trials(workspace, 12)))
     for answer in answers:
-        assert winner_in(answer) == run_printed_command(rigwatch, answer)
+        if answer["threshold"] or "max_fpr" not in limits:
+            assert winner_in(answer) == run_printed_command(rigwatch, answer)
+        else:
+            assert answer["command"] == ""
     assert len({answer["name"] for answer in answers}) >= 4
+
+
+@pytest.mark.parametrize("choose_vote", [True, False, None])
+def test_the_command_keeps_the_limits_the_pace_and_the_vote(report, rigwatch, tmp_path, choose_vote):
+    workspace = chosen_workspace("table", tmp_path)
+    options = {"min_tpr": 0.4, "max_fpr": 0.125, "max_alarms_per_month": 2.5, "max_delay": 6}
+    options |= {"cycles_per_day": 100, "assurance": 0, "choose_vote": choose_vote}
+    workflow.choose(workspace, budget=45, **options)
+    page = report(workspace)
+    page.fill("[name=budget]", "200")
+    page.fill("[name=cost_fn]", "100000")
+    shown = {one.get_attribute("data-show"): one.inner_text() for one in page.locator("[data-show]").all()}
+    page.get_by_role("button", name="Copy").click()
+    shown["command"] = page.evaluate("navigator.clipboard.readText()")
+
+    assert winner_in(shown) == run_printed_command(rigwatch, shown)
+    monitor = Workspace.open(workspace).monitor()
+    assert monitor.requirement.model_dump(include=set(options)) == options
+    assert monitor.alarm_events.vote_chosen == bool(choose_vote)
+    assert choose_vote or (monitor.runtime.votes, monitor.runtime.window) == (3, 5)
+    assert monitor.cross_validated.fpr > 0.125
+    assert shown["breaks"] == "It breaks what you ask for: FPR at most 12.5%; a budget of 45."
+
+
+def test_the_chosen_design_has_the_forecast_of_the_first_screen(report, tmp_path):
+    workspace = chosen_workspace("table", tmp_path)
+    costs = {"cost_fp": 30, "cost_fn": 900, "prevalence": 0.02}
+    workflow.choose(workspace, budget=45, cycles_per_day=1000, max_alarms_per_month=1, **costs)
+    page = report(workspace)
+    tpr, fpr = (page.inner_text(f"[data-key={key}] .figure") for key in ("min_tpr", "max_fpr"))
+    assert page.inner_text("[data-show=forecast]") == f"TPR {tpr}, FPR {fpr}"
+    assert "false alarm events a month at most 1" in page.inner_text("[data-show=breaks]")
+    assert "scores in the search, not forecasts" in page.inner_text(".explorer")
 
 
 def test_the_explorer_rounds_a_threshold_as_the_rest_of_the_page_does(report, tmp_path):
@@ -178,7 +221,7 @@ def test_the_controls_start_at_the_chosen_design_and_move_the_winner(report, tmp
 
     page.get_by_role("slider", name="Budget").press("Home")
     assert (text("name"), page.input_value("[name=budget]")) == ("A", "10")
-    assert "Run the command for this design's bands" in text("note")
+    assert "Run the command for this design's forecast" in text("note")
     assert page.get_attribute(".plane .winner", "points") != marker
 
     page.get_by_role("slider", name="Budget").press("End")

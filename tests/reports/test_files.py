@@ -104,8 +104,9 @@ def test_it_prints_with_the_decision_first_and_the_warnings_on_every_page(report
     report(workspace).pdf(path=tmp_path / "report.pdf", format="A4")
     text = subprocess.check_output([tool("pdftotext"), tmp_path / "report.pdf", "-"], text=True)
     pages = text.split("\f")[:-1]
-    assert all(words in pages[0] for words in ("Evidence", "Total", "Alternatives", "What to test next"))
+    assert all(words in pages[0] for words in ("Try", "Next:", "Evidence", "Total", "Alternatives"))
     for number, page in enumerate(pages, 1):
+        assert "ADVICE: TRY" in page
         assert "EMULATED DEVICE" in page
         assert f"{number} of {len(pages)}" in page
     assert "All of these hold" in text  # from a list that is closed on the screen

@@ -74,7 +74,7 @@ def run(
         try:
             monitor = choose_in(Workspace.open(out))
         except NoDesignError as error:
-            raise error.reworded(f"{error} Report: {write_report(out, None).page}") from error
+            raise error.reworded(f"{error} Report: {write_report(out, None, error).page}") from error
         export(out, format="c")
         export(out, format="onnx")
         compiler.result()
