@@ -1,7 +1,7 @@
 """The figures of the first screen: each as the forecast has it, beside its limit and its chance."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..core.advising import how_sure
 from ..core.monitor import Monitor
@@ -98,6 +98,8 @@ def readings(monitor: Monitor) -> dict[LimitKey, Reading]:
     monthly = (events and events.per_month) or (service and service.false_alarms_per_month) or None
     if monthly or "max_alarms_per_month" in limits:
         found.append(counted("max_alarms_per_month", monthly))
+    if monitor.bands.run_kind == "cycles":  # nothing says how far a share can be off
+        found = [one if one.key == "max_alarms_per_month" else replace(one, spread=None) for one in found]
     return {one.key: one for one in found}
 
 

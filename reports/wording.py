@@ -49,7 +49,7 @@ def breakable(text: object) -> Markup:
 
 
 def prose(text: str) -> Markup:
-    """A sentence that was written for the terminal, with its commands, options and comparisons set for a page."""
+    """A sentence for the terminal, with its commands, options and comparisons set for a page."""
     html = str(escape(printable(text))).replace("PR &gt;= ", "PR ≥ ").replace("PR &lt;= ", "PR ≤ ")
     return Markup(_TYPED.sub(r"<code>\1\2</code>", html))
 

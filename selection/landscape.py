@@ -16,7 +16,7 @@ from ..core.requirement import Requirement
 from ..core.validation.advice import LimitOutlook, chance_of_all
 from .choice.deciding_points import decides, deciding_frontier, sets_in_reserve
 from .choice.decision import Choice
-from .choice.design import Design, sensors_of
+from .choice.design import sensors_of
 from .choice.nearest import in_budget
 from .choice.picking import Detection, pick
 from .choice.rules import Criterion, as_good, cheapest_as_good, criterion_for, rates
@@ -24,7 +24,7 @@ from .confidence import MOST_BANDED, ConfidenceSelection, select_with_confidence
 from .engine import curves as set_curves
 from .engine import evaluate_sets
 from .growing import grown
-from .prediction.forecast import Forecaster
+from .prediction.forecast import Forecast, Forecaster
 from .roc_bands import RocBands, design_bands
 from .rocchc.frontier import Frontier
 from .rocchc.hull import upper_hull
@@ -40,8 +40,8 @@ BANDING_EFFORT = 500_000
 Role = Literal["cheaper", "chosen", "anew", "tie", "same_cost", "dearer"]
 MOST_OF_SAME_COST = 2
 _BELOW_EVERY_MERIT = -1000.0
-_UNSEEN = 1e-4
-"""Two rates that are closer than this read the same on the page."""
+_ALIKE = 0.005
+"""Forecasts of a rate that are closer than this lead to the same comparison."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -203,18 +203,18 @@ def alternatives(forecaster: Forecaster, frontier: Frontier, monitor: Monitor) -
     problem, budget = forecaster.problem, monitor.requirement.budget
     catalog = problem.catalog
 
-    def describe(role: Role, mask: int, variant: int, threshold: float) -> Alternative:
-        (forecast,) = forecaster.at(mask, variant, singles([threshold]))
+    def describe(role: Role, forecast: Forecast) -> Alternative:
         tpr, fpr = forecast.misses.model(of_misses=True).centre, forecast.false_alarms.model().centre
-        cost = catalog.cost_of(mask)
+        sensors, cost = catalog.names(forecast.mask), catalog.cost_of(forecast.mask)
         affordable = budget is None or cost <= budget
-        return Alternative(role, catalog.names(mask), cost, tpr, fpr, forecast.limits(), affordable)
+        return Alternative(role, sensors, cost, tpr, fpr, forecast.limits(), affordable)
 
     def chosen(mask: int) -> Iterator[Alternative]:
-        anew = describe("anew", mask, problem.variants.index(monitor.settings), monitor.threshold)
+        variant, stored = problem.variants.index(monitor.settings), monitor.advice_details.limits
+        anew = describe("anew", forecaster.at(mask, variant, singles([monitor.threshold]))[0])
         tpr, fpr = monitor.predicted.tpr, monitor.predicted.fpr
-        yield replace(anew, role="chosen", tpr=tpr, fpr=fpr, limits=monitor.advice_details.limits)
-        if not np.allclose((tpr, fpr), (anew.tpr, anew.fpr), rtol=0, atol=_UNSEEN):
+        yield replace(anew, role="chosen", tpr=tpr, fpr=fpr, limits=stored)
+        if max(abs(tpr - anew.tpr), abs(fpr - anew.fpr)) > _ALIKE or (anew.limits and not stored):
             yield anew
 
     nominees, more_ties = _nominees(problem, frontier, monitor)
@@ -222,26 +222,27 @@ def alternatives(forecaster: Forecaster, frontier: Frontier, monitor: Monitor) -
     for role, mask in nominees:
         if role == "chosen":
             shown += chosen(mask)
-        elif design := _if_named(forecaster, mask):
-            shown.append(describe(role, design.mask, design.variant, design.threshold))
+        elif forecast := _if_named(forecaster, mask):
+            shown.append(describe(role, forecast))
     return Alternatives(shown, more_ties)
 
 
-def _if_named(forecaster: Forecaster, mask: int) -> Design | None:
-    """What `choose` makes of these sensors at any price; if it refuses, the best that it then offers."""
+def _if_named(forecaster: Forecaster, mask: int) -> Forecast | None:
+    """Of what `choose` makes of these sensors at any price; if it refuses, of the best that it offers."""
     problem, stated = forecaster.problem, forecaster.requirement.model_copy(update={"budget": None})
     problem = replace(problem, limits=problem.limits.only(mask, problem.catalog, "sensors"))
     points = evaluate_sets(problem, [problem.limits.required])
 
-    def picked(required: Requirement) -> Design:
+    def picked(required: Requirement) -> Forecast:
         own = replace(forecaster, problem=problem, requirement=required, known={})
-        return pick({"": Detection(Choice(problem, points, required), own)})[""].design
+        return pick({"": Detection(Choice(problem, points, required), own)})[""].forecast
 
     try:
         return picked(stated)
     except NoDesignError as error:
         with suppress(NoDesignError):
-            return picked(stated.model_copy(update=error.takes) if error.takes else Requirement())
+            best = picked(stated.model_copy(update=error.takes) if error.takes else Requirement())
+            return forecaster.at(best.mask, best.variant, singles([best.threshold]))[0]
     return None
 
 

@@ -26,11 +26,8 @@ LIMITS = {"min_tpr": 0.7, "max_fpr": 0.25}
 
 @pytest.fixture
 def sound(tmp_path):
-    """A workspace whose evidence is supported: twelve days, each with both classes."""
-    study = table_study(tmp_path, runs=96, data='day = "day"', sensor="tolerance = { gain = 0.001 }")
-    header, *rows = (tmp_path / "cycles.csv").read_text().splitlines()
-    dated = (f"{row},d{number // 64}" for number, row in enumerate(rows))
-    (tmp_path / "cycles.csv").write_text("\n".join([f"{header},day", *dated]))
+    """A workspace whose evidence is supported."""
+    study = table_study(tmp_path, runs=96, sensor="tolerance = { gain = 0.001 }")
     workflow.select(study, tmp_path / "work")
     return tmp_path / "work"
 
@@ -86,6 +83,16 @@ def test_what_the_vote_catches_is_shown_without_a_limit_too(report, tmp_path):
     shown = report(workspace).inner_text("[data-key=min_tpr_voted]")
     assert percent(caught) in shown
     assert "a vote of 3 in 5" in shown
+
+
+def test_without_runs_there_is_neither_a_range_nor_a_chance(report, tmp_path):
+    study = table_study(tmp_path)
+    study.write_text(re.sub(r"(?m)^(run|unit|day|order) = .*", "", study.read_text()))
+    workflow.select(study, tmp_path / "work")
+    assert workflow.choose(tmp_path / "work", **LIMITS).bands.run_kind == "cycles"
+    page = report(tmp_path / "work")
+    assert page.locator(".limit").count() == 2
+    assert not re.search("likely|hance", page.inner_text(".outlook") + page.inner_text(".alternatives"))
 
 
 def test_a_chance_that_a_failed_check_belies_is_withheld(report, sound):

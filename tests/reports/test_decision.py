@@ -149,7 +149,7 @@ def options_of(workspace):
 def test_a_twin_at_the_same_price_is_a_tie(tmp_path):
     study = table_study(tmp_path, extra='[sensors.Twin]\nprice = 40\nfeatures = ["Twin_*"]')
     header, *rows = (tmp_path / "cycles.csv").read_text().splitlines()
-    twins = [f"{header},Twin_mean,Twin_std", *(",".join([row, *row.split(",")[8:10]]) for row in rows)]
+    twins = [f"{header},Twin_mean,Twin_std", *(",".join([row, *row.split(",")[9:11]]) for row in rows)]
     (tmp_path / "cycles.csv").write_text("\n".join(twins))
     workflow.select(study, tmp_path / "work")
     workflow.choose(tmp_path / "work", budget=40)

@@ -129,7 +129,7 @@ def test_the_same_workspace_gives_the_same_page_and_it_reads_without_scripts(bro
 def test_sensors_that_show_nothing_still_give_a_page(report, tmp_path):
     study = table_study(tmp_path)
     header, *rows = (tmp_path / "cycles.csv").read_text().splitlines()
-    flat = (",".join(row.split(",")[:6] + ["1"] * 6) for row in rows)
+    flat = (",".join(row.split(",")[:7] + ["1"] * 6) for row in rows)
     (tmp_path / "cycles.csv").write_text("\n".join([header, *flat]))
     workflow.select(study, tmp_path / "work")
     page = report(tmp_path / "work")
