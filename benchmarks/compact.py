@@ -3,6 +3,7 @@
 Noisy labels: 20,000 simulated cycles with a fifth of the labels flipped, through `select` and `choose`, and
 tested on 20,000 more. The yardstick is the fixed depth that does best on that test.
 Rig sets: ten folds by run; the mean over sensors and fold seeds, and the standard error over sensors.
+Chosen: each sensor of those alone, picked as `choose` picks under FPR <= 0.05, and tested on held-out runs.
 """
 
 import logging
@@ -16,10 +17,17 @@ from public_problems import datasets_of, parser_with_data, problem_of
 from sklearn.datasets import make_classification
 
 from rigwatch import workflow
+from rigwatch.core.errors import NoDesignError
 from rigwatch.core.models.settings import PRESETS, TreeSettings
-from rigwatch.selection.engine import curves, fit, grow
+from rigwatch.core.requirement import Requirement
+from rigwatch.data.cycles.splits import hold_out
+from rigwatch.selection.choice.decision import Choice
+from rigwatch.selection.choice.picking import Detection, pick
+from rigwatch.selection.engine import curves, evaluate_sets, fit, grow
+from rigwatch.selection.prediction.forecast import Forecaster
 
 CYCLES = 20_000
+PAIR = ("robust", "compact")
 RIGS = ("simulated", "cranfield", "actuators", "hydraulic")
 
 
@@ -103,10 +111,43 @@ def rig_sets(data: Path, seeds: int) -> None:
         print_row(name, len(masks), f"{nodes[0].mean():.0f}, {nodes[1].mean():.0f}", *cells)
 
 
+def held_out_rates(dataset, preset: str, seed: int) -> list[tuple[float, float]]:
+    """Of each sensor's design; one that is refused never alarms."""
+    held = hold_out([dataset.cycles], 0.25, seed)
+    design, test, required = dataset.cycles.take(~held), dataset.cycles.take(held), Requirement(max_fpr=0.05)
+    problem, found = problem_of(design, dataset.catalog, (PRESETS[preset],), seed), []
+    for bit in range(len(dataset.catalog.sensors)):
+        choice = Choice(problem, evaluate_sets(problem, [1 << bit]), required)
+        try:
+            chosen = pick({"": Detection(choice, Forecaster(problem, design, required))})[""].design
+        except NoDesignError:
+            found.append((0.0, 0.0))
+        else:
+            alarm = chosen.model.scores(test.values) >= np.float32(chosen.threshold)
+            found.append((alarm[test.fault].mean(), alarm[~test.fault].mean()))
+    return found
+
+
+def chosen_sets(data: Path, seeds: int) -> None:
+    print_head("Set", "Designs: robust, compact", "Held-out TPR", "Difference", "Held-out FPR")
+    for dataset in (one for name in RIGS for one in datasets_of(name, data)):
+        both = np.array([[held_out_rates(dataset, one, seed) for seed in range(seeds)] for one in PAIR])
+        tpr, fpr = both.mean(axis=(1, 2)).T
+        gain = np.subtract(*both[::-1, ..., 0].mean(axis=1))
+        print_row(
+            dataset.fault or dataset.study.name,
+            ", ".join(str(np.count_nonzero(one[..., 0])) for one in both),
+            f"{tpr[0]:.2f}, {tpr[1]:.2f}",
+            f"{gain.mean():+.3f} ± {gain.std(ddof=1) / np.sqrt(len(gain)):.3f}",
+            f"{fpr[0]:.3f}, {fpr[1]:.3f}",
+        )
+
+
 if __name__ == "__main__":
     parser = parser_with_data(__doc__)
     parser.add_argument("--seeds", type=int, default=3)
     options = parser.parse_args()
     logging.getLogger("rigwatch").setLevel(logging.ERROR)
+    chosen_sets(options.data, options.seeds)
     rig_sets(options.data, options.seeds)
     noisy_labels(options.seeds)

@@ -43,6 +43,8 @@ def migrate(document: Document) -> Document:
             return _monitor(document)
         case {"snapshot_id": snapshot, "search": search, "points": points}:
             document = document | {"id": digest([snapshot, search, points])[:16]}
+        case {"study": _, "catalog": _, "absolute_path": _}:
+            document = document | {"usual_preset": "robust"}
         case {"board_digest": _}:
             document = document | {"runtime_digest": ""}  # not recorded, and so not today's
         case {"devices": dict(devices)}:

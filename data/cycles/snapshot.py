@@ -27,6 +27,7 @@ from ..recordings.cache import Stamp
 from ..recordings.gathering import further_files
 from ..recordings.sources import find_sources
 from ..study.catalog import Catalog
+from ..study.plan import ModelPlan, Preset
 from ..study.study import Study, load_study
 from ..values.patterns import find_files, on_disk, path_text
 from .cycles import Cycles, RunKind
@@ -55,6 +56,7 @@ class _Header(Stored):
     units: Mapping[str, str] = {}
     wear_out: bool = False
     from_frame: bool = False
+    usual_preset: Preset = ModelPlan().preset
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +65,8 @@ class Snapshot(Dataset):
     """A hash of the content: of neither paths nor the times of files."""
     fold: Ints
     """Each cycle's fold, or -1 if it is held out."""
+    usual_preset: Preset = ModelPlan().preset
+    """What a study that names no preset got when this was taken."""
 
     @cached_property
     def design(self) -> Cycles:
@@ -138,7 +142,12 @@ class Snapshot(Dataset):
 
     def present_study(self) -> Study:
         """The study as its file now has it. A DataFrame that stood in for its files still does."""
-        return load_study(self.path, self.study.data.files[0] if self.from_frame else None)
+        study = load_study(self.path, self.study.data.files[0] if self.from_frame else None)
+        if "preset" in study.model.model_fields_set:
+            return study
+        return study.model_copy(
+            update={"model": study.model.model_copy(update={"preset": self.usual_preset})}
+        )
 
     def _changes(self) -> Iterator[str]:
         study = self.present_study()

@@ -186,13 +186,9 @@ def study_text(guess: Guess, survey: FolderSurvey) -> str:
         *_label(guess, names),
         "",
         *_sensors(guess, survey, names),
-        "[model]",
-        _line("preset", "compact", "a tree no larger than the evidence supports"),
-        "",
         *(search if len(guess.sensors) > _MOST_FOR_EXHAUSTIVE else ()),
         "[requirement]",
         "# max_fpr = 0.05",
         "# min_tpr = 0.90",
-        _line("assurance", 0.9, "take only a design with this chance of truly meeting the limits"),
     ]
     return "\n".join(lines) + "\n"

@@ -12,6 +12,7 @@ from ...core.workspace.records import Record
 from .terms import Count
 
 MAX_GRID = 32
+Preset = Literal["robust", "compact", "thesis"]
 AtLeastTwo = Annotated[int, Field(ge=2, le=10**9, strict=True)]
 
 
@@ -24,7 +25,7 @@ class Grid(Record):
 
 
 class ModelPlan(Record):
-    preset: Literal["robust", "compact", "thesis"] = "robust"
+    preset: Preset = "compact"
     trees: Annotated[int, Field(ge=1, le=MOST_TREES, strict=True)] = 1
     min_split: AtLeastTwo | None = None
     min_leaf: Count | None = None

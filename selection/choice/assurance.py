@@ -22,7 +22,16 @@ from ..sets.problem import Problem
 from .deciding_points import decides
 from .design import Design, goal_of, sensors_of, unread_sensors
 from .nearest import in_budget
-from .rules import ONE_LIMIT, Criterion, as_good, better_without_monitor, criterion_for, rates, within_limits
+from .rules import (
+    ONE_LIMIT,
+    Criterion,
+    as_good,
+    better_without_monitor,
+    criterion_for,
+    near_guessing,
+    rates,
+    within_limits,
+)
 
 MOST_THRESHOLDS = 12
 CHEAPEST_VETTED = 16
@@ -106,6 +115,11 @@ def _spread(place: Floats) -> list[int]:
     return sorted({int(np.abs(place - step).argmin()) for step in steps})
 
 
+def is_a_coin(forecast: Forecast) -> bool:
+    """The final model can be one where the search's were not, as a threshold may fall between other leaves."""
+    return bool(near_guessing(1 - forecast.misses.estimate, forecast.false_alarms.estimate))
+
+
 class Shortlist:
     """The sets that a `frontier` nominates under a `requirement`. Each is vetted when it is first needed."""
 
@@ -118,7 +132,7 @@ class Shortlist:
         self._merit = self._criterion.merit(*rates(self._points))
         lead = np.subtract(*rates(self._points))[np.isfinite(self._merit)].max(initial=0)
         # One limit alone is surest where the model never alarms, or always does.
-        self._least_lead = lead / 2 if self._criterion.name in ONE_LIMIT else 0
+        self._least_lead = lead / 2
 
     def winner(self, bar: Bar) -> Design | None:
         """The rule's, among the points that clear the `bar`; None if none does."""
@@ -145,7 +159,9 @@ class Shortlist:
 
     def _merit_of(self, point: Vetted) -> float:
         tpr, fpr = np.array([[point.cross_validated.tpr], [point.cross_validated.fpr]])
-        return float(self._criterion.merit(tpr, fpr)[0]) if tpr - fpr >= self._least_lead else -inf
+        if self._criterion.name in ONE_LIMIT and (is_a_coin(point.forecast) or tpr - fpr < self._least_lead):
+            return -inf
+        return float(self._criterion.merit(tpr, fpr)[0])
 
     def _offers(self, sets: Sequence[tuple[int, int]], bar: Bar) -> Iterator[list[Vetted]]:
         for mask, variant in sets:

@@ -13,9 +13,11 @@ from ...core.text import chance_in_words, stated_percent
 from ...core.validation.advice import chance_of_all
 from ...core.validation.offers import Assurance, Offer, none_assured
 from ..prediction.forecast import Forecast, Forecaster
-from .assurance import MARGINAL, Bar, Vetter
+from .assurance import MARGINAL, Bar, Vetter, is_a_coin
 from .decision import Choice, at_threshold, decide
 from .design import Design
+from .nearest import no_design
+from .rules import ONE_LIMIT
 from .shared_bom import share_bom
 
 AS_LIKELY = 0.03
@@ -65,6 +67,7 @@ def pick(faults: Mapping[str, Detection], threshold: float | None = None) -> Pic
     compared = _compared(faults, choices, marginal, assured, likeliest)
     best = assured or likeliest
     if threshold is None:
+        _refuse_coins(choices, best)
         _require_stated_assurance(choices, best, compared)
     if waived := [name for name in _levels(choices) if choices[name].requirement.assurance == 0]:
         bars = {name: MARGINAL if name in waived else one.choice.bar for name, one in best.items()}
@@ -131,6 +134,11 @@ def _bars(choices: Choices) -> Iterator[dict[str, Bar]]:
             }
 
 
+def _coins(picks: Picks) -> list[str]:
+    """The faults whose one limit is met by a design that does little but guess."""
+    return [name for name, one in picks.items() if one.design.rule in ONE_LIMIT and is_a_coin(one.forecast)]
+
+
 def _assured(choices: Choices, marginal: Picks) -> tuple[Picks, Picks]:
     """The assured designs, or else none and the likeliest."""
     levels = _levels(choices)
@@ -143,7 +151,9 @@ def _assured(choices: Choices, marginal: Picks) -> tuple[Picks, Picks]:
     if not found[-1] and len(levels) > 1:  # no BOM within the budget serves each fault at its best
         lower = {name: Bar(min(bar.chance, levels[name])) for name, bar in bars.items()}
         found.append(_if_any(_asking(choices, lower)))
-    likeliest = max(filter(None, found), key=lambda picks: prod(_chances(picks).values()))
+    likeliest = max(
+        filter(None, found), key=lambda picks: (not _coins(picks), prod(_chances(picks).values()))
+    )
     return (likeliest, {}) if _is_assured(likeliest, levels) else ({}, likeliest)
 
 
@@ -184,6 +194,13 @@ def _offer(picks: Picks, name: str) -> Offer | None:
         **dict(own.design.cross_validated),
         chance_of_meeting=own.chance or 0.0,
     )
+
+
+def _refuse_coins(choices: Choices, best: Picks) -> None:
+    for name in _coins(best):
+        if (choice := choices[name]).requirement.assurance != 0:
+            error = no_design(choice.frontier, choice.problem.catalog, choice.requirement)
+            raise error.reworded(f"{name}: {error}", name) if len(choices) > 1 else error
 
 
 def _require_stated_assurance(choices: Choices, best: Picks, compared: Mapping[str, Assurance]) -> None:
