@@ -39,9 +39,9 @@ CASES = {
     "Simulated, by run": Case("simulated", "PG1", 0.01, "segments = 8"),
 }
 MODELS = {
-    "Tree": "",
+    "Tree": 'preset = "robust"',
     "Compact": 'preset = "compact"',
-    "Forest": "trees = 32",
+    "Forest": 'preset = "robust"\ntrees = 32',
     "Compact forest": 'preset = "compact"\ntrees = 32',
 }
 OTHERS = {"Random forest": RandomForestClassifier, "Boosting": HistGradientBoostingClassifier}
@@ -115,7 +115,7 @@ def by_scikit_learn(learner: type, case: Case, folder: Path, seed: int) -> float
 def trial(name: str, seed: int, folder: Path) -> dict:
     case = CASES[name]
     bare = bare_study(case.dataset, folder, seed)
-    found = {"Default": selected(regrouped(bare, case, folder), "", case, folder, seed)}
+    found = {"Plain": selected(regrouped(bare, case, folder), MODELS["Tree"], case, folder, seed)}
     wide = regrouped(with_features(bare, case.features), case, folder)
     found |= {column: selected(wide, model, case, folder, seed) for column, model in MODELS.items()}
     return found | {
@@ -165,7 +165,7 @@ if __name__ == "__main__":
         header = list(max(rows, key=len))
         print_table(header, ([row.get(column, "-") for column in header] for row in rows))
     else:
-        columns = ["Default", *MODELS, *OTHERS]
+        columns = ["Plain", *MODELS, *OTHERS]
         table = []
         for name, seeds in results(trial, CASES, options).items():
             spread = (np.array([seed[column] for seed in seeds]) for column in columns)

@@ -26,7 +26,7 @@ REQUIREMENTS = (
     Requirement(cost_fp=1.0, cost_fn=20.0, prevalence=0.05),
 )
 """A study takes one of these by its seed, so that each of the rules is tried."""
-MODELS = {"tree": {}, "compact": {"preset": "compact"}, "forest": {"trees": 32}}
+MODELS = {"tree": {}, "robust": {"preset": "robust"}, "forest": {"trees": 32}}
 """The study's `[model]` table, by the name that a benchmark's `--model` gives it."""
 
 

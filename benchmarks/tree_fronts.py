@@ -21,7 +21,11 @@ from rigwatch.selection.fold_counts import count_by_fold, thresholds_offered
 from rigwatch.selection.sets.preparation import variants
 from rigwatch.selection.summary.cost_curves import pick_points
 
-TREES = {"robust": {}, "thesis": {"preset": "thesis"}, "max_depth = 2": {"max_depth": 2}}
+TREES = {
+    "robust": {"preset": "robust"},
+    "thesis": {"preset": "thesis"},
+    "max_depth = 2": {"preset": "robust", "max_depth": 2},
+}
 
 
 def cost_by_run(problem, mask, cycles, held):

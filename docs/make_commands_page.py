@@ -24,7 +24,7 @@ EXIT_STATUSES = """
 | 1 | FAIL, or no design meets the requirement |
 | 2 | Bad input, or a stale workspace |
 | 3 | ERROR of a link, tool or device |
-| 4 | INCONCLUSIVE |
+| 4 | INCONCLUSIVE, or from `choose` and `run` the advice "Do not buy" |
 | 130 | Interrupted |
 """
 
