@@ -142,7 +142,7 @@ def first_that_can_decide(
     try:
         return _noting(_winner(problem, deciding_frontier(problem, sets), criterion), note)
     except NoDesignError as error:
-        raise error.reworded(f"{note} Of the rest: {error}") from error
+        raise error.reworded(f"{error} {note}") from error
 
 
 def _winner(problem: Problem, frontier: Frontier, criterion: Criterion) -> Design:

@@ -1,6 +1,5 @@
 """The demo's study as release 1 wrote it, which uses none of the later keys."""
 
-import shutil
 from pathlib import Path
 
 import pytest
@@ -10,8 +9,10 @@ from rigwatch.data.simulation import write_simulated_study
 
 
 @pytest.mark.slow
-def test_it_keeps_its_monitor(tmp_path):
+def test_the_upgrade_steps_keep_its_monitor(tmp_path):
     study = write_simulated_study(tmp_path)
-    shutil.copyfile(Path(__file__).with_name("demo_study_1.toml"), study)
+    study.write_bytes(
+        Path(__file__).with_name("demo_study_1.toml").read_bytes() + b'[model]\npreset = "robust"'
+    )
     workflow.select(study, tmp_path / "work")
-    assert workflow.choose(tmp_path / "work").id == "e8b7c5fdd986dcdc"
+    assert workflow.choose(tmp_path / "work", assurance=0).id == "e8b7c5fdd986dcdc"

@@ -63,6 +63,22 @@ def assert_passes(rigwatch, work, *options):
     return outcome.json
 
 
+def select_again(work):
+    """After the changelog's step that keeps the trees as they were."""
+    study = work.parent / "study.toml"
+    if "preset" not in (text := study.read_text(encoding="utf-8")):
+        text += "" if "[model]" in text else "\n[model]\n"
+        study.write_text(text.replace("[model]", '[model]\npreset = "robust"'), encoding="utf-8")
+    workflow.select(study, work)
+
+
+def choose_the_same(work, then):
+    """The sensors, threshold and vote of the monitors `then`."""
+    for detector, monitor in zip(Workspace.open(work).detectors(), then, strict=True):
+        keep = {"choose_vote": bool(monitor.requirement.choose_vote), "threshold": monitor.threshold}
+        workflow.choose(detector.root, sensors=monitor.sensors, **keep)
+
+
 def build_again_as_told(rigwatch, work, *options):
     outcome = rigwatch("flash", work, *options, *FLASH)
     assert outcome.status == 2
@@ -176,8 +192,9 @@ def test_the_gateway_serves_its_stored_folder(rigwatch, unpack, name):
 def test_a_device_keeps_its_latch_and_trim_when_it_is_flashed_again(rigwatch, unpack, chosen_again):
     work = unpack("project_b91b676/gated")
     if chosen_again:
-        workflow.select("gated/study.toml", work)
-        workflow.choose(work)
+        then = Workspace.open(work).monitors()
+        select_again(work)
+        choose_the_same(work, then)
     build_again_as_told(rigwatch, work)
     shutil.copy("gated/device/storage.bin", work / "firmware/microbit")
     with workflow.emulate(work) as emulator, connect(emulator.port) as device:
@@ -210,21 +227,28 @@ def stored_monitors(work, keys):
 @pytest.mark.slow
 def test_selecting_and_choosing_again_changes_no_id(work_0_2):
     keys = "id config_id recipe_id snapshot_id selection_id"
-    then = stored_monitors(work_0_2, keys)
-    workflow.select(work_0_2.parent / "study.toml", work_0_2)
+    then, monitors = stored_monitors(work_0_2, keys), Workspace.open(work_0_2).monitors()
+    select_again(work_0_2)
     assert stored_monitors(work_0_2, keys) == then
-    workflow.choose(work_0_2, sensors=["PG1.cheap", "PG2"] if work_0_2.parent.name == "forest" else None)
+    choose_the_same(work_0_2, monitors)
     assert stored_monitors(work_0_2, keys) == then
 
 
 @pytest.mark.slow
 def test_nor_does_trying_another_design_in_between(unpack):
     work, keys = unpack("project_b91b676/forest"), "id config_id recipe_id"
-    then = stored_monitors(work, keys)
+    then, monitors = stored_monitors(work, keys), Workspace.open(work).monitors()
     workflow.choose(work, sensors=["PG2"], ignore_requirement=True)
     assert not set(stored_monitors(work, keys)[0]) & set(then[0])
-    workflow.choose(work, sensors=["PG1.cheap", "PG2"])
+    choose_the_same(work, monitors)
     assert stored_monitors(work, keys) == then
+
+
+def test_a_study_that_names_no_preset_keeps_the_old_one_until_it_is_selected_again(unpack):
+    work = unpack("project_b91b676/gated")
+    assert not workflow.choose(work, assurance=0).settings.compact
+    workflow.select("gated/study.toml", work)
+    assert workflow.choose(work, assurance=0).settings.compact
 
 
 def test_another_trigger_that_cuts_the_same_cycles_makes_the_monitor_stale(rigwatch, unpack):
@@ -239,8 +263,8 @@ def test_another_trigger_that_cuts_the_same_cycles_makes_the_monitor_stale(rigwa
 @pytest.mark.slow
 def test_choosing_again_keeps_the_id_and_learns_the_cycle_lengths(project):
     ((name, config),) = stored_monitors("raw/work", "id config_id")
-    workflow.select("raw/study.toml", "raw/work")
-    new = workflow.choose("raw/work")
+    select_again(Path("raw/work"))
+    new = workflow.choose("raw/work", assurance=0)
     assert (new.id, new.config_id != config) == (name, True)
     assert all(limits.max_samples for limits in new.runtime.limits.values())
 

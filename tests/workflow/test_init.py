@@ -229,11 +229,7 @@ def test_a_trial_column_is_the_cycle_and_the_time_column_gives_the_rate(draft, t
     save_classes(tmp_path, lambda seed: signals(600, seed).assign(**ramp).eval("Travel = Travel + Flow"))
     _, study, checked = draft(tmp_path)
     assert [study["data"][key] for key in ("cycle", "rate", "segments")] == [{"column": "Trial"}, 2500, 8]
-    assert (checked["cycles"], study["model"], study["requirement"]) == (
-        24,
-        {"preset": "compact"},
-        {"assurance": 0.9},
-    )
+    assert (checked["cycles"], "model" in study, study["requirement"]) == (24, False, {})  # the defaults
 
 
 def test_a_long_vibration_recording_gets_windows_and_frequency_bands(draft, tmp_path):

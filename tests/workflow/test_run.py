@@ -55,7 +55,7 @@ def test_real_strokes_reach_a_verdict_that_speaks_for_six_units(rigwatch, tmp_pa
     rigwatch("dataset", "actuators", "--from", public_data("actuators"), "--out", tmp_path)
     status, _, err = rigwatch("run", tmp_path / "study.toml", "--out", tmp_path / "work")
     result = result_of(tmp_path / "work")
-    assert (status in (0, 1), result["mismatches"], result["evidence"]) == (True, 0, "not_established")
+    assert (status in (4, 1), result["mismatches"], result["evidence"]) == (True, 0, "not_established")
     assert result["cases"] > 100
     assert "only for these six units" in err
 

@@ -16,7 +16,7 @@ from support.studies import table_study
 @pytest.fixture(scope="module")
 def chosen(tmp_path_factory):
     folder = tmp_path_factory.mktemp("chosen")
-    workflow.select(table_study(folder), folder / "work")
+    workflow.select(table_study(folder, extra='[model]\npreset = "robust"'), folder / "work")
     workflow.choose(folder / "work")
     return folder
 

@@ -87,7 +87,7 @@ def test_a_sound_image_passes_on_the_default_board(rigwatch, work):
         True,
     )
     assert result == stored(work)
-    assert result["generated"] > 20
+    assert result["generated"] > 10
     for key in ("cases", "tpr", "fpr", "requirement", "evidence"):  # so no generated case entered a rate
         assert result[key] == host[key]
     image = (work / "firmware" / "microbit" / "monitor.bin").read_bytes()

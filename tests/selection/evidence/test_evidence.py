@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from rigwatch import workflow
+from rigwatch.core import NoDesignError
 from support.needs import public_data
 from support.studies import raw_study, table_study
 
@@ -132,7 +133,9 @@ def test_features_that_know_nothing_are_not_established(weigh):
         table[FEATURES] = table[FEATURES].sample(frac=1, random_state=0).to_numpy()
         return table
 
-    evidence = weigh(shuffle)
+    with pytest.raises(NoDesignError, match=r"^No design does better than chance"):
+        weigh(shuffle)
+    evidence = weigh(shuffle, extra='[model]\npreset = "robust"')
     assert (evidence.verdict, limiting(evidence)["detection"]) == ("not_established", "failed")
 
 

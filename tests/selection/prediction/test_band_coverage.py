@@ -1,7 +1,7 @@
 """The first studies of the band benchmark: too few for its targets, but enough to see a broken band."""
 
 import pytest
-from band_coverage import trial, width_ratio
+from band_coverage import trial, width_ratio, widths
 from simulated_studies import SCENARIOS
 
 pytestmark = pytest.mark.slow
@@ -16,4 +16,6 @@ def test_correct_devices_seldom_fail_and_dead_sensors_are_caught(scenario, tmp_p
     assert sum(study["wrong_fail"] for study in studies) <= 3  # at a true 5%, 98 times in 100
     assert sum(study["caught"]["reads zero"] for study in studies) >= len(studies) / 2
     for rate in ("tpr", "fpr"):
-        assert width_ratio([study[rate] for study in studies]) < 3  # 20 studies understate the true range
+        rates = [study[rate] for study in studies]
+        # These studies have no bad runs, but the design's cannot show that, so a band has room for three.
+        assert width_ratio(rates) < 3 or widths(rates)[0] < 3.5 / rates[0]["runs"]
