@@ -72,6 +72,8 @@ def test_each_limit_stands_beside_its_figure_and_its_chance(report, sound):
         assert limit.figure(limit.expected.high) in shown.locator(".muted").inner_text()
         assert limit.asked in shown.locator(".limit").inner_text()
         assert shown.locator(".chance").inner_text() == f"chance {chance_in_words(limit.chance)}"
+    recorded = f"healthy days gave {monitor.alarm_events.events} event"
+    assert recorded in page.inner_text("[data-key=max_alarms_per_month]")
     chances = [chance_in_words(monitor.chance_of_meeting), chance_in_words(advice.chance)]
     assert alternatives(page)["chosen"][2:] == [*figures_of(monitor), *chances]
     assert layout_faults(page) == []
