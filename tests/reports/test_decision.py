@@ -157,7 +157,10 @@ def test_a_twin_at_the_same_price_is_a_tie(tmp_path):
 
 
 def test_a_sensor_that_never_changes_the_alarm_is_pointed_out(tmp_path):
-    workspace = chosen_workspace("several", tmp_path) / "faults/wear"
+    workflow.select(
+        table_study(tmp_path, several=True, extra='[model]\npreset = "robust"'), tmp_path / "work"
+    )
+    workspace = tmp_path / "work/faults/wear"
     monitor = workflow.choose(workspace, sensors=["A", "B", "C"], cost_fp=20, cost_fn=500, prevalence=0.03)
     stored = Workspace.open(workspace)
     values = stored.snapshot().cycles.columns(monitor.features)

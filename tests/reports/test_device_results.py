@@ -9,7 +9,7 @@ from rigwatch import workflow
 from rigwatch.core.text import percent
 from rigwatch.deploy.firmware.build import build_firmware
 from rigwatch.hil_tests.emulators import emulate
-from support.impostors import build_instead, chosen_workspace, monitor_of, with_column
+from support.impostors import build_instead, chosen_workspace, monitor_of, root_moved_one_ulp, with_column
 
 
 @pytest.fixture
@@ -49,7 +49,7 @@ def test_a_failed_run_is_on_the_first_screen_and_stays_there_after_a_pass(report
 
 def test_results_go_out_of_date_step_by_step(report, rigwatch, workspace):
     workflow.hil(workspace, board="host")
-    build_instead(workspace, threshold=0.5 * monitor_of(workspace).threshold)
+    build_instead(workspace, tree=root_moved_one_ulp(monitor_of(workspace).tree))
     assert "The firmware has been rebuilt since" in report(workspace).inner_text(".card.hil")
 
     workflow.choose(workspace, sensors=["B"])

@@ -12,9 +12,9 @@ from rigwatch.core.text import amount, percent
 from rigwatch.selection.choice.design import settle
 from rigwatch.selection.sets.preparation import searched_problem
 from rigwatch.workflow.workspace import Workspace
-from support.impostors import chosen_workspace
+from support.impostors import VOTING, chosen_workspace
 from support.needs import public_data
-from support.studies import write_study
+from support.studies import table_study, write_study
 
 ANSWERS = """(trials) => trials.map((settings) => {
   const section = document.querySelector(".explorer");
@@ -32,7 +32,7 @@ STUDIES = [
     pytest.param(
         "[model.grid]\nmin_leaf = [2, 12]\nmax_depth = [1, 4]", 3, id="grid", marks=pytest.mark.slow
     ),
-    pytest.param('[model]\ncurve = "front"', 14, id="front", marks=pytest.mark.slow),
+    pytest.param('[model]\npreset = "robust"\ncurve = "front"', 14, id="front", marks=pytest.mark.slow),
     pytest.param('[search]\nrequire = ["S5"]', 3, id="required", marks=pytest.mark.slow),
 ]
 
@@ -157,7 +157,8 @@ def test_the_printed_command_fixes_the_design_that_is_shown(report, rigwatch, tm
 
 @pytest.mark.parametrize("choose_vote", [True, False, None])
 def test_the_command_keeps_the_limits_the_pace_and_the_vote(report, rigwatch, tmp_path, choose_vote):
-    workspace = chosen_workspace("table", tmp_path)
+    workspace = tmp_path / "work"
+    workflow.select(table_study(tmp_path, extra=f'{VOTING}[model]\npreset = "robust"'), workspace)
     options = {"min_tpr": 0.4, "max_fpr": 0.125, "max_alarms_per_month": 2.5, "max_delay": 6}
     options |= {"cycles_per_day": 100, "assurance": 0, "choose_vote": choose_vote}
     workflow.choose(workspace, budget=45, **options)

@@ -66,7 +66,7 @@ def demanding_study(folder, faults=(), attributes=(), extra=""):
 def several_faults(tmp_path_factory):
     folder = tmp_path_factory.mktemp("faults")
     workflow.select(demanding_study(folder, FAULTS), folder / "work")
-    workflow.choose(folder / "work", min_tpr=0.5, cycles_per_day=86_400, max_alarms_per_month=1)
+    workflow.choose(folder / "work", min_tpr=0.5, assurance=0, cycles_per_day=86_400, max_alarms_per_month=1)
     return workflow.report(folder / "work").page
 
 
