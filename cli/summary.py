@@ -69,8 +69,10 @@ def _describe_rates(monitor: "Monitor") -> None:
     predicted, required, evidence = monitor.predicted, monitor.requirement, monitor.evidence
     service, events = evidence.service, monitor.alarm_events
     ranged = None if monitor.bands.run_kind == "cycles" else service
-    broke = any(check.gravity or check.allows == "not_established" for check in evidence.checks)
-    if broke:
+    if any(check.found_guessing for check in evidence.checks):
+        row("Rates", "They hold only on recordings just like these, so only --verbose shows them.")
+        return
+    if any(check.gravity or check.allows == "not_established" for check in evidence.checks):
         row("At best", "On recordings just like these, and on no others:")
     row(
         "It catches",

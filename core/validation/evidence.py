@@ -11,6 +11,8 @@ EvidenceVerdict = Literal["supported", "pilot_only", "not_established"]
 Status = Literal["passed", "caution", "failed", "not_checked"]
 
 WEAKEST_FIRST: tuple[EvidenceVerdict, ...] = ("not_established", "pilot_only", "supported")
+GUESSING = 100
+"""The `gravity` of a trial that left the design near chance. A lesser loss counts by the percent."""
 VERDICT_WORDS: dict[EvidenceVerdict, tuple[str, str]] = {
     "supported": ("Supported", "The design passed every check that these recordings allow."),
     "pilot_only": ("Pilot only", "Try it on a few machines. Do not buy for a fleet or skip a repair on it."),
@@ -41,6 +43,11 @@ class EvidenceCheck(Record):
     table: CheckTable | None = None
     gravity: int = 0
     """Of outcomes that allow the same verdict, that with the most is named first."""
+
+    @property
+    def found_guessing(self) -> bool:
+        """Whether the design was near chance on something unseen, which leaves its rates little meaning."""
+        return self.gravity >= GUESSING
 
 
 def gravest_first(checks: Sequence[EvidenceCheck]) -> list[EvidenceCheck]:

@@ -8,7 +8,7 @@ import numpy as np
 from ...core.arrays import Bools, Floats, Ints, Texts
 from ...core.text import listed
 from ...core.validation.bands import Factor, Grouping
-from ...core.validation.evidence import CheckTable, EvidenceCheck
+from ...core.validation.evidence import GUESSING, CheckTable, EvidenceCheck
 from ...core.validation.rates import correlation_within
 from ..choice.rules import NEAR_CHANCE
 from ..prediction.left_out import MAX_GROUPS
@@ -168,7 +168,7 @@ def _weigh(
                 f"With {what} held out in turn, the design is near chance: TPR is {unseen[0]:.2f} at FPR "
                 f"{unseen[1]:.2f}, against {seen[0]:.2f} at {seen[1]:.2f} with only runs held out."
             )
-            return topic.broke(finding, remedy, table, 1.0)
+            return topic.broke(finding, remedy, table, GUESSING / 100)
     aside = f" Not held out, as a whole class has one value: {listed(skipped)}." if skipped else ""
     lost = [change for change in changes if change.loss > change.allowed]
     if beyond := [one.in_words() for one in lost if one.limit is None or one.breaks_limit(one.unseen)]:

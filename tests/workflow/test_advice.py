@@ -88,7 +88,7 @@ def test_with_no_runs_no_chance_is_given(rigwatch, selected):
     assert (refusal.status, "names no runs" in refusal.out) == (1, True)
 
 
-def test_the_gravest_check_leads_and_no_high_chance_stands_beside_it(rigwatch, selected):
+def test_the_gravest_check_leads_and_no_high_figure_stands_beside_it(rigwatch, selected):
     """The study also has too few units, which is checked first."""
 
     def sign_follows_load(table):
@@ -100,7 +100,7 @@ def test_the_gravest_check_leads_and_no_high_chance_stands_beside_it(rigwatch, s
 
     decision, details, shown = advised(rigwatch, selected(change=sign_follows_load))
     assert (decision, "held out in turn, the design is near chance" in details["doubt"]) == ("try", True)
-    assert not re.search(r"chance that .* is (9\d|above 99)%", shown)
+    assert not re.search(r"9\d(\.\d)?%", shown)
 
 
 @pytest.mark.parametrize(
