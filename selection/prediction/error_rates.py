@@ -40,7 +40,8 @@ class ErrorRate:
     grouping: Grouping
     worst: Floats | float = 1.0
     """The error rate of the imagined run."""
-    imagined: tuple[float, float] = IMAGINED_ERROR
+    least_imagined: float = 0.0
+    """The imagined error stands for at least so many of the recorded cycles."""
 
     def __getitem__(self, design: int) -> Self:
         worst = np.broadcast_to(self.worst, self.estimate.shape)[design]
@@ -73,7 +74,8 @@ class ErrorRate:
         """
         parts = self.variances(runs, units, days)
         cycles = 1 / np.minimum(sum(parts), 1.0)
-        prior = np.interp(1 - parts[0] / sum(parts), (0, 1), self.imagined)
+        prior = np.interp(1 - parts[0] / sum(parts), (0, 1), IMAGINED_ERROR)
+        prior = np.maximum(prior, self.least_imagined * cycles / (self.grouping.cycles * np.asarray(runs)))
         usual = (self.estimate * cycles + prior) / (cycles + 2 * prior)
         of_usual = usual * (1 - usual) / (cycles + 2 * prior + 1)
         bad, of_bad = self._bad_runs(runs)
@@ -85,11 +87,11 @@ class ErrorRate:
     def _bad_runs(self, runs: ArrayLike = 1.0) -> tuple[Floats, Floats]:
         """The mean and the variance of their share.
 
-        As far as a run's cycles err together, the imagined error is such a run already.
+        Where a run's cycles err together, it and the imagined error make up Jeffreys's half of a run.
         """
         recorded = np.asarray(runs) / self.grouping.in_one_run
         weight = np.clip(IMAGINED_RUN * SOME_RUNS / recorded, LEAST_IMAGINED, IMAGINED_RUN)
-        weight = weight * (1 - self.correlations[0])
+        weight = weight + (0.5 - IMAGINED_ERROR[0] - weight) * self.correlations[0]
         total = recorded + weight
         return weight / total, weight * (total - weight) / total**2 / (total + 1)
 

@@ -111,7 +111,7 @@ class Voting:
 
         once_a_run = len(self.healthy.grouping.runs) / self.healthy.grouping.cycles
         worst = np.maximum([flickering(*vote) for vote in votes], once_a_run)
-        return replace(rate, worst=worst, imagined=(1, 1))
+        return replace(rate, worst=worst, least_imagined=1)
 
 
 def cycles_a_month(required: Requirement) -> float:
