@@ -105,7 +105,7 @@ WITH_ROOM = {
     "forest": Campaign(model=FOREST),
     "two_faults": Campaign(faults=(GRADED, (2.5, 1.0, 1.5, 2.0, 2.0, 3.0))),
 }
-"""In these, the dearest sets truly err at well under half of both limits."""
+"""In these, the dearest sets truly err at about half of both limits, or less."""
 CAMPAIGNS = WITH_ROOM | {
     "run_effects": Campaign(run_variance=0.6),
     "few_runs": Campaign(runs=40, cycles_per_run=30, units=5, days=5),
@@ -130,3 +130,7 @@ CAMPAIGNS = WITH_ROOM | {
         requirement=LIMITS | {"cycles_per_day": 20, "max_alarms_per_month": 1},
     ),
 }
+CAMPAIGNS["more_alarms"] = replace(
+    CAMPAIGNS["alarms"], requirement=LIMITS | {"cycles_per_day": 20, "max_alarms_per_month": 3}
+)
+"""The 90 healthy days of `alarms` can hardly show one event a month, even of a flawless design."""

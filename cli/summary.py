@@ -72,7 +72,7 @@ def _describe_rates(monitor: "Monitor") -> None:
     if any(check.found_guessing for check in evidence.checks):
         row("Rates", "They hold only on recordings just like these, so only --verbose shows them.")
         return
-    if any(check.gravity or check.allows == "not_established" for check in evidence.checks):
+    if evidence.holds_at_best:
         row("At best", "On recordings just like these, and on no others:")
     row(
         "It catches",

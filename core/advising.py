@@ -13,34 +13,41 @@ from .requirement import USUAL_ASSURANCE
 from .spelling import option
 from .text import chance_in_words, count, percent, rough, stated_percent
 from .validation.advice import HOPELESS, Advice, Decision, LimitOutlook, chance_of_all, worst_decision
-from .validation.alarm_events import DAYS_PER_MONTH
+from .validation.alarm_events import DAYS_PER_MONTH, AlarmEvents
 from .validation.bands import RateModel
 from .validation.evidence import EvidenceCheck, gravest_first
-from .validation.offers import where_it_holds
+from .validation.offers import cause_in_words, where_it_holds
 
 _CLEAR_LOSS = 0.1
 """Of the share of faults that raise the alarm, against TPR."""
+_MOSTLY = 0.5
+"""Of a class's cycles."""
 
 
 class _Doubt(NamedTuple):
     decision: Decision
     finding: str
     remedy: str | None
+    topic: str = ""
+    """The name of the check that raised it, if one did."""
 
 
 def advise(monitor: Monitor, limits: Sequence[LimitOutlook]) -> Advice:
     """On a `monitor`, whose forecast says this of its `limits`."""
-    doubts, chance = list(_doubts(monitor, limits)), chance_of_all(limits)
-    if not doubts:
-        return Advice(decision="buy", limits=tuple(limits), chance=chance)
-    first = doubts[0]
-    remedies = dict.fromkeys(one.remedy for one in doubts if one.decision == first.decision and one.remedy)
+    first = next(_doubts(monitor, limits), None)
+    if first is None:
+        return Advice(decision="buy", limits=tuple(limits), chance=chance_of_all(limits))
+    remedies = [first.remedy]
+    if first.decision == "try" and first.topic and (short := next(_unassured(monitor, limits), None)):
+        # Where units or days are what the forecast lacks too, its count is the one to go by.
+        same = monitor.assurance and monitor.assurance.more_runs and monitor.assurance.cause == first.topic
+        remedies = [*([] if same else remedies), short.remedy]
     return Advice(
         decision=first.decision,
         limits=tuple(limits),
-        chance=chance,
+        chance=chance_of_all(limits),
         doubt=first.finding,
-        next_step=" ".join(list(remedies)[:2]) or None,
+        next_step=" ".join(filter(None, remedies)) or None,
     )
 
 
@@ -51,21 +58,14 @@ def _level(monitor: Monitor) -> float:
 
 def _doubts(monitor: Monitor, limits: Sequence[LimitOutlook]) -> Iterator[_Doubt]:
     """The gravest first."""
-    checks, required, events = (
-        gravest_first(monitor.evidence.checks),
-        monitor.requirement,
-        monitor.alarm_events,
-    )
+    checks, required = gravest_first(monitor.evidence.checks), monitor.requirement
 
     def of_checks(decision: Decision, own: Sequence[EvidenceCheck]) -> Iterator[_Doubt]:
-        return (_Doubt(decision, check.finding, check.remedy) for check in own)
+        return (_Doubt(decision, check.finding, check.remedy, check.name) for check in own)
 
+    of_vote = list(_doubts_of_vote(monitor))
     yield from of_checks("do_not_buy", [one for one in checks if one.allows == "not_established"])
-    if events and events.votes > 1 and not events.delay.caught.value:
-        finding = (
-            f"With {events.vote}, not one of {count(events.delay.faults, 'recorded fault')} raised the alarm."
-        )
-        yield _Doubt("do_not_buy", finding, _fewer_votes())
+    yield from (one for one in of_vote if one.decision == "do_not_buy")
     for limit in limits:
         if limit.missed:
             yield _Doubt("do_not_buy", f"It misses a limit: {limit.in_words()}.", _remedy(monitor, limit))
@@ -75,25 +75,44 @@ def _doubts(monitor: Monitor, limits: Sequence[LimitOutlook]) -> Iterator[_Doubt
         yield _Doubt(
             "try", "No limit on TPR or FPR is stated, so nothing says that it is good enough.", remedy
         )
-    if events and events.votes > 1 and events.delay.caught.high < monitor.predicted.tpr - _CLEAR_LOSS:
-        yield _Doubt("try", f"The vote loses faults. {events.delay.in_words(required)}", _fewer_votes())
-    if not events and (monitor.runtime.votes > 1 or required.max_delay or required.max_alarms_per_month):
-        finding = "The study gives no order, so its alarm events and what a vote loses are unknown."
-        yield _Doubt("try", finding, "Name the time of each cycle in data.order.")
+    yield from of_vote
     yield from _unassured(monitor, limits)
     yield from of_checks("try", [one for one in checks if one.status != "failed"])
+    unlimited = (
+        ("min_tpr", "misses", 1 - monitor.predicted.tpr),
+        ("max_fpr", "alarms on", monitor.predicted.fpr),
+    )
+    for (key, verb, errors), state in zip(unlimited, ("faulty", "healthy"), strict=True):
+        if errors > _MOSTLY and getattr(required, key) is None and not required.cost_fp:
+            finding = f"It {verb} {percent(errors)} of {state} cycles, and no limit says that this will do."
+            yield _Doubt("try", finding, f"State {option(key)}.")
+
+
+def _doubts_of_vote(monitor: Monitor) -> Iterator[_Doubt]:
+    """Whatever the limits, faults must raise the alarm about as surely as their cycles are caught."""
+    events, required = monitor.alarm_events, monitor.requirement
+    if not events:
+        if monitor.runtime.window > 1 or required.max_delay or required.max_alarms_per_month:
+            finding = "The study gives no order, so its alarm events and what a vote loses are unknown."
+            yield _Doubt("try", finding, "Name the time of each cycle in data.order.")
+    elif events.votes > 1 or required.max_delay:
+        caught, finding = events.delay.caught, events.delay.in_words(required)
+        remedy = cause_in_words("strict_vote" if events.votes > 1 and not events.vote_chosen else "delay")
+        if not caught.value:
+            yield _Doubt("do_not_buy", finding, remedy)
+        elif caught.high < monitor.predicted.tpr - _CLEAR_LOSS:
+            yield _Doubt("try", finding, remedy)
 
 
 def _unassured(monitor: Monitor, limits: Sequence[LimitOutlook]) -> Iterator[_Doubt]:
     rates = [one for one in limits if one.chance is not None and one.key != "max_alarms_per_month"]
     level, chance, events = _level(monitor), chance_of_all(rates), monitor.alarm_events
     if chance is not None and chance < level:
-        weakest = min(rates, key=lambda one: one.chance or 0)
         finding = (
-            f"The chance that it reaches {monitor.requirement.limits_in_words()} is only "
+            f"The chance that it reaches {monitor.requirement.limits_in_words()} is "
             f"{chance_in_words(chance)}; buying takes {stated_percent(level)}."
         )
-        yield _Doubt("try", finding, _remedy(monitor, weakest))
+        yield _Doubt("try", finding, _remedy(monitor, rates[0]))
     for limit in limits:
         if limit.key != "max_alarms_per_month" or limit.chance is None or not events:
             continue
@@ -105,32 +124,43 @@ def _unassured(monitor: Monitor, limits: Sequence[LimitOutlook]) -> Iterator[_Do
             yield _Doubt("try", finding, _remedy(monitor, limit))
 
 
-def _fewer_votes() -> str:
-    return f"Ask for fewer votes, give {option('choose_vote')}, or record longer faults."
-
-
-def _remedy(monitor: Monitor, limit: LimitOutlook) -> str:
+def _remedy(monitor: Monitor, limit: LimitOutlook) -> str | None:
     """What would assure this `limit`."""
-    events, compared, unit = monitor.alarm_events, monitor.assurance, monitor.cost_unit
-    if limit.key == "max_alarms_per_month" and events:
-        if events.events * DAYS_PER_MONTH <= limit.limit * (events.days or 0):
-            days = count(events.clean_days_needed or 0, "healthy day")
-            return f"Record more healthy running: showing that limit takes {days} without an event."
-        if events.vote_chosen:
-            return f"Allow a longer {option('max_delay')}, or ask for a lower {option('max_fpr')}."
-        return f"Give {option('choose_vote')}, or ask for a lower {option('max_fpr')}."
-    if compared and compared.assured and compared.assured.chance_of_meeting >= _level(monitor):
-        return (
-            f"{option('assurance')} {compared.level:g} takes {compared.assured.priced(unit)}, with a "
-            f"chance of {chance_in_words(compared.assured.chance_of_meeting)}."
+    compared, unit, required = monitor.assurance, monitor.cost_unit, monitor.requirement
+    if limit.key == "max_alarms_per_month" and monitor.alarm_events:
+        return _for_fewer_events(monitor.alarm_events, limit.limit, required.max_delay)
+    if compared is None:
+        return None
+    given = monitor.rule.name == "threshold"
+    if (
+        (sure := compared.assured)
+        and sure.chance_of_meeting >= _level(monitor)
+        and (given or required.assurance == 0)
+    ):
+        how = (
+            f"Without {option('threshold')}, `choose`"
+            if given
+            else f"{option('assurance')} {compared.level:g}"
         )
-    if compared and compared.nearest:
-        return " ".join(
-            compared.way_on(unit, named=compared.nearest.chance_of_meeting != monitor.chance_of_meeting)
-        )
-    if limit.key == "min_tpr_voted":
-        return _fewer_votes()
-    return f"{option('assurance')} {_level(monitor):g} looks for a surer design."
+        return f"{how} takes {sure.priced(unit)}, with a chance of {chance_in_words(sure.chance_of_meeting)}."
+    said = compared.likeliest(unit) if given or required.assurance == 0 else []
+    if 0 < (required.assurance or 0) < USUAL_ASSURANCE:
+        said.append("With no assurance stated, a dearer design may be taken. As for this one:")
+    return " ".join([*said, compared.way_on(unit)])
+
+
+def _for_fewer_events(events: AlarmEvents, limit: float, max_delay: int | None) -> str:
+    lower = f"ask for a lower {option('max_fpr')}"
+    if not events.events:
+        days = count(events.clean_days_needed or 0, "healthy day")
+        return f"Record more healthy running: showing that limit takes about {days} without an event."
+    if events.events * DAYS_PER_MONTH <= limit * (events.days or 0):
+        return f"Record more healthy running, or {lower}."
+    if not events.vote_chosen:
+        return f"Give {option('choose_vote')}, or {lower}."
+    if max_delay and events.window == max_delay:
+        return f"Allow a longer {option('max_delay')}, or {lower}."
+    return f"Record longer runs, which allow a longer vote, or {lower}."
 
 
 def advice_on(monitors: Sequence[Monitor]) -> Advice:
@@ -157,19 +187,21 @@ def advice_on(monitors: Sequence[Monitor]) -> Advice:
     doubt, remedy = worst.advice_details.doubt, worst.advice_details.next_step
     if doubt and any(one.advice_details.doubt != doubt for one in monitors):
         doubt = f"{worst.fault}: {doubt}"
-    elif decision == "buy" and total and total.expected and total.expected.high > total.limit:
+    unshown = total and total.expected and total.expected.high > total.limit
+    if total and (decision != "do_not_buy" if total.missed else decision == "buy" and unshown):
         decision = "do_not_buy" if total.missed else "try"
-        doubt = f"All faults together may alarm too often: {total.in_words()}."
+        doubt = f"All faults together {'' if total.missed else 'may '}alarm too often: {total.in_words()}."
         remedy = f"Record more healthy running, or ask for a lower {option('max_fpr')}."
     elif decision == "buy" and (chance or 0) < level:
         decision = "try"
         doubt = (
-            f"The chance that the limits of all faults hold together is only {chance_in_words(chance or 0)}; "
+            f"The chance that the limits of all faults hold together is {chance_in_words(chance or 0)}; "
             f"buying takes {stated_percent(level)}."
         )
         least = min(monitors, key=lambda one: one.advice_details.chance or 0)
         weakest = min(least.advice_details.limits, key=lambda one: one.chance or 0)
-        remedy = f"{least.fault}: {_remedy(least, weakest)}"
+        remedy = _remedy(least, weakest)
+        remedy = remedy and f"{least.fault}: {remedy}"
     return Advice(decision=decision, limits=tuple(limits), chance=chance, doubt=doubt, next_step=remedy)
 
 
@@ -192,14 +224,14 @@ def _limit_on_total(monitors: Sequence[Monitor]) -> LimitOutlook | None:
 
 
 def _events_together(monitors: Sequence[Monitor]) -> tuple[RateModel, float] | None:
-    """The false alarm events of all in one cycle, and the cycles in a month."""
-    models = [
-        one.alarm_events.per_cycle for one in monitors if one.alarm_events and one.alarm_events.per_cycle
-    ]
-    paces = {one.requirement.cycles_per_day for one in monitors}
-    if len(models) < len(monitors) or len(paces) > 1 or not (pace := paces.pop()):
-        return None
-    return RateModel.of_any(models), pace * DAYS_PER_MONTH
+    """The false alarm events of all in one cycle of the fastest, and its cycles in a month."""
+    fastest, models = max(one.requirement.cycles_per_day or 0 for one in monitors), []
+    for one in monitors:
+        own, pace = one.alarm_events and one.alarm_events.per_cycle, one.requirement.cycles_per_day
+        if not (isinstance(own, RateModel) and pace):
+            return None
+        models.append(RateModel(centre=own.centre * pace / fastest, weight=own.weight * fastest / pace))
+    return RateModel.of_any(models), fastest * DAYS_PER_MONTH
 
 
 def false_alarms_together(monitors: Sequence[Monitor]) -> str:

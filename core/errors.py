@@ -15,7 +15,7 @@ class NoDesignError(RigwatchError):
     """No design meets the requirement.
 
     `nearest` lists those that come closest, with `sensors`, `cost`, `cost_unit`, `tpr`, `fpr` and `why`.
-    `takes` holds the options with which `choose` takes the best of them, for the one `fault` if that is set.
+    `takes` holds the options with which `choose` may take the best of them.
     """
 
     exit_status = 1
@@ -25,13 +25,12 @@ class NoDesignError(RigwatchError):
         message: str,
         nearest: Iterable[Mapping[str, Any]] = (),
         takes: Mapping[str, Any] | None = None,
-        fault: str | None = None,
     ) -> None:
         super().__init__(message)
-        self.nearest, self.takes, self.fault = tuple(nearest), dict(takes or {}), fault
+        self.nearest, self.takes = tuple(nearest), dict(takes or {})
 
-    def reworded(self, message: str, fault: str | None = None) -> "NoDesignError":
-        return NoDesignError(message, self.nearest, self.takes, fault or self.fault)
+    def reworded(self, message: str) -> "NoDesignError":
+        return NoDesignError(message, self.nearest, self.takes)
 
 
 class InputError(RigwatchError):

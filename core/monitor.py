@@ -120,14 +120,15 @@ class Monitor(Detector, Stored):
 
     @property
     def misses_alarm_limits(self) -> bool:
-        """Whether its design cycles clearly break `max_alarms_per_month`, or `min_tpr` after the vote."""
+        """Whether its design cycles clearly break `max_alarms_per_month`, or a rate limit after the vote."""
         events, required = self.alarm_events, self.requirement
         if events is None:
             return False
         late = bool(required.max_delay or events.votes > 1) and events.delay.caught.high < (
             required.min_tpr or 0
         )
-        return late or events.too_many(required.max_alarms_per_month)
+        stands = any(one.missed and one.key == "max_fpr_voted" for one in self.advice_details.limits)
+        return late or stands or events.too_many(required.max_alarms_per_month)
 
     def identified(self, *earlier: "Monitor") -> Self:
         """With the hashes of its fields as `config_id`, `recipe_id` and `sha256`.

@@ -246,7 +246,7 @@ def _violations(limits: Sequence[_Limit]) -> list[str]:
     for one in limits:
         if (bound := one.result.disproves(one.rate, one.limit)) is not None:
             rate, side = ("TPR", "most") if one.rate == "tpr" else ("FPR", "least")
-            remedy = "fewer votes" if one.voted else "more margin or other sensors"
+            remedy = "fewer votes or a longer delay" if one.voted else "more margin or other sensors"
             reasons.append(
                 f"The test proves that the monitor misses {one}: it measured {one.result.value:.3f}, and the "
                 f"true {rate} is at {side} {bound:.3f}. Choose again with {remedy}."
@@ -258,9 +258,10 @@ def _silence(monitor: Monitor, vote: Vote, voted: RateResult | None) -> list[Rea
     """Rates inside their bands are worth nothing if the vote never turns them into an alarm."""
     if voted is None or voted.value != 0:
         return []
-    never = f"With {vote}, not one of the test's {count(voted.runs, 'fault')} raised the alarm."
+    never = f"With {vote}, not one of the test's {count(voted.runs, 'fault')} raised the alarm in time."
     if voted.cycles >= MIN_RUNS:
-        return [("FAIL", f"{never} Choose again with fewer votes.")]
+        remedy = "fewer votes" if vote.votes > 1 else f"a longer {option('max_delay')}"
+        return [("FAIL", f"{never} Choose again with {remedy}.")]
     events, test = monitor.alarm_events, monitor.bands.typical
     in_runs = test is not None and test.faulty_cycles > test.faulty_runs
     if not events.delay.caught.value if events else in_runs:
@@ -289,6 +290,7 @@ def _proof(test: Answered, status: RequirementStatus, limits: list[_Limit], obst
 def _need(test: Answered, limit: _Limit, barred: bool) -> str:
     """The runs are those that `plan` gives. Where that has no count, they are the fewest that could do."""
     (counted, has), level = test.independent(limit.rate), test.model.level
+    has = min(has, limit.result.runs) if limit.voted else has
     groups, tally = f"{'faulty' if limit.rate == 'tpr' else 'healthy'} {counted}", f"this test has {has:,}"
     flawless = flawless_needed(1 - limit.limit if limit.rate == "tpr" else limit.limit, level)
     if flawless is None:

@@ -15,12 +15,14 @@ _TITLES: dict[LimitKey, str] = {
     "min_tpr": "Caught (TPR)",
     "min_tpr_voted": "Caught after the vote",
     "max_fpr": "False alarms (FPR)",
+    "max_fpr_voted": "In alarm after the vote",
     "max_alarms_per_month": "False alarms a month",
 }
 _BROKEN: dict[LimitKey, str] = {
     "min_tpr": "TPR too low",
     "min_tpr_voted": "too few faults raise the alarm",
     "max_fpr": "FPR too high",
+    "max_fpr_voted": "too long in false alarm",
     "max_alarms_per_month": "too many alarms",
 }
 _SCALES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)
@@ -95,6 +97,8 @@ def readings(monitor: Monitor) -> dict[LimitKey, Reading]:
     if monitor.runtime.window > 1 or monitor.requirement.max_delay or "min_tpr_voted" in limits:
         found.append(counted("min_tpr_voted", events.delay.caught if events else None))
     found.append(Reading("max_fpr", predicted.fpr, service.fpr if service else None, limits.get("max_fpr")))
+    if "max_fpr_voted" in limits:
+        found.append(counted("max_fpr_voted", None))
     monthly = (events and events.per_month) or (service and service.false_alarms_per_month) or None
     if monthly or "max_alarms_per_month" in limits:
         found.append(counted("max_alarms_per_month", monthly))
@@ -117,8 +121,7 @@ def belied(chance: float, monitors: Sequence[Monitor]) -> bool:
 
 def at_best(monitors: Sequence[Monitor]) -> bool:
     """Whether a check showed that the forecast does not carry over to other recordings."""
-    checks = (check for one in monitors for check in one.evidence.checks)
-    return any(check.gravity or check.allows == "not_established" for check in checks)
+    return any(one.evidence.holds_at_best for one in monitors)
 
 
 @dataclass(frozen=True)

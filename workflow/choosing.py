@@ -1,7 +1,7 @@
 """The work of `choose`: fix the BOM, the tree and the threshold, and replace the stored monitor."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from math import prod
@@ -28,7 +28,7 @@ from ..data.cycles.stored_results import detector_layouts
 from ..data.study.catalog import Catalog
 from ..selection.choice.decision import Choice
 from ..selection.choice.forest_offer import forest_offer
-from ..selection.choice.picking import Detection, pick
+from ..selection.choice.picking import Detection, Picked, pick
 from ..selection.engine import evaluate_sets
 from ..selection.prediction.forecast import Forecaster
 from ..selection.sets.allowed import excluded_sets, missed_sets
@@ -38,6 +38,7 @@ from .monitors import make_monitor
 from .workspace import Workspace
 
 log = logging.getLogger(__name__)
+_MOST_REFUSALS = 4
 _SECONDS_A_DAY = 86_400
 _CHOSEN_ALONE = (
     "This detector was chosen for its fault alone, so the parts of all faults together may not be the "
@@ -80,8 +81,26 @@ def choose_in(
             f"{option('threshold')}: each fault has its own. Name one fault's folder, as in "
             f"`{step('choose', detectors[0].root, threshold=threshold)}`."
         )
+    choices = _choices(top, sensors, ignore_requirement, options)
+    named = sensors is not None
+    untried = () if named else _untried(detectors[0], choices[0])
+    try:
+        picks = _picks(top, choices, threshold)
+    except NoDesignError as error:
+        widen = f"A set that was not tried may do, so first run `{step('select')}` more widely."
+        remedies = [*untried, widen] if untried else []
+        if len(choices) == 1 and threshold is None:
+            remedies += forest_offer(choices[0].problem, choices[0].frontier, choices[0].requirement, None)
+        remedies += _command_for_the_best(top, sensors, ignore_requirement, options, error)
+        raise error.reworded(" ".join((str(error), *remedies))) from error
+    return _store(top, picks, untried, named=named)
+
+
+def _choices(
+    top: Workspace, sensors: Sequence[str] | None, ignore_requirement: bool, options: Mapping[str, object]
+) -> list[Choice]:
     choices = []
-    for detector in detectors:
+    for detector in top.detectors():
         snapshot = detector.snapshot()
         start = Requirement() if ignore_requirement else snapshot.requirement
         requirement = overridden(overridden(start, cycles_per_day=_pace(snapshot)), **options)
@@ -100,28 +119,45 @@ def choose_in(
             f"{option('assurance')}: is the chance of meeting rate limits, and none is stated. Give "
             f"{option('min_tpr')}, {option('max_fpr')} or both."
         )
-    named = sensors is not None
-    untried = () if named else _untried(detectors[0], choices[0])
-    try:
-        return _store(top, choices, untried, threshold, named=named)
-    except NoDesignError as error:
-        widen = f"A set that was not tried may do, so first run `{step('select')}` more widely."
-        remedies = [*untried, widen] if untried else []
-        if len(choices) == 1 and threshold is None:
-            remedies += forest_offer(choices[0].problem, choices[0].frontier, choices[0].requirement, None)
-        if error.takes:
-            folder = top.fault_dir(error.fault) if error.fault and detectors != [top] else top.root
-            given: dict[str, object] = {
-                "sensors": sensors and ",".join(sensors),
-                "ignore_requirement": ignore_requirement,
-            }
-            given |= {
-                key: ":".join(map(str, one)) if isinstance(one, tuple) else one
-                for key, one in options.items()
-            }
-            given |= {"keep_vote": options.get("choose_vote") is False, **error.takes}
-            remedies.append(f"To take the best that can be had: `{step('choose', folder, **given)}`.")
-        raise error.reworded(" ".join((str(error), *remedies))) from error
+    return choices
+
+
+def _picks(top: Workspace, choices: Sequence[Choice], threshold: float | None = None) -> list[Picked]:
+    faults = {}
+    for detector, choice in zip(top.detectors(), choices, strict=True):
+        snapshot = detector.snapshot()
+        notes = (_CHOSEN_ALONE,) if snapshot.fault and detector is top else ()
+        forecaster = forecaster_for(snapshot, choice.problem, choice.requirement)
+        faults[snapshot.fault or ""] = Detection(
+            replace(choice, notes=notes), forecaster, snapshot.study.validation.holdout
+        )
+    return list(pick(faults, threshold).values())
+
+
+def _command_for_the_best(
+    top: Workspace,
+    sensors: Sequence[str] | None,
+    ignore_requirement: bool,
+    options: Mapping[str, object],
+    refusal: NoDesignError,
+) -> list[str]:
+    """A sentence with a command that was tried, and gives a design. One refusal may lead to the next."""
+    for _ in range(_MOST_REFUSALS):
+        if not refusal.takes:
+            break
+        options = {**options, **refusal.takes}
+        try:
+            _picks(top, _choices(top, sensors, ignore_requirement, options))
+        except NoDesignError as error:
+            refusal = error
+            continue
+        given = {
+            key: ":".join(map(str, one)) if isinstance(one, tuple) else one for key, one in options.items()
+        }
+        given |= {"keep_vote": options.get("choose_vote") is False, "ignore_requirement": ignore_requirement}
+        command = step("choose", top.root, sensors=sensors and ",".join(sensors), **given)
+        return [f"To take the best that can be had: `{command}`."]
+    return []
 
 
 def _pace(snapshot: Snapshot) -> float | None:
@@ -139,9 +175,7 @@ def forecaster_for(snapshot: Snapshot, problem: Problem, required: Requirement) 
     """A vote is chosen unasked where the pace is known, unless the study states one, even 1 of 1."""
     runtime, study = snapshot.study.runtime, snapshot.study
     if (chosen := required.choose_vote) is None:
-        chosen = bool(required.cycles_per_day and _in_order(snapshot) and runtime.window == 1)
-        if chosen and snapshot.path.is_file():
-            chosen = not {"votes", "window"} & snapshot.present_study().runtime.model_fields_set
+        chosen = bool(required.cycles_per_day and _in_order(snapshot) and not snapshot.has_own_vote())
     return Forecaster(
         problem,
         replace(snapshot.design, ordered=_in_order(snapshot)),
@@ -153,26 +187,14 @@ def forecaster_for(snapshot: Snapshot, problem: Problem, required: Requirement) 
 
 
 def _store(
-    top: Workspace,
-    choices: Sequence[Choice],
-    untried: Sequence[str],
-    threshold: float | None,
-    *,
-    named: bool,
+    top: Workspace, picks: Sequence[Picked], untried: Sequence[str], *, named: bool
 ) -> Monitor | SharedBom:
     detectors = top.detectors()
-    shared, faults = detectors != [top], {}
-    for detector, choice in zip(detectors, choices, strict=True):
-        snapshot = detector.snapshot()
-        notes = (_CHOSEN_ALONE,) if snapshot.fault and not shared else ()
-        forecaster = forecaster_for(snapshot, choice.problem, choice.requirement)
-        faults[snapshot.fault or ""] = Detection(
-            replace(choice, notes=notes), forecaster, snapshot.study.validation.holdout
-        )
+    shared = detectors != [top]
     siblings = detectors if shared else _siblings(top)
     monitors = [
         make_monitor(detector, picked, untried, _other_faults(detector, siblings), named=named, shared=shared)
-        for detector, picked in zip(detectors, pick(faults, threshold).values(), strict=True)
+        for detector, picked in zip(detectors, picks, strict=True)
     ]
     if not shared:
         _require_same_parts(top, siblings, monitors[0])

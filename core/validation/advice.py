@@ -9,7 +9,7 @@ from ..workspace.records import Record
 from .bands import Estimate, Share
 
 Decision = Literal["buy", "try", "do_not_buy"]
-LimitKey = Literal["min_tpr", "min_tpr_voted", "max_fpr", "max_alarms_per_month"]
+LimitKey = Literal["min_tpr", "min_tpr_voted", "max_fpr", "max_fpr_voted", "max_alarms_per_month"]
 
 HEADLINES: dict[Decision, str] = {"do_not_buy": "Do not buy", "try": "Try", "buy": "Buy"}
 """Worst first."""
@@ -22,7 +22,10 @@ class LimitOutlook(Record):
     """One stated limit, beside what the forecast says of it."""
 
     key: LimitKey
-    """`min_tpr_voted` holds `min_tpr` against the share of faults in which the vote alarms."""
+    """`min_tpr_voted` holds `min_tpr` against the share of faults in which the vote alarms.
+
+    `max_fpr_voted` holds `max_fpr` against the healthy cycles during which it is on, if those are more.
+    """
     limit: float
     expected: Estimate | None = None
     """Null where the recordings cannot tell."""
@@ -39,6 +42,7 @@ class LimitOutlook(Record):
             "min_tpr": "TPR",
             "min_tpr_voted": "the share of faults that raise the alarm",
             "max_fpr": "FPR",
+            "max_fpr_voted": "the share of healthy cycles in alarm",
             "max_alarms_per_month": "false alarm events a month",
         }[self.key] + (f" of {self.fault}" if self.fault else "")
 

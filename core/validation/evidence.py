@@ -17,7 +17,7 @@ VERDICT_WORDS: dict[EvidenceVerdict, tuple[str, str]] = {
     "supported": ("Supported", "The design passed every check that these recordings allow."),
     "pilot_only": ("Pilot only", "Try it on a few machines. Do not buy for a fleet or skip a repair on it."),
     "not_established": (
-        "Not established: do not buy yet",
+        "Not established",
         "These recordings do not show that it detects the fault, however good the rates look.",
     ),
 }
@@ -81,6 +81,11 @@ class Evidence(Record):
     breakdown: Breakdown = Breakdown()
     """From cycles that the validated trees had not seen."""
     service: RatesInService | None = None
+
+    @property
+    def holds_at_best(self) -> bool:
+        """Whether a check showed that the forecast does not carry over to other recordings."""
+        return any(check.gravity or check.allows == "not_established" for check in self.checks)
 
     @classmethod
     def weigh(cls, checks: Sequence[EvidenceCheck], breakdown: Breakdown, service: RatesInService) -> Self:

@@ -1,6 +1,5 @@
 """The designs on offer, how likely each is to meet its rate limits, and what more certainty would cost."""
 
-from collections.abc import Sequence
 from typing import Literal
 
 from ..requirement import Requirement
@@ -8,6 +7,8 @@ from ..spelling import option
 from ..text import amount, chance_in_words, count, stated_percent
 from ..workspace.records import Record
 from .bands import BandModel, Factor, Share
+
+Cause = Factor | Literal["strict_vote", "lax_vote", "delay", "perfection"]
 
 
 class Offer(Record):
@@ -58,52 +59,41 @@ class Assurance(Record):
     nearest: Offer | None = None
     """If none is assured: the likeliest, or a cheaper one that is all but as likely."""
     more_runs: MoreRuns | None = None
-    """What would assure `nearest`; null if it is too near a limit for any likely number of runs."""
-    cause: Factor | Literal["vote"] | None = None
-    """Why `nearest` is not assured, if not for want of runs: too few units or days, or its vote."""
+    """What would assure the best design; null if it is too near a limit for any likely number of runs."""
+    cause: Cause | None = None
+    """What keeps the best design's chance down, if not the number of runs."""
 
-    def way_on(self, unit: str, *, named: bool = True) -> list[str]:
-        """Sentences on what would settle it where none is assured, with costs in this `unit`."""
-        said = []
-        if named and (near := self.nearest):
-            said.append(
-                f"The likeliest is {near.priced(unit)}, at {chance_in_words(near.chance_of_meeting)}."
-            )
-        if self.above_budget:
-            return [*said, f"Above the budget, {self.above_budget.priced(unit)} is assured."]
-        if self.cause == "vote":
-            return [*said, f"Its vote loses faults. Ask for fewer votes, or give {option('choose_vote')}."]
-        if self.cause:
-            said.append(f"The {self.cause} differ, and too few were recorded to speak for others.")
-        if self.more_runs:
-            return [*said, self.more_runs.in_words()]
-        if self.cause:
-            return [*said, f"Record more {self.cause}."]
-        return [
-            *said,
-            "It is too near a limit, or beyond it, for more runs to help. Loosen it, or add a sensor.",
-        ]
-
-    def other_offers(self, sensors: Sequence[str], threshold: float, unit: str) -> list[str]:
-        """A sentence on each design but the one with these `sensors` and `threshold`."""
-
-        def described(offer: Offer) -> str:
-            same = "the same parts at another threshold" if set(offer.sensors) == set(sensors) else ""
-            parts = same or f"{' + '.join(offer.sensors)} for {amount(offer.cost, unit)}"
-            return f"{parts}, with a chance of {chance_in_words(offer.chance_of_meeting)}"
-
-        level = stated_percent(self.level)
-        offers = (
-            ("The cheapest that met them in the search is", self.marginal),
-            (f"The cheapest that is assured at {level} is", self.assured),
-            (f"None is assured at {level}; the likeliest is", self.nearest),
-            ("Above the budget, the cheapest that is assured is", self.above_budget),
+    def likeliest(self, unit: str) -> list[str]:
+        """A sentence on `nearest`, if there is one, with its cost in this `unit`."""
+        near = self.nearest
+        return (
+            [f"The likeliest is {near.priced(unit)}, at {chance_in_words(near.chance_of_meeting)}."]
+            if near
+            else []
         )
-        return [
-            f"{lead} {described(offer)}."
-            for lead, offer in offers
-            if offer and (offer.threshold != threshold or set(offer.sensors) != set(sensors))
-        ]
+
+    def way_on(self, unit: str) -> str:
+        """What would settle it for the best design."""
+        if self.above_budget:
+            return f"Above the budget, {self.above_budget.priced(unit)} is assured."
+        if self.cause in ("units", "days"):
+            more = self.more_runs.in_words() if self.more_runs else f"Record more {self.cause}."
+            return f"The {self.cause} differ, and too few were recorded to speak for others. {more}"
+        if self.cause:
+            return cause_in_words(self.cause)
+        if self.more_runs:
+            return self.more_runs.in_words()
+        return "It is too near a limit, or beyond it, for more runs to help. Loosen it, or add a sensor."
+
+
+def cause_in_words(cause: Cause) -> str:
+    """With its remedy, for any but the units and the days."""
+    return {
+        "strict_vote": f"Its vote loses faults. Ask for fewer votes, or give {option('choose_vote')}.",
+        "lax_vote": f"Its vote prolongs false alarms. Ask for more votes, or give {option('choose_vote')}.",
+        "delay": f"Its faults show too late. Allow a longer {option('max_delay')}, or add a sensor.",
+        "perfection": "No recordings can assure a design that never errs, so allow some errors.",
+    }[cause]
 
 
 def where_it_holds(bands: BandModel) -> str:

@@ -57,6 +57,7 @@ class _Header(Stored):
     wear_out: bool = False
     from_frame: bool = False
     usual_preset: Preset = ModelPlan().preset
+    states_vote: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,6 +68,8 @@ class Snapshot(Dataset):
     """Each cycle's fold, or -1 if it is held out."""
     usual_preset: Preset = ModelPlan().preset
     """What a study that names no preset got when this was taken."""
+    states_vote: bool = False
+    """Its `study` cannot tell, once stored, whether a vote of 1 of 1 was stated."""
 
     @cached_property
     def design(self) -> Cycles:
@@ -149,6 +152,11 @@ class Snapshot(Dataset):
             update={"model": study.model.model_copy(update={"preset": self.usual_preset})}
         )
 
+    def has_own_vote(self) -> bool:
+        """Whether the study states a vote, be it only 1 of 1."""
+        stated = _states_vote(self.present_study()) if self.path.is_file() else self.states_vote
+        return stated or self.study.runtime.window > 1
+
     def _changes(self) -> Iterator[str]:
         study = self.present_study()
         for key in _differences(self.study.model_dump(mode="json"), study.model_dump(mode="json")):
@@ -169,6 +177,10 @@ class Snapshot(Dataset):
         yield from (
             f"{f.path} has been added" for f in files + further_files(study, self.path) if f.name not in known
         )
+
+
+def _states_vote(study: Study) -> bool:
+    return bool({"votes", "window"} & study.runtime.model_fields_set)
 
 
 def _absolute(study: Path) -> Path:
@@ -235,4 +247,12 @@ def take_snapshots(study_path: Path, frame: Path | None = None) -> list[Snapshot
     """One for each fault. `frame` is a stored DataFrame, to be read in place of the study's files."""
     datasets = load_datasets(study_path, frame)
     folds = split(datasets[0].study, study_path, {dataset.fault: dataset.cycles for dataset in datasets})
-    return [Snapshot(**vars(d), id=_content_id(d, folds[d.fault]), fold=folds[d.fault]) for d in datasets]
+    return [
+        Snapshot(
+            **vars(d),
+            id=_content_id(d, folds[d.fault]),
+            fold=folds[d.fault],
+            states_vote=_states_vote(d.study),
+        )
+        for d in datasets
+    ]

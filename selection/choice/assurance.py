@@ -19,7 +19,7 @@ from ..growing import grown
 from ..prediction.forecast import Forecast, Forecaster
 from ..rocchc.frontier import Frontier
 from ..sets.problem import Problem
-from .deciding_points import decides
+from .deciding_points import decides, shipped_thresholds
 from .design import Design, goal_of, sensors_of, unread_sensors
 from .nearest import in_budget
 from .rules import (
@@ -63,7 +63,9 @@ class Vetted:
     forecast: Forecast
 
     def clears(self, bar: Bar) -> bool:
-        return self.forecast.chance >= bar.chance and (not bar.on_alarms or self.forecast.keeps_alarm_limit)
+        return self.forecast.chance >= bar.chance and (
+            not bar.on_alarms or self.forecast.chance_with_alarms >= bar.chance
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +96,7 @@ class Vetter:
     def _vet(self, mask: int, variant: int) -> list[Vetted]:
         problem, required = self.problem, self.forecaster.requirement
         model, ((thresholds, tp, fp),) = grown(problem, mask, variant), curves(problem, [mask], variant)
+        thresholds = shipped_thresholds(model, thresholds)
         tpr, fpr = tp / problem.fault.sum(), fp / (~problem.fault).sum()
         rows = np.flatnonzero(within_limits(required, tpr, fpr) & (tpr > fpr) & decides(model, thresholds))
         if len(model.trees) == 1:  # thresholds between the same two leaves ship the same detector
@@ -116,7 +119,7 @@ def _spread(place: Floats) -> list[int]:
 
 
 def is_a_coin(forecast: Forecast) -> bool:
-    """The final model can be one where the search's were not, as a threshold may fall between other leaves."""
+    """The final model can be one where the search's were not: a threshold may fall between other leaves."""
     return bool(near_guessing(1 - forecast.misses.estimate, forecast.false_alarms.estimate))
 
 
@@ -150,7 +153,10 @@ class Shortlist:
         if not (finalists := next(filter(None, offers), []) + good(leaders)):
             return None
         rank = (lambda one: one.forecast.chance) if criterion.slack == inf else self._merit_of
-        winner = min(finalists, key=lambda one: (problem.catalog.cost.total(one.mask), -rank(one)))
+        winner = min(
+            finalists,
+            key=lambda one: (problem.catalog.cost.total(one.mask), -rank(one), -self._merit_of(one)),
+        )
         return _design(problem, winner, criterion, goal, bar.chance)
 
     def best_chance(self) -> float:

@@ -10,6 +10,7 @@ import numpy as np
 
 from ...core.arrays import Bools, Masks, Singles
 from ...core.models.model import Model
+from ...core.models.tree import singles
 from ..engine import curves, evaluate_sets, fit
 from ..rocchc.frontier import Frontier, merge
 from ..sets.allowed import every_set
@@ -23,6 +24,18 @@ EFFORT = 1_000_000
 def decides(model: Model, thresholds: Singles) -> Bools:
     lowest, highest = model.score_range()
     return np.asarray((lowest < thresholds) & (thresholds <= highest))
+
+
+def shipped_thresholds(model: Model, scores: Singles) -> Singles:
+    """A threshold for each of the distinct `scores` that a set had in cross-validation, in their order.
+
+    A forest's lies halfway to the next lower score. Where the classes are far apart, the score itself would
+    be at the very edge of the gap between them.
+    """
+    if len(model.trees) == 1:
+        return scores
+    rising = np.sort(np.append(scores, np.float32(0)))
+    return singles((scores + rising[np.maximum(np.searchsorted(rising, scores) - 1, 0)]) / 2)
 
 
 def sets_in_reserve(problem: Problem, frontier: Frontier) -> tuple[Masks, bool]:

@@ -7,7 +7,8 @@ from ...core.models.tree import singles
 from ...core.monitor import Rates
 from ...core.requirement import Requirement
 from ...core.validation.offers import none_assured
-from ..engine import held_out_scores
+from ..engine import curves, held_out_scores
+from ..growing import grown
 from ..rocchc.frontier import Frontier
 from ..sets.problem import Problem
 from .assurance import MARGINAL, Bar, Shortlist, Vetter
@@ -57,6 +58,7 @@ def at_threshold(choice: Choice, threshold: float) -> Design:
         if problem.limits.required | problem.limits.forbidden != problem.catalog.everything:
             raise
         design = settle(problem, choice.frontier, Requirement())  # the sensors are named: nothing to choose
+    design = _with_its_variant(problem, design, threshold)
     if not decides(design.model, singles(threshold)):
         name, (low, high) = problem.catalog.name(design.mask), design.model.score_range()
         raise InputError(
@@ -66,3 +68,11 @@ def at_threshold(choice: Choice, threshold: float) -> Design:
     alarm = held_out_scores(problem, design.mask, design.variant) >= singles(threshold)
     scored = Rates(tpr=alarm[problem.fault].mean(), fpr=alarm[~problem.fault].mean())
     return replace(design, threshold=float(singles(threshold)), cross_validated=scored, threshold_given=True)
+
+
+def _with_its_variant(problem: Problem, design: Design, threshold: float) -> Design:
+    """In a grid or a front, a threshold that the search gave another of the set's trees asks for that one."""
+    for variant in (design.variant, *range(len(problem.variants))) if len(problem.variants) > 1 else ():
+        if singles(threshold) in curves(problem, [design.mask], variant)[0][0]:
+            return replace(design, variant=variant, model=grown(problem, design.mask, variant))
+    return design

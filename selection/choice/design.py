@@ -13,11 +13,11 @@ from ...core.monitor import Rates
 from ...core.requirement import Requirement
 from ...core.spelling import step
 from ...data.study.catalog import Catalog
-from ..engine import evaluate_sets, held_out_scores
+from ..engine import curves, evaluate_sets, held_out_scores
 from ..growing import grown
 from ..rocchc.frontier import Frontier
 from ..sets.problem import Problem
-from .deciding_points import decides, deciding_frontier, sets_in_reserve
+from .deciding_points import decides, deciding_frontier, sets_in_reserve, shipped_thresholds
 from .nearest import in_budget, no_design
 from .rules import (
     Criterion,
@@ -164,6 +164,9 @@ def _winner(problem: Problem, frontier: Frontier, criterion: Criterion) -> Desig
     mask, variant = int(points.mask[row]), int(points.variant[row])
     tpr, fpr = (float(rate[row]) for rate in rates(points))
     model, threshold = grown(problem, mask, variant), float(points.threshold[row])
+    if len(model.trees) > 1:
+        ((scores, _, _),) = curves(problem, [mask], variant)
+        threshold = float(shipped_thresholds(model, scores)[scores == points.threshold[row]][0])
     return Design(mask, variant, threshold, model, Rates(tpr=tpr, fpr=fpr), criterion.name, goal=goal)
 
 

@@ -9,6 +9,7 @@ from operator import or_
 
 from ...core.errors import NoDesignError
 from ...core.models.tree import singles
+from ...core.requirement import USUAL_ASSURANCE
 from ...core.text import chance_in_words, stated_percent
 from ...core.validation.advice import chance_of_all
 from ...core.validation.offers import Assurance, Offer, none_assured
@@ -167,8 +168,10 @@ def _compared(
     if not assured and any(choice.requirement.budget is not None for choice in choices.values()):
         dearer = _assured({name: one.asking(budget=None) for name, one in choices.items()}, marginal)[0]
     for name, level in levels.items():
-        near, needed = likeliest.get(name), max(level, min(levels.values()) ** (1 / len(levels)))
-        short = near.forecast if near and (near.chance or 0) < needed else None
+        best, together = (assured or likeliest)[name], max(min(levels.values()), USUAL_ASSURANCE)
+        needed = max(level, together ** (1 / len(levels)))
+        bought = bool(assured) and prod(_chances(assured).values()) >= together
+        short = None if bought or (best.chance or 0) >= needed else best.forecast
         compared[name] = Assurance(
             level=level,
             on_new_units="units" in faults[name].forecaster.factors,
@@ -200,7 +203,7 @@ def _refuse_coins(choices: Choices, best: Picks) -> None:
     for name in _coins(best):
         if (choice := choices[name]).requirement.assurance != 0:
             error = no_design(choice.frontier, choice.problem.catalog, choice.requirement)
-            raise error.reworded(f"{name}: {error}", name) if len(choices) > 1 else error
+            raise error.reworded(f"{name}: {error}") if len(choices) > 1 else error
 
 
 def _require_stated_assurance(choices: Choices, best: Picks, compared: Mapping[str, Assurance]) -> None:
@@ -231,13 +234,13 @@ def _require_stated_assurance(choices: Choices, best: Picks, compared: Mapping[s
             choices[name].problem.catalog.cost.unit,
         )
         said += [f"{fault}{none_assured(choices[name].requirement, unit)}"] * bool(short)
-        said += one.way_on(unit)
+        said += [*one.likeliest(unit), one.way_on(unit)]
         for role, offer, more in (
             ("likeliest", one.nearest, {"more_runs": one.more_runs and one.more_runs.model_dump()}),
             ("marginal", one.marginal, {}),
             ("assured above the budget", one.above_budget, {}),
         ):
-            if offer:
+            if offer and (role == "likeliest" or offer != one.nearest):
                 why = f"{fault}{role}, chance {chance_in_words(offer.chance_of_meeting)}"
                 nearest.append({**offer.model_dump(), "cost_unit": unit, "why": why, **more})
     raise NoDesignError(" ".join(said), nearest, {"assurance": floor(joint * 100) / 100 or 0})

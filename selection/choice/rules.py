@@ -93,7 +93,7 @@ def rule_in_words(name: RuleName, requirement: Requirement, unit: str, level: fl
     text += requirement.budget_clause(unit)
     if level:
         least = floor(level * 100 + 1e-9) / 100
-        return f"{text}, of those with a chance of {least:g} or more of meeting the limits."
+        return f"{text}, of those with a chance of {least:g} or more of meeting the limits on TPR and FPR."
     return f"{text}."
 
 

@@ -162,7 +162,7 @@ def _alone(name: str, choice: Choice, budget: float | None) -> _Fault:
         else:
             winner = first_that_can_decide(problem, choice.frontier, requirement)
     except NoDesignError as error:
-        raise error.reworded(f"{name}: {error}", fault=name) from error
+        raise error.reworded(f"{name}: {error}") from error
     points = choice.frontier.take(in_budget(choice.frontier, problem.catalog, requirement))
     return _Fault(choice, criterion_for(requirement, points), winner.goal, winner.mask)
 

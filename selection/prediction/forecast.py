@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
 from math import ceil, inf
-from typing import Literal
 
 import numpy as np
 
@@ -21,7 +20,7 @@ from ...core.runtime import VoteEffect
 from ...core.validation.advice import HOPELESS, LimitKey, LimitOutlook, chance_of_all
 from ...core.validation.alarm_events import AlarmEvents
 from ...core.validation.bands import BandModel, Factor, Grouping, Names, RateModel, RateModels, codes_of
-from ...core.validation.offers import MoreRuns
+from ...core.validation.offers import Cause, MoreRuns
 from ...core.validation.votes import NO_VOTE, Timeline, Vote
 from ...data.cycles.cycles import Cycles
 from ...data.cycles.splits import assign_folds
@@ -29,7 +28,16 @@ from ..growing import grown
 from ..sets.problem import Problem
 from .error_rates import Cells, ErrorRate, normal_scores
 from .left_out import MANY_CYCLES, MAX_GROUPS, LeftOut, groups_of
-from .voting import ALL_BUT_SURE, Voted, Voting, alarm_events, best_vote, cycles_a_month, vote_effect
+from .voting import (
+    ALL_BUT_SURE,
+    QUIET_ENOUGH,
+    Voted,
+    Voting,
+    alarm_events,
+    best_vote,
+    cycles_a_month,
+    vote_effect,
+)
 
 MIN_GROUPS = 3
 """With fewer units or days of a class, nothing can be said of the next one."""
@@ -218,14 +226,17 @@ class Forecaster:
 
     @cached_property
     def most_events(self) -> float | None:
-        """This detector's share of the limit on false alarm events, in one cycle."""
-        limit = self.requirement.max_alarms_per_month
-        return limit and limit / cycles_a_month(self.requirement) / self.detectors
+        """This detector's share of the false alarm events that a vote aims at, in one cycle."""
+        limit, cycles = (
+            self.requirement.max_alarms_per_month or QUIET_ENOUGH,
+            cycles_a_month(self.requirement),
+        )
+        return limit / cycles / self.detectors if cycles else None
 
     @cached_property
     def may_show_alarm_limit(self) -> bool:
-        """Whether these recordings would show that limit of a design that never erred."""
-        if not (self.most_events and self.voting):
+        """Whether these recordings would show the limit on those of a design that never erred."""
+        if not (self.requirement.max_alarms_per_month and self.most_events and self.voting):
             return False
         return bool(self.voting.flawless(self.votes).within(self.most_events).max() >= self.level)
 
@@ -280,15 +291,19 @@ class Forecast:
         Where the vote is to be chosen, none stands in for it: the chosen one is no less sure.
         """
         source, max_delay, voted = self.source, self.source.requirement.max_delay, None
-        if source.voting and (source.vote is None or source.vote.votes > 1 or max_delay):
+        if source.voting and (source.vote is None or source.vote.window > 1 or max_delay):
             (voted,) = source.voting.tried(source.votes[:1], self.alarm, self.latent, max_delay)
         return chance_of_all(self._outlook(*one, ranged=False) for one in self._rates(voted)) or 0.0
 
     @cached_property
-    def keeps_alarm_limit(self) -> bool:
-        most = self.source.most_events
-        return bool(
-            most and self.voted and self.voted.events.within(most) >= max(self.source.level, self.chance)
+    def chance_with_alarms(self) -> float:
+        """That the limit on false alarm events holds too; 0 unless the recordings show it."""
+        most, voted = self.source.most_events, self.voted
+        if not (most and voted) or (kept := float(voted.events.within(most))) < self.source.level:
+            return 0.0
+        limits = [self._outlook(*one, ranged=False) for one in self._rates(voted)]
+        return (
+            chance_of_all([*limits, LimitOutlook(key="max_alarms_per_month", limit=most, chance=kept)]) or 0.0
         )
 
     def _rates(self, voted: Voted | None) -> Iterator[tuple[LimitKey, float, ErrorRate]]:
@@ -299,6 +314,8 @@ class Forecast:
                 yield "min_tpr_voted", required.min_tpr, voted.lost
         if required.max_fpr is not None:
             yield "max_fpr", required.max_fpr, self.false_alarms
+            if voted and voted.in_alarm.estimate > self.alarm[~self.source.problem.fault].mean():
+                yield "max_fpr_voted", required.max_fpr, voted.in_alarm
 
     def _outlook(self, key: LimitKey, limit: float, errors: ErrorRate, ranged: bool = True) -> LimitOutlook:
         of_misses = key.startswith("min")
@@ -379,12 +396,17 @@ class Forecast:
         )
 
     @cached_property
-    def cause(self) -> Factor | Literal["vote"] | None:
-        """What keeps the chance down, if not the runs: the vote, or the differences between units or days."""
-        chances = {one[0]: self._outlook(*one, ranged=False).chance or 0 for one in self._rates(self.voted)}
-        loses = self.voted and self.voted.lost.estimate > self.misses.estimate
-        if loses and chances.get("min_tpr_voted", 1) < chances.get("min_tpr", 0) - _NOTABLE:
-            return "vote"
+    def cause(self) -> Cause | None:
+        """What keeps the chance down, if not the number of runs."""
+        required, voted = self.source.requirement, self.voted
+        if required.min_tpr == 1 or required.max_fpr == 0:
+            return "perfection"
+        chances = {one[0]: self._outlook(*one, ranged=False).chance or 0 for one in self._rates(voted)}
+        if chances.get("max_fpr_voted", 1) < chances.get("max_fpr", 0) - _NOTABLE:
+            return "lax_vote"
+        loses = voted is not None and voted.lost.estimate > self.misses.estimate
+        if voted and loses and chances.get("min_tpr_voted", 1) < chances.get("min_tpr", 0) - _NOTABLE:
+            return "strict_vote" if voted.vote.votes > 1 and self.source.vote else "delay"
         rates = [errors for *_, errors in self._rates(None)]
         runs, units, days = np.sum(
             [np.array(one.variances()) / sum(one.variances()) for one in rates], axis=0
@@ -415,8 +437,8 @@ class Forecast:
         units, days = (_GROWTHS if factor in way else 1.0 for factor in ("units", "days"))
         faulty, healthy = np.ones((2, len(_GROWTHS)))
         for key, limit, errors in self._rates(self.voted):
-            if key == "max_fpr":
-                healthy = errors.within(limit, _GROWTHS, units, days)
+            if key.startswith("max"):
+                healthy = np.minimum(healthy, errors.within(limit, _GROWTHS, units, days))
             else:
                 faulty = np.minimum(faulty, errors.within(1 - limit, _GROWTHS, units, days))
         total = np.where(np.outer(faulty, healthy) >= level, np.add.outer(*np.outer(runs, _GROWTHS)), inf)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...core.arrays import Bools, Floats, Ints, Singles
 from ...core.models.model import Model
@@ -52,7 +53,8 @@ class LeftOut:
         """
         rate = (self.unseen[:, rows] != self.problem.fault[rows]).mean(axis=1)
         if len(self._shipped.trees) == 1:
-            rate = np.minimum(rate + np.maximum(self._excess[:, rows].mean(axis=1), 0), 1)
+            excess = self._excess[:, rows].sum(axis=1, dtype=np.int64) / (len(self._parts) - 1) / rows.sum()
+            rate = np.minimum(rate + np.maximum(excess, 0), 1)
         return np.asarray(rate)
 
     @cached_property
@@ -60,13 +62,13 @@ class LeftOut:
         return grown(self.problem, self.mask, self.variant)
 
     @cached_property
-    def _excess(self) -> Singles:
-        """For each cycle, the shipped model's error less the mean of those that were also grown on it."""
-        fault, errors = self.problem.fault, np.zeros((len(self.thresholds), len(self.group)), np.uint8)
+    def _excess(self) -> NDArray[np.int8]:
+        """For each cycle, by how much the shipped model errs more than each that was also grown on it."""
+        fault, errors = self.problem.fault, np.zeros((len(self.thresholds), len(self.group)), np.int8)
         for code, (model, thresholds) in self._parts.items():
             errors += ((model.scores(self.recorded) >= thresholds[:, None]) != fault) & (self.group != code)
         own = (self._shipped.scores(self.recorded) >= self.thresholds[:, None]) != fault
-        return singles(own - errors / np.float32(len(self._parts) - 1))
+        return np.asarray(own * np.int8(len(self._parts) - 1) - errors)
 
     @cached_property
     def _parts(self) -> dict[int, tuple[Model, Singles]]:

@@ -19,6 +19,8 @@ USUAL_WINDOW = 10
 """The longest window that is tried where no `max_delay` is stated, unless more cycles pass in a minute."""
 ALL_BUT_SURE = 0.995
 """A vote need not do better than this for a limit, however sure the others are."""
+QUIET_ENOUGH = 1.0
+"""False alarm events a month. Where no limit is stated, no delay is spent on having fewer."""
 _MINUTES_PER_DAY = 1440
 _MUCH_LONGER = 1000
 """Times the recording."""
@@ -33,8 +35,8 @@ class Voted:
     """In one healthy cycle."""
     lost: ErrorRate
     """The share of faults in which it does not alarm in time."""
-    in_alarm: float
-    """The share of healthy cycles."""
+    in_alarm: ErrorRate
+    """The share of healthy cycles during which it is on."""
     spare: int
     """By how many votes the healthy cycles stayed short of an alarm."""
     delays: Floats
@@ -45,7 +47,7 @@ class Voted:
 
     @property
     def noise(self) -> tuple[float, ...]:
-        return float(self.events.estimate), self.in_alarm, -self.spare, *self.speed
+        return float(self.events.estimate), float(self.in_alarm.estimate), -self.spare, *self.speed
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +74,7 @@ class Voting:
         by_window = {
             window: (
                 timeline.events(alarm, window),
-                timeline.in_alarm(alarm, window).sum(axis=1),
+                timeline.in_alarm(alarm, window),
                 timeline.delays(alarm, window, max_delay),
             )
             for window in windows
@@ -81,14 +83,15 @@ class Voting:
             np.array([by_window[vote.window][part][vote.votes - 1] for vote in votes]) for part in range(3)
         )
         raised = self._of_events(self.healthy.error_rate(events, latent[1]), votes)
+        standing = self.healthy.error_rate(in_alarm, latent[1])
         lost = self.faulty.error_rate(np.isinf(delays), latent[0])
         return [
             Voted(
                 vote,
                 raised[row],
                 lost[row],
-                float(in_alarm[row] / len(timeline.healthy.rows)),
-                vote.votes - int(np.count_nonzero(by_window[vote.window][1])),
+                standing[row],
+                vote.votes - int(np.count_nonzero(by_window[vote.window][1].any(axis=1))),
                 delays[row],
             )
             for row, vote in enumerate(votes)
@@ -132,7 +135,7 @@ def best_vote(
     quickest wins; if there is none, the quietest. `sure` holds the chance that suffices for each limit.
     """
     single = tried[0]
-    fit = [one for one in tried if one.in_alarm <= single.in_alarm]
+    fit = [one for one in tried if one.in_alarm.estimate <= single.in_alarm.estimate]
     if min_tpr is not None:
         least = min(sure[0], *(float(rate.within(1 - min_tpr)) for rate in (misses, single.lost)))
         fit = [one for one in fit if one.lost.within(1 - min_tpr) >= least]
@@ -140,7 +143,7 @@ def best_vote(
         one for one in fit if one.lost.estimate <= max(float(misses.estimate), float(single.lost.estimate))
     ]
     # One fault too few would leave no vote at all, though the requirement has room for it.
-    if len(keen) > 1 or min_tpr is None or not single.in_alarm:
+    if len(keen) > 1 or min_tpr is None or not single.in_alarm.estimate:
         fit = keen
     enough = [one for one in fit if most_events and one.events.within(most_events) >= sure[1]]
     return min(enough, key=lambda one: one.speed) if enough else min(fit, key=lambda one: one.noise)
@@ -164,7 +167,7 @@ def alarm_events(
         vote_chosen=chosen,
         events=events,
         healthy_cycles=cycles,
-        share_in_alarm=voted.in_alarm,
+        share_in_alarm=float(voted.in_alarm.estimate),
         days=pace and cycles / pace,
         per_month=per_month,
         limit_shown=per_month.high <= limit if per_month and limit else None,

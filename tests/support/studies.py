@@ -40,7 +40,8 @@ def table_study(folder, *, runs=48, cycles=8, seed=0, several=False, data="", se
     sensors = "".join(
         f'[sensors.{s}]\nprice = {p}\nfeatures = ["{s}_*"]\n{sensor}\n' for s, p in PRICES.items()
     )
-    head = 'files = "cycles.csv"\nrun = "run_id"\nunit = "unit"\nday = "day"\norder = "step"\ncontext = ["ambient"]'
+    head = 'files = "cycles.csv"\nrun = "run_id"\nunit = "unit"\nday = "day"\norder = "step"\n'
+    head += 'context = ["ambient"]'
     return write_study(folder, f"[data]\n{head}\n{data}\n{label}{sensors}{extra}")
 
 

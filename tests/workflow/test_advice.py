@@ -226,3 +226,66 @@ def test_the_false_alarms_of_several_faults_add_up(rigwatch, selected):
     assert all(one.alarm_events.limit_shown for one in bom.faults.values())
     assert (bom.advice, "together" in bom.advice_details.doubt) == ("try", True)
     assert {one.advice for one in bom.faults.values()} == {"try"}
+
+
+def test_a_broken_limit_on_the_sum_of_alarms_is_do_not_buy_whatever_the_paces(selected):
+    extra = "[faults.fault1.requirement]\ncycles_per_day = 21\n"
+    work = selected(replace(TWO, runs=1200, requirement=LIMITS | {"cycles_per_day": 20}), extra=extra)
+    each = [one.alarm_events.per_month for one in workflow.choose(work, choose_vote=False).faults.values()]
+    bom = workflow.choose(
+        work, choose_vote=False, max_alarms_per_month=max(one.value for one in each), assurance=0
+    )
+    assert bom.advice_details.limits[-1].fault is None
+    assert (bom.advice, bom.advice_details.limits[-1].missed) == ("do_not_buy", True)
+
+
+def test_faults_that_show_later_than_max_delay_are_no_buy(rigwatch, selected):
+    def late(table):
+        """Every run begins alike."""
+        early, noise = (
+            table.groupby("run").cumcount() < 2,
+            np.random.default_rng(0).normal(10, 0.1, len(table)),
+        )
+        return table.assign(**{name: table[name].mask(early, noise) for name in table.filter(regex="^S")})
+
+    work = selected(replace(SOUND, cycles_per_run=24, requirement={"max_fpr": 0.05}), late)
+    decision, details, _ = advised(rigwatch, work, "--max-delay", 2)
+    assert (decision, "--max-delay" in details["next_step"]) == ("do_not_buy", True)
+
+
+def test_max_fpr_must_hold_after_a_vote_that_prolongs_false_alarms(rigwatch, selected):
+    work = selected(replace(SOUND, faults=((4.0,),)), extra="[runtime]\nvotes = 1\nwindow = 32\n")
+    decision, details, _ = advised(rigwatch, work)
+    chances = {one["key"]: one["chance"] for one in details["limits"]}
+    assert decision != "buy"
+    assert chances["max_fpr_voted"] < 0.5 < chances["max_fpr"]
+    assert "prolongs false alarms" in details["next_step"]
+
+
+def test_a_limit_on_alarms_that_the_cheapest_design_shows_buys_nothing_dearer(selected):
+    work = selected(replace(SOUND, runs=600, faults=((0.0, 6.0, 6.0),)))
+    assert workflow.choose(work, cycles_per_day=4, max_alarms_per_month=1).sensors == ("S2",)
+
+
+def test_a_slow_machine_spends_no_delay_on_alarms_that_are_rare_already(selected):
+    assert workflow.choose(selected(), cycles_per_day=0.1).runtime.window == 1
+
+
+def test_a_stated_vote_outlasts_the_study_file(selected):
+    work = selected(extra="[runtime]\nvotes = 1\n")
+    (work.parent / "study.toml").unlink()
+    assert workflow.choose(work, cycles_per_day=200).runtime.window == 1
+
+
+@pytest.mark.parametrize("options", [{}, {"assurance": 0}, {"ignore_requirement": True}])
+def test_a_forest_on_classes_far_apart_alarms_from_the_middle_of_the_gap(selected, options):
+    monitor = workflow.choose(selected(Campaign(runs=54, faults=((14.0,),), model={"trees": 32})), **options)
+    assert (0.2 < monitor.threshold < 0.8, monitor.predicted.tpr > 0.95) == (True, True)
+
+
+def test_a_design_that_mostly_errs_where_no_limit_is_stated_is_no_buy(rigwatch, selected):
+    work = selected(
+        replace(SOUND, runs=600, faults=((1.0,),), requirement={"min_tpr": 0.85}, model={"trees": 8})
+    )
+    decision, details, _ = advised(rigwatch, work)
+    assert (decision, details["chance"] > 0.9, details["next_step"]) == ("try", True, "State --max-fpr.")

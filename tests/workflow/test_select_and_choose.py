@@ -12,11 +12,14 @@ from rigwatch.core.monitor import Monitor
 from rigwatch.data.cycles.snapshot import Snapshot
 from support.studies import table_study
 
+ROBUST = '[model]\npreset = "robust"'
+"""Its trees have many leaves, and so many thresholds."""
+
 
 @pytest.fixture(scope="module")
 def chosen(tmp_path_factory):
     folder = tmp_path_factory.mktemp("chosen")
-    workflow.select(table_study(folder, extra='[model]\npreset = "robust"'), folder / "work")
+    workflow.select(table_study(folder, extra=ROBUST), folder / "work")
     workflow.choose(folder / "work")
     return folder
 
@@ -50,7 +53,7 @@ def test_the_stored_files_have_the_contracts_keys(work):
 
 
 def test_the_same_study_and_seed_give_the_same_monitor(rigwatch, work, tmp_path):
-    study = table_study(tmp_path / "again")
+    study = table_study(tmp_path / "again", extra=ROBUST)
     rigwatch("select", study, "--out", tmp_path / "other", "--jobs", 1)
     assert rigwatch("choose", tmp_path / "other", "--json").json == json.loads(
         (work / "monitor.json").read_text()
@@ -261,10 +264,10 @@ def test_named_sensors_above_the_budget_are_said_to_be_that(rigwatch, work):
 
 def test_a_limit_that_is_met_only_where_the_design_was_picked_is_pointed_out(rigwatch, work):
     roomy = rigwatch("choose", work, "--sensors", "C", "--min-tpr", 0.8, "--max-fpr", 0.2)
-    assert "is only" not in roomy.out
+    assert "buying takes" not in roomy.out
     picked = rigwatch("choose", work, "--sensors", "A", "--json").json["cross_validated"]
     tight = rigwatch("choose", work, "--sensors", "A", "--min-tpr", picked["tpr"], "--max-fpr", picked["fpr"])
-    assert (tight.status, tight.out.split()[0], "is only" in tight.out) == (0, "Try", True)
+    assert (tight.status, tight.out.split()[0], "buying takes" in tight.out) == (0, "Try", True)
 
 
 def test_predict_reads_a_table_as_the_study_does(rigwatch, tmp_path):

@@ -139,7 +139,7 @@ def usable_points(problem):
 
 
 def test_a_design_whose_final_tree_cannot_alarm_never_ships():
-    with pytest.raises(NoDesignError, match=r"would never alarm there\. Of the rest: No design reaches"):
+    with pytest.raises(NoDesignError, match=r"^No design reaches .* would never alarm there"):
         settled(shallow(93), min_tpr=0.1, max_fpr=0.05, budget=200)
 
 
