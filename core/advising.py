@@ -249,10 +249,17 @@ def false_alarms_together(monitors: Sequence[Monitor]) -> str:
     return text
 
 
+def is_in_doubt(monitors: Sequence[Monitor]) -> bool:
+    """Whether something speaks against these `monitors` that a high chance would not show."""
+    failed = any(check.status == "failed" for one in monitors for check in one.evidence.checks)
+    advice = advice_on(monitors)
+    return failed or (advice.decision == "do_not_buy" and not any(limit.missed for limit in advice.limits))
+
+
 def how_sure(monitors: Sequence[Monitor]) -> str | None:
     """A sentence on the chance of all limits. None where a failed check would belie a high one."""
     advice, bands = advice_on(monitors), monitors[0].bands
-    failed = any(check.status == "failed" for one in monitors for check in one.evidence.checks)
+    failed = is_in_doubt(monitors)
     if advice.chance is None or (failed and advice.chance >= USUAL_ASSURANCE):
         return None
     whose = "the limits of all faults hold" if len(monitors) > 1 else "it truly meets your limits"

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from ..core.advising import how_sure
+from ..core.advising import how_sure, is_in_doubt
 from ..core.monitor import Monitor
 from ..core.requirement import USUAL_ASSURANCE
 from ..core.text import percent, rough
@@ -115,8 +115,7 @@ def columns_of(monitors: Sequence[Monitor]) -> dict[LimitKey, str]:
 
 def belied(chance: float, monitors: Sequence[Monitor]) -> bool:
     """Whether a failed check belies this `chance`: a high one, or any if `how_sure` is silent."""
-    failed = any(check.status == "failed" for one in monitors for check in one.evidence.checks)
-    return failed and (chance >= USUAL_ASSURANCE or how_sure(monitors) is None)
+    return is_in_doubt(monitors) and (chance >= USUAL_ASSURANCE or how_sure(monitors) is None)
 
 
 def at_best(monitors: Sequence[Monitor]) -> bool:

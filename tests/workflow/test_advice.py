@@ -249,7 +249,8 @@ def test_faults_that_show_later_than_max_delay_are_no_buy(rigwatch, selected):
         return table.assign(**{name: table[name].mask(early, noise) for name in table.filter(regex="^S")})
 
     work = selected(replace(SOUND, cycles_per_run=24, requirement={"max_fpr": 0.05}), late)
-    decision, details, _ = advised(rigwatch, work, "--max-delay", 2)
+    decision, details, shown = advised(rigwatch, work, "--max-delay", 2)
+    assert "How sure" not in shown
     assert (decision, "--max-delay" in details["next_step"]) == ("do_not_buy", True)
 
 
