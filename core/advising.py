@@ -124,13 +124,13 @@ def _unassured(monitor: Monitor, limits: Sequence[LimitOutlook]) -> Iterator[_Do
             yield _Doubt("try", finding, _remedy(monitor, limit))
 
 
-def _remedy(monitor: Monitor, limit: LimitOutlook) -> str | None:
+def _remedy(monitor: Monitor, limit: LimitOutlook) -> str:
     """What would assure this `limit`."""
     compared, unit, required = monitor.assurance, monitor.cost_unit, monitor.requirement
     if limit.key == "max_alarms_per_month" and monitor.alarm_events:
         return _for_fewer_events(monitor.alarm_events, limit.limit, required.max_delay)
     if compared is None:
-        return None
+        return "Loosen that limit, or take other sensors."
     given = monitor.rule.name == "threshold"
     if (
         (sure := compared.assured)
@@ -200,8 +200,7 @@ def advice_on(monitors: Sequence[Monitor]) -> Advice:
         )
         least = min(monitors, key=lambda one: one.advice_details.chance or 0)
         weakest = min(least.advice_details.limits, key=lambda one: one.chance or 0)
-        remedy = _remedy(least, weakest)
-        remedy = remedy and f"{least.fault}: {remedy}"
+        remedy = f"{least.fault}: {_remedy(least, weakest)}"
     return Advice(decision=decision, limits=tuple(limits), chance=chance, doubt=doubt, next_step=remedy)
 
 
@@ -238,10 +237,8 @@ def false_alarms_together(monitors: Sequence[Monitor]) -> str:
     """A sentence on the false alarms of a device with these `monitors`, if theirs are independent."""
     bands = monitors[0].bands
     fpr = RateModel.of_any([one.bands.in_service.fpr for one in monitors]).true_rate(bands.level)
-    text = (
-        f"One detector or another alarms on {percent(fpr.value)} of healthy cycles "
-        f"(likely {percent(fpr.low)} to {percent(fpr.high)})."
-    )
+    likely = "" if bands.run_kind == "cycles" else f" (likely {percent(fpr.low)} to {percent(fpr.high)})"
+    text = f"One detector or another alarms on {percent(fpr.value)} of healthy cycles{likely}."
     if events := _events_together(monitors):
         total = events[0].true_rate(2 * bands.level - 1).times(events[1])
         text += f" Together, expect about {rough(total.value)} false alarm events a month, "

@@ -46,18 +46,29 @@ class Reading:
     def figure(self) -> str:
         if self.value is None:
             return "unknown"
+        if self.spread and _only_a_bound(self.key, self.spread):
+            return f"0 to {rough(self.spread.high)}"
         return rough(self.value) if self.key == "max_alarms_per_month" else percent(self.value)
 
     @property
     def range(self) -> str:
         if self.spread is None:
             return ""
+        if _only_a_bound(self.key, self.spread):
+            return "none was recorded"
         if self.key == "max_alarms_per_month":
             return f"up to {rough(self.spread.high)}"
         return f"likely {percent(self.spread.low)} to {percent(self.spread.high)}"
 
     def misses(self, value: float | None) -> bool:
+        if self.spread and _only_a_bound(self.key, self.spread):
+            return False
         return self.limit is not None and value is not None and beyond(self.limit, value)
+
+
+def _only_a_bound(key: LimitKey, expected: Estimate) -> bool:
+    """With no event recorded, the expected number says how short the recording was, and no more."""
+    return key == "max_alarms_per_month" and not expected.low
 
 
 def beyond(limit: LimitOutlook, value: float) -> bool:
@@ -67,7 +78,11 @@ def beyond(limit: LimitOutlook, value: float) -> bool:
 
 def breaks(limits: Iterable[LimitOutlook]) -> list[str]:
     """A few words on each of the `limits` that the expected figure lies beyond."""
-    return [_BROKEN[one.key] for one in limits if one.expected and beyond(one, one.expected.value)]
+    return [
+        _BROKEN[one.key]
+        for one in limits
+        if one.expected and not _only_a_bound(one.key, one.expected) and beyond(one, one.expected.value)
+    ]
 
 
 def stated_limits(monitor: Monitor) -> dict[LimitKey, LimitOutlook]:

@@ -82,7 +82,7 @@ def test_a_pass_does_not_hide_that_the_evidence_is_not_established(report, downl
     page = report(tmp_path / "work")
 
     assert colour_of(page.locator(".card.evidence")) == RED
-    assert "do not buy yet" in page.inner_text(".card.evidence")
+    assert "Not established" in page.inner_text(".card.evidence")
     assert re.search(r"Do not buy.*ambient", page.inner_text(".card.advice"), re.DOTALL)
     assert page.locator(".card.good").count() == 0
     assert "does not make up for the missing evidence" in page.inner_text(".card.hil")
@@ -115,11 +115,12 @@ def test_several_faults_share_one_bom_and_each_has_its_own_decision(report, tmp_
     assert float(total[-1]) == bom.cost
     rows = rows_of(page, "#overview table:not(.bom)")
     for row, (fault, monitor) in zip(rows, bom.faults.items(), strict=True):
-        tpr, fpr = monitor.predicted.tpr, monitor.predicted.fpr
+        tpr, fpr, events = monitor.predicted.tpr, monitor.predicted.fpr, monitor.alarm_events
+        monthly = rough(events.per_month.value) if events.events else f"0 to {rough(events.per_month.high)}"
         assert [cell.split("\n")[0] for cell in row] == [
             fault,
             *(percent(tpr), percent(monitor.alarm_events.delay.caught.value)),
-            *(percent(fpr), rough(monitor.alarm_events.per_month.value)),
+            *(percent(fpr), monthly),
             monitor.evidence.verdict.replace("_", " "),
             result.faults[fault].verdict,
         ]
