@@ -102,11 +102,12 @@ FOREST = {"trees": 32}
 WITH_ROOM = {
     "graded": Campaign(),
     "independent": Campaign(run_variance=0.0),
-    "forest": Campaign(model=FOREST),
+    "forest_alike": Campaign(faults=(tuple(0.8 * one for one in GRADED),), pattern=(1.0, 1.0), model=FOREST),
     "two_faults": Campaign(faults=(GRADED, (2.5, 1.0, 1.5, 2.0, 2.0, 3.0))),
 }
 """In these, the dearest sets truly err at about half of both limits, or less."""
 CAMPAIGNS = WITH_ROOM | {
+    "forest": Campaign(model=FOREST),
     "run_effects": Campaign(run_variance=0.6),
     "few_runs": Campaign(runs=40, cycles_per_run=30, units=5, days=5),
     "lookalikes": Campaign(faults=((2.0,) * 6,)),
