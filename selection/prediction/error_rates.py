@@ -21,6 +21,8 @@ SOME_RUNS, LEAST_IMAGINED = 20, 0.15
 """Many a machine has no such runs at all. So beyond this many runs the weight falls, down to this."""
 IMAGINED_ERROR = (0.25, 0.5)
 """In independent cycles: where the runs leave the rate open, and where the units or the days do."""
+BAD_IN_TESTS = 0.5
+"""How far a band allows for a test drawing a bad run. In full, small tests would seldom reach a verdict."""
 FEW_GROUPS = 4
 """The variance from G units or days is multiplied by 1 + this / (G - 2), much as Student's t widens it."""
 STRATUM_RUNS = 5
@@ -111,7 +113,7 @@ class ErrorRate:
         """Of the alarms, which are the errors, or else all but them. A test may draw a bad run too."""
         centre, weight = map(float, self.beta())
         run, unit, day = self.correlations.tolist()
-        bad = float(self._bad_runs()[0] * (self.worst - centre) ** 2)
+        bad = BAD_IN_TESTS * float(self._bad_runs()[0] * (self.worst - centre) ** 2)
         run += (1 - run) * min(bad / (centre * (1 - centre)), 1.0)
         return RateModel(
             centre=1 - centre if of_misses else centre,

@@ -76,7 +76,7 @@ class _Class:
         columns = np.flatnonzero(weights).tolist()
         own = np.average([self._of_column(one) for one in columns], 0, weights[columns])
         pull = [0, *(_POOLED / (_POOLED + len(groups) - 1) for groups in (grouping.units, grouping.days))]
-        drawn: Floats = own + pull * np.maximum(self._typical - own, 0)
+        drawn: Floats = np.minimum(own + pull * np.maximum(self._typical - own, 0), 1)
         drawn[0] = drawn.max()
         return drawn
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from advice_studies import CAMPAIGNS, STRONG, Campaign
+from evidence_verdicts import trial
 from scipy import stats
 
 from rigwatch import workflow
@@ -119,3 +120,8 @@ def test_the_rate_of_any_detector_has_the_mean_and_the_spread_of_drawing_each():
     )
     found = beta(RateModel.of_any(models))
     assert (found.mean(), found.std()) == pytest.approx((drawn.mean(), drawn.std()), rel=0.01)
+
+
+def test_runs_of_one_cycle_are_forecast_whatever_the_weights_of_the_features(tmp_path):
+    """Their correlation cannot be told, and counts as 1. A weighted mean of ones can round to more."""
+    assert trial("row number as run", 0, tmp_path)["verdict"] != "supported"
