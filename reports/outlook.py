@@ -29,7 +29,7 @@ _SCALES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)
 
 
 @dataclass(frozen=True)
-class Reading:
+class Readout:
     """One figure of a monitor. `key` names it by the limit that could be set on it."""
 
     key: LimitKey
@@ -98,20 +98,20 @@ def stated_limits(monitor: Monitor) -> dict[LimitKey, LimitOutlook]:
     return bare | {one.key: one for one in monitor.advice_details.limits}
 
 
-def readings(monitor: Monitor) -> dict[LimitKey, Reading]:
+def readings(monitor: Monitor) -> dict[LimitKey, Readout]:
     """TPR and FPR; what the vote catches, if there is one; and the false alarms a month, at a known pace."""
     limits, service, events = stated_limits(monitor), monitor.evidence.service, monitor.alarm_events
 
-    def counted(key: LimitKey, recorded: Estimate | None) -> Reading:
+    def counted(key: LimitKey, recorded: Estimate | None) -> Readout:
         limit = limits.get(key)
         spread = (limit and limit.expected) or recorded
-        return Reading(key, spread.value if spread else None, spread, limit)
+        return Readout(key, spread.value if spread else None, spread, limit)
 
     predicted = monitor.predicted
-    found = [Reading("min_tpr", predicted.tpr, service.tpr if service else None, limits.get("min_tpr"))]
+    found = [Readout("min_tpr", predicted.tpr, service.tpr if service else None, limits.get("min_tpr"))]
     if monitor.runtime.window > 1 or monitor.requirement.max_delay or "min_tpr_voted" in limits:
         found.append(counted("min_tpr_voted", events.delay.caught if events else None))
-    found.append(Reading("max_fpr", predicted.fpr, service.fpr if service else None, limits.get("max_fpr")))
+    found.append(Readout("max_fpr", predicted.fpr, service.fpr if service else None, limits.get("max_fpr")))
     if "max_fpr_voted" in limits:
         found.append(counted("max_fpr_voted", None))
     monthly = (events and events.per_month) or (service and service.false_alarms_per_month) or None
@@ -142,7 +142,7 @@ def at_best(monitors: Sequence[Monitor]) -> bool:
 class Gauge:
     """A share on a scale: its forecast within its range, beside its limit and what a test measured."""
 
-    reading: Reading
+    reading: Readout
     measured: float | None
 
     @property
@@ -170,7 +170,7 @@ class Gauge:
         return f"{(rate - low) / (high - low):.1%}"
 
 
-def gauge(reading: Reading, test: Judgement | None) -> Gauge | None:
+def gauge(reading: Readout, test: Judgement | None) -> Gauge | None:
     """For TPR and FPR, with their values in this `test`."""
     if reading.key not in ("min_tpr", "max_fpr"):
         return None

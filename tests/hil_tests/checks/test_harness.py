@@ -69,6 +69,11 @@ def after_cases(number, action):
         yield
 
 
+def every_cycle(work):
+    """The held-out cases alone are so short that all could be in flight when the link is disturbed."""
+    return work.parent / "cycles.csv"
+
+
 def stored(work):
     return json.loads((work / "hil" / "result.json").read_text(encoding="utf-8"))
 
@@ -332,9 +337,9 @@ def answered_rows(work):
 def test_unplugging_is_an_error_with_the_count_so_far_and_replaces_an_earlier_pass(rigwatch, work):
     assert rigwatch("hil", work, "--board", "host").status == 0
     with running(work) as emulator, faulty_link(emulator.port) as link, after_cases(30, link.unplug):
-        result = workflow.hil(work, port=link.port)
+        result = workflow.hil(work, port=link.port, data=every_cycle(work))
     assert (result.verdict, stored(work)["verdict"], junit(work).get("failures")) == ("ERROR", "ERROR", "0")
-    assert 30 <= result.cases == answered_rows(work) < 96
+    assert 30 <= result.cases == answered_rows(work) < 384
     assert link.port in result.reasons[0]
 
 
@@ -345,14 +350,14 @@ def test_a_mismatch_outranks_an_unfinished_run(work):
         faulty_link(emulator.port) as link,
         after_cases(60, link.unplug),
     ):
-        result = workflow.hil(work, port=link.port)
+        result = workflow.hil(work, port=link.port, data=every_cycle(work))
     assert (result.verdict, result.check("link").status) == ("FAIL", "ERROR")
 
 
 def test_a_restart_midway_changes_no_count(work):
     with running(work) as emulator, after_cases(30, emulator.reset):
-        result = workflow.hil(work, port=emulator.port)
-    assert (result.verdict, result.cases, result.device.link["reboots"]) == ("PASS", 96, 1)
+        result = workflow.hil(work, port=emulator.port, data=every_cycle(work))
+    assert (result.verdict, result.cases, result.device.link["reboots"]) == ("PASS", 384, 1)
     assert "1 unasked restart" in result.line()
 
 
