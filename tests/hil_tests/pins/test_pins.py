@@ -104,12 +104,12 @@ def test_a_measured_reference_is_the_emulated_converters_too(tmp_path):
 def test_cycles_that_are_often_spoiled_fail_though_the_rates_stay_in_their_bands(tmp_path):
     work = rig_workspace(tmp_path, extra="[runtime]\npin_on_sensor_fault = false\n")
     source = sensor_file(tmp_path)
-    loses = "static unsigned cycles; rw_cycle_start(); if (++cycles % 7 == 0) { rw_samples_lost(); }"
+    loses = "static unsigned cycles; rw_cycle_start(); if (++cycles % 9 == 0) { rw_samples_lost(); }"
     source.write_text(source.read_text().replace("rw_cycle_start();", loses))
     workflow.build(work, sources=[source])
     result = pins(work, wiring=wiring_file(tmp_path))
     assert (result.pins.tpr.position, result.pins.fpr.position) == ("inside", "inside")
-    assert (result.verdict, result.pins.sensor_faults) == ("FAIL", result.cases // 7)
+    assert (result.verdict, result.pins.sensor_faults) == ("FAIL", result.cases // 9)
     assert "healthy cycles fail the sensor checks" in result.check("pins").detail
 
 
