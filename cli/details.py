@@ -35,14 +35,13 @@ def describe_design(result: "Monitor | SharedBom", advice: "Advice") -> None:
 
 
 def _describe_monitor(monitor: "Monitor", lead: str) -> None:
+    from ..core.validation.noticeable import noticeable_in_words
+
     say(f"{'SIMULATED DATA. ' if monitor.simulated else ''}{lead}: {summary.parts(monitor)}")
     say(f"Rule: {monitor.rule.text}")
-    trees = len(monitor.model.trees)
-    say(
-        f"Monitor {monitor.id}: {'a tree' if trees == 1 else f'{trees} trees'} of "
-        f"{count(monitor.model.nodes, 'node')} on "
-        f"{count(len(monitor.features), 'feature')}; alarm at score >= {monitor.threshold:.4g}."
-    )
+    _wrapped(f"Monitor {monitor.id}: {monitor.model_in_words()}; alarm at score >= {monitor.threshold:.4g}.")
+    if monitor.noticeable:
+        _wrapped(noticeable_in_words(monitor.noticeable))
     _describe_outlook(monitor)
     _describe_bands(monitor.bands)
     describe_breakdown(monitor.evidence.breakdown)
@@ -58,11 +57,13 @@ def _describe_monitor(monitor: "Monitor", lead: str) -> None:
 def _describe_outlook(monitor: "Monitor") -> None:
     predicted, compared, chance = monitor.predicted, monitor.assurance, monitor.chance_of_meeting
     where = f"new {' and '.join(monitor.bands.held_out) if monitor.bands.new_units else 'runs'}"
-    say(f"Predicted on {where}: TPR {predicted.tpr:.3f}, FPR {predicted.fpr:.3f}.")
+    tpr = "no TPR" if predicted.tpr is None else f"TPR {predicted.tpr:.3f}"
+    say(f"Predicted on {where}: {tpr}, FPR {predicted.fpr:.3f}.")
     for limit in monitor.advice_details.limits:
         say(f"  {limit.in_words()}")
     if chance is not None:
-        say(f"Chance of meeting the limits on TPR and FPR: {chance_in_words(chance)}.")
+        which = "limit on FPR" if monitor.is_healthy_only else "limits on TPR and FPR"
+        say(f"Chance of meeting the {which}: {chance_in_words(chance)}.")
     if compared:
         offers = {
             "marginal": compared.marginal,
@@ -82,7 +83,7 @@ def _describe_outlook(monitor: "Monitor") -> None:
         ]
         table(["Design", "Sensors", "Cost", "Chance"], rows, right=(2, 3))
     if events := monitor.alarm_events:
-        paragraph(f"{events.in_words(monitor.requirement)} {events.delay.in_words(monitor.requirement)}")
+        paragraph(" ".join(one.in_words(monitor.requirement) for one in (events, events.delay) if one))
     say()
 
 
@@ -108,6 +109,7 @@ def _describe_bands(bands: "BandModel") -> None:
                 f"{count(cycles, 'cycle')} in {count(runs, 'run')}",
             ]
             for name, model, band, runs, cycles in rates
+            if model
         ],
         right=(1,),
     )

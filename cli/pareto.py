@@ -31,10 +31,15 @@ def describe_selection(result: "Selection | Selections", verbose: bool) -> None:
 
 
 def _describe_one(selection: "Selection", verbose: bool) -> None:
-    designs = selection.pareto
+    designs, lead = selection.pareto, "SIMULATED DATA. " * selection.simulated
+    if not selection.positives:
+        output.paragraph(
+            f"{lead}{count(selection.negatives, 'healthy cycle')} in {count(selection.runs, 'run')}, and no "
+            "faulty one. The monitor will be a distance from those."
+        )
+        return
     output.paragraph(
-        f"{'SIMULATED DATA. ' if selection.simulated else ''}"
-        f"{'' if selection.fault is None else f'Fault {selection.fault}: '}"
+        f"{lead}{'' if selection.fault is None else f'Fault {selection.fault}: '}"
         f"{count(selection.evaluated, 'sensor set')} cross-validated ({selection.search.method}) on "
         f"{selection.positives:,} faulty and {selection.negatives:,} healthy cycles in "
         f"{count(selection.runs, 'run')}. {len(designs) + selection.below_min_beta} selected."

@@ -66,20 +66,28 @@ def describe_advice(design: "Monitor | SharedBom", advice: "Advice") -> None:
 
 
 def _describe_rates(monitor: "Monitor") -> None:
+    from ..core.validation.noticeable import noticeable_in_words
+
+    if monitor.distance or monitor.compensation:
+        row("Model", f"It is {monitor.model_in_words()}.")
     predicted, required, evidence = monitor.predicted, monitor.requirement, monitor.evidence
     service, events = evidence.service, monitor.alarm_events
     ranged = None if monitor.bands.run_kind == "cycles" else service
-    if any(check.found_guessing for check in evidence.checks):
+    if not monitor.is_healthy_only and any(check.found_guessing for check in evidence.checks):
         row("Rates", "They hold only on recordings just like these, so only --verbose shows them.")
         return
     if evidence.holds_at_best:
         row("At best", "On recordings just like these, and on no others:")
-    row(
-        "It catches",
-        _rate(predicted.tpr, "faulty", ranged.tpr if ranged else None, required.min_tpr, "ask for"),
-        evidence.breakdown.hardest_fault(predicted.tpr),
-    )
-    if events and (events.window > 1 or required.max_delay):
+    if predicted.tpr is None:
+        row("It catches", "No share of faults can be promised.")
+    else:
+        row(
+            "It catches",
+            _rate(predicted.tpr, "faulty", ranged.tpr if ranged else None, required.min_tpr, "ask for"),
+            evidence.breakdown.hardest_fault(predicted.tpr),
+        )
+    row("It notices", noticeable_in_words(monitor.noticeable))
+    if events and events.delay and (events.window > 1 or required.max_delay):
         row("Delay", events.delay.in_words(required))
     monthly = service.false_alarms_per_month if service else None
     row(
@@ -118,15 +126,17 @@ def describe_test(result: "HilResult") -> None:
 
 
 def _findings(detector: "DetectorResult") -> Iterable[str]:
-    if detector.verdict == "PASS" and detector.tpr.value is not None and detector.fpr.value is not None:
+    if detector.verdict == "PASS" and detector.fpr.value is not None:
+        caught = "" if detector.tpr.value is None else f"caught {percent(detector.tpr.value)} and "
         yield (
-            f"On {count(detector.cases, 'cycle')} that the design never saw, it caught "
-            f"{percent(detector.tpr.value)} and raised {percent(detector.fpr.value)} false alarms, as "
-            "predicted."
+            f"On {count(detector.cases, 'cycle')} that the design never saw, it {caught}raised "
+            f"{percent(detector.fpr.value)} false alarms, as predicted."
         )
         pins = detector.pins
-        if pins and pins.tpr.value is not None and pins.fpr.value is not None:
-            rates = f"{percent(pins.tpr.value)} and {percent(pins.fpr.value)}"
+        if pins and pins.fpr.value is not None:
+            rates = " and ".join(
+                percent(rate) for rate in (pins.tpr.value, pins.fpr.value) if rate is not None
+            )
             yield f"Through the sensors' wires, with a board's errors: {rates}."
             yield from [pins.at_pin.describe()] if pins.at_pin else ()
         else:

@@ -77,6 +77,8 @@ def _doubts(monitor: Monitor, limits: Sequence[LimitOutlook]) -> Iterator[_Doubt
     for limit in limits:
         if limit.missed:
             yield _Doubt("do_not_buy", f"It misses a limit: {limit.in_words()}.", _remedy(monitor, limit))
+    if monitor.is_healthy_only:
+        yield from of_checks("try", [one for one in checks if one.name == "detection"])
     yield from of_checks("try", [one for one in checks if one.status == "failed"])
     if not required.limits_rates:
         remedy = f"State them under [requirement], or give {option('min_tpr')} and {option('max_fpr')}."
@@ -87,7 +89,7 @@ def _doubts(monitor: Monitor, limits: Sequence[LimitOutlook]) -> Iterator[_Doubt
     yield from _unassured(monitor, limits)
     yield from of_checks("try", [one for one in checks if one.status != "failed"])
     unlimited = (
-        ("min_tpr", "misses", 1 - monitor.predicted.tpr),
+        ("min_tpr", "misses", 1 - (monitor.predicted.tpr or 1)),
         ("max_fpr", "alarms on", monitor.predicted.fpr),
     )
     for (key, verb, errors), state in zip(unlimited, ("faulty", "healthy"), strict=True):
@@ -103,12 +105,12 @@ def _doubts_of_vote(monitor: Monitor) -> Iterator[_Doubt]:
         if monitor.runtime.window > 1 or required.max_delay or required.max_alarms_per_month:
             finding = "The study gives no order, so its alarm events and what a vote loses are unknown."
             yield _Doubt("try", finding, "Name the time of each cycle in data.order.")
-    elif events.votes > 1 or required.max_delay:
+    elif events.delay and (events.votes > 1 or required.max_delay):
         caught, finding = events.delay.caught, events.delay.in_words(required)
         remedy = cause_in_words("strict_vote" if events.votes > 1 and not events.vote_chosen else "delay")
         if not caught.value:
             yield _Doubt("do_not_buy", finding, remedy)
-        elif caught.high < monitor.predicted.tpr - _CLEAR_LOSS:
+        elif caught.high < (monitor.predicted.tpr or 0) - _CLEAR_LOSS:
             yield _Doubt("try", finding, remedy)
 
 
@@ -268,9 +270,12 @@ def how_sure(monitors: Sequence[Monitor]) -> str | None:
     if advice.chance is None or (failed and advice.chance >= USUAL_ASSURANCE):
         return None
     whose = "the limits of all faults hold" if len(monitors) > 1 else "it truly meets your limits"
+    if monitors[0].is_healthy_only:
+        whose = "it truly keeps your limit on false alarms"
     text = f"The chance that {whose} on {where_it_holds(bands)} is {chance_in_words(advice.chance)}"
     rates = chance_of_rates(advice.limits)
     if rates is not None and not failed and chance_in_words(rates) != chance_in_words(advice.chance):
-        text += f"; for TPR and FPR alone it is {chance_in_words(rates)}"
+        which = "FPR" if monitors[0].is_healthy_only else "TPR and FPR"
+        text += f"; for {which} alone it is {chance_in_words(rates)}"
     supported = all(one.evidence.verdict == "supported" for one in monitors)
     return f"{text}." if supported else f"{text}. That takes the recordings at face value."

@@ -17,6 +17,7 @@ from .validation.advice import Advice, Decision
 from .validation.alarm_events import AlarmEvents
 from .validation.bands import BandModel, Share
 from .validation.evidence import Evidence
+from .validation.noticeable import Noticeable
 from .validation.offers import Assurance
 from .workspace.files import checksum, digest
 from .workspace.records import Record, Stored
@@ -45,12 +46,24 @@ class Rates(Record):
     fpr: float
 
 
-class Prediction(Rates):
+class Prediction(Record):
     """The rates to expect of single cycles in service."""
 
+    tpr: float | None
+    """Null for a monitor that was designed on healthy cycles alone."""
+    fpr: float
     on_new_units: bool
     """Whether they speak for units that were never recorded, or only for new runs of the recorded ones."""
     on_new_days: bool = False
+
+
+class Flag(Detector):
+    """Alarms on a cycle that is unlike any of the design. That changes no answer, and never means healthy.
+
+    Its `features` begin with the monitor's, in their order, and go on with others of the same channels.
+    """
+
+    recipe: tuple[FeatureRecipe, ...] | None
 
 
 class Monitor(Detector, Stored):
@@ -76,8 +89,11 @@ class Monitor(Detector, Stored):
     settings: TreeSettings
     requirement: Requirement
     rule: Rule
-    cross_validated: Rates
-    """What the search's smaller models scored at this threshold. Expect `predicted` of the monitor."""
+    cross_validated: Rates | None
+    """What the search's smaller models scored at this threshold, if it had faults. Expect `predicted`."""
+    unfamiliar: Flag | None = None
+    noticeable: tuple[Noticeable, ...] = ()
+    """For a distance: the changes that it would notice."""
     bands: BandModel
     evidence: Evidence
     advice_details: Advice = Advice(decision="try")
@@ -100,7 +116,7 @@ class Monitor(Detector, Stored):
         """The centres of `bands`: those for new units and days, if the design had enough to tell."""
         bands = self.bands
         return Prediction(
-            tpr=bands.in_service.tpr.centre,
+            tpr=bands.in_service.tpr.centre if bands.in_service.tpr else None,
             fpr=bands.in_service.fpr.centre,
             on_new_units=bands.speaks_for_new("units"),
             on_new_days=bands.speaks_for_new("days"),
@@ -119,14 +135,18 @@ class Monitor(Detector, Stored):
         return checksum(json.loads(self.model_dump_json(exclude={"checksum"})))
 
     @property
+    def is_healthy_only(self) -> bool:
+        """Whether it was designed without faulty cycles, and so promises no TPR."""
+        return self.bands.tpr is None
+
+    @property
     def misses_alarm_limits(self) -> bool:
         """Whether its design cycles clearly break `max_alarms_per_month`, or a rate limit after the vote."""
         events, required = self.alarm_events, self.requirement
         if events is None:
             return False
-        late = bool(required.max_delay or events.votes > 1) and events.delay.caught.high < (
-            required.min_tpr or 0
-        )
+        voted = events.delay if required.max_delay or events.votes > 1 else None
+        late = voted is not None and voted.caught.high < (required.min_tpr or 0)
         stands = any(one.missed and one.key == "max_fpr_voted" for one in self.advice_details.limits)
         return late or stands or events.too_many(required.max_alarms_per_month)
 
@@ -137,7 +157,7 @@ class Monitor(Detector, Stored):
         keeps its id, and with that its devices' latches, its baselines and its test history.
         """
         covered = {
-            "id": {"features", "threshold", "tree", "forest"},
+            "id": {"features", "threshold", "tree", "forest", "distance", "compensation"},
             "config_id": {"runtime"},
             "recipe_id": {"recipe", "trigger", "window"},
         }
@@ -168,9 +188,11 @@ class Monitor(Detector, Stored):
     def _can_decide(self) -> Self:
         lowest, highest = self.model.score_range()
         if not lowest < self.threshold <= highest:
-            raise ValueError("the tree must have leaves on both sides of the threshold")
+            raise ValueError(f"the {self.model.noun} must have scores on both sides of the threshold")
         if self.recipe is not None and tuple(step.feature for step in self.recipe) != self.features:
             raise ValueError("recipe must describe the features, in their order")
+        if self.unfamiliar and self.unfamiliar.features[: len(self.features)] != self.features:
+            raise ValueError("unfamiliar.features must begin with the features")
         return self
 
 

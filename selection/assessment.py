@@ -37,6 +37,7 @@ def assess(
     }
     bands = bands.model_copy(update=described)
     breakdown = break_down(cycles.fault, forecast.alarm, cycles.run, cycles.unit, cycles.label)
+    in_service, seed = forecast.source.cycles.values, snapshot.study.validation.seed
     subject = ChosenDesign(
         problem=problem,
         design=design,
@@ -47,14 +48,9 @@ def assess(
         held_out=snapshot.held_out,
         tolerances=Tolerances.of(snapshot),
         forecast=forecast,
-        nested=validate(
-            problem,
-            forecast.source.cycles.values,
-            requirement,
-            design,
-            snapshot.study.validation.seed,
-            cache_dir,
-        ),
+        nested=validate(problem, in_service, requirement, design, seed, cache_dir)
+        if cycles.fault.any()
+        else None,
         bands=bands,
         breakdown=breakdown,
         fixed_sensors=fixed_sensors,

@@ -28,6 +28,7 @@ from ..data.cycles.stored_results import detector_layouts
 from ..data.study.catalog import Catalog
 from ..selection.choice.decision import Choice
 from ..selection.choice.forest_offer import forest_offer
+from ..selection.choice.healthy_only import for_healthy_only, pick_healthy_only
 from ..selection.choice.picking import Detection, Picked, pick
 from ..selection.engine import evaluate_sets
 from ..selection.prediction.forecast import Forecaster
@@ -83,7 +84,7 @@ def choose_in(
         )
     choices = _choices(top, sensors, ignore_requirement, options)
     named = sensors is not None
-    untried = () if named else _untried(detectors[0], choices[0])
+    untried = () if named or not choices[0].problem.fault.any() else _untried(detectors[0], choices[0])
     try:
         picks = _picks(top, choices, threshold)
     except NoDesignError as error:
@@ -128,9 +129,12 @@ def _picks(top: Workspace, choices: Sequence[Choice], threshold: float | None = 
         snapshot = detector.snapshot()
         notes = (_CHOSEN_ALONE,) if snapshot.fault and detector is top else ()
         forecaster = forecaster_for(snapshot, choice.problem, choice.requirement)
-        faults[snapshot.fault or ""] = Detection(
-            replace(choice, notes=notes), forecaster, snapshot.study.validation.holdout
+        own = Detection(
+            replace(choice, notes=choice.notes + notes), forecaster, snapshot.study.validation.holdout
         )
+        if not choice.problem.fault.any():
+            return [pick_healthy_only(own, threshold)]
+        faults[snapshot.fault or ""] = own
     return list(pick(faults, threshold).values())
 
 
@@ -276,9 +280,11 @@ def shared_bom(catalog: Catalog, monitors: Sequence[Monitor]) -> SharedBom:
 def _choice(workspace: Workspace, requirement: Requirement, sensors: Sequence[str] | None) -> Choice:
     selection = workspace.selection()
     problem = searched_problem(workspace.snapshot(), selection.search)
-    catalog = problem.catalog
+    catalog, notes = problem.catalog, tuple[str, ...]()
+    if not problem.fault.any():
+        requirement, notes = for_healthy_only(requirement)
     if sensors is None:
-        return Choice(problem, selection.frontier(), requirement)
+        return Choice(problem, selection.frontier(), requirement, notes=notes)
     mask = catalog.mask(sensors, option("sensors"))
     if not mask:
         raise InputError(f"{option('sensors')}: names no sensor. List at least one, or leave the option out.")
@@ -294,8 +300,13 @@ def _choice(workspace: Workspace, requirement: Requirement, sensors: Sequence[st
         log.warning(
             "%s is outside the limits of the search, but is used as you named it.", catalog.name(mask)
         )
-    problem = replace(problem, limits=limits)
-    return Choice(problem, evaluate_sets(problem, named), requirement)
+    # The sensor of a condition may join them, but only to compensate.
+    problem = replace(
+        problem, limits=replace(limits, forbidden=limits.forbidden & ~problem.condition_sensors)
+    )
+    frontier = evaluate_sets(problem, [mask, mask | problem.condition_sensors])
+    compensates = np.array([one.compensate for one in problem.variants])[frontier.variant]
+    return Choice(problem, frontier.take((frontier.mask == mask) | compensates), requirement, notes=notes)
 
 
 @contextmanager

@@ -3,14 +3,16 @@
 import logging
 from collections.abc import Iterator, Mapping, Sequence
 
+import numpy as np
+
 from ..core.advising import advise
 from ..core.arrays import Bools
 from ..core.models.detector import new_detector
-from ..core.monitor import Monitor, Rates, Rule
+from ..core.monitor import Flag, Monitor, Rates, Rule
 from ..core.runtime import Limits, RuntimeSettings
 from ..core.spelling import option
 from ..core.validation.alarm_events import AlarmEvents
-from ..core.validation.bands import BandModel
+from ..core.validation.bands import BandModel, codes_of
 from ..data.cycles.snapshot import Snapshot
 from ..deploy.runtime.effects import measure_runtime
 from ..deploy.runtime.sensor_limits import fit_runtime
@@ -19,6 +21,8 @@ from ..selection.choice.design import spare_sensors
 from ..selection.choice.forest_offer import forest_offer
 from ..selection.choice.picking import Picked
 from ..selection.choice.rules import rule_in_words
+from ..selection.noticing import noticeable_changes
+from ..selection.unfamiliar import fit_flag, flag_columns
 from .workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -92,6 +96,8 @@ def make_monitor(
         requirement=requirement,
         rule=_rule(picked, named),
         cross_validated=design.cross_validated,
+        unfamiliar=_flag(snapshot, picked),
+        noticeable=noticeable_changes(snapshot, design, forecast.source.cycles.values),
         bands=bands,
         evidence=evidence,
         chance_of_meeting=picked.chance,
@@ -103,6 +109,26 @@ def make_monitor(
         selection_id=workspace.selection().id,
     )
     return monitor.model_copy(update={"advice_details": advise(monitor, forecast.limits())})
+
+
+def _flag(snapshot: Snapshot, picked: Picked) -> Flag | None:
+    """It reads no channel that the model does not, so it needs no more wiring."""
+    source, design, names, recipes = (
+        picked.forecast.source,
+        picked.design,
+        snapshot.catalog.features,
+        snapshot.recipes,
+    )
+    signals = (
+        codes_of(np.array([recipes[name].channel for name in names])) if recipes else source.problem.owners
+    )
+    columns = flag_columns(source.problem, design, signals)
+    if not (fitted := fit_flag(source, columns, bool(design.model.compensation))):
+        return None
+    detector = new_detector(fitted[0], [names[column] for column in columns], fitted[1])
+    return Flag(
+        **dict(detector), recipe=tuple(map(recipes.__getitem__, detector.features)) if recipes else None
+    )
 
 
 def _stated_runtime(snapshot: Snapshot) -> RuntimeSettings:
@@ -117,8 +143,12 @@ def _stated_runtime(snapshot: Snapshot) -> RuntimeSettings:
     return stated.model_copy(update={"limits": inherited | stated.limits})
 
 
-def _note_on_search(search: Rates, bands: BandModel) -> Iterator[str]:
-    if max(abs(search.tpr - bands.tpr.centre), abs(search.fpr - bands.fpr.centre)) > NOTABLE_GAP:
+def _note_on_search(search: Rates | None, bands: BandModel) -> Iterator[str]:
+    if (
+        search
+        and bands.tpr
+        and max(abs(search.tpr - bands.tpr.centre), abs(search.fpr - bands.fpr.centre)) > NOTABLE_GAP
+    ):
         yield (
             f"The search scored this design at TPR {search.tpr:.3f} and FPR {search.fpr:.3f}, far from its "
             "prediction. It used models grown on part of the cycles, in which the same threshold can fall "

@@ -1,66 +1,103 @@
-"""The one interface to a fitted model. Only code that exports, tests or draws nodes looks at its trees."""
+"""The one interface to a fitted model. Only code that exports, tests or draws it looks at its parts."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Floats, Singles
+from .compensation import Effect, compensated
+from .distance import Distance
 from .tree import LEAF, Tree, singles
 
 
 @dataclass(frozen=True)
 class Model:
-    """CART trees whose leaf scores add up to the model's. A single tree is a forest of one."""
+    """CART trees whose leaf scores add up to the model's, or else a distance. A tree is a forest of one."""
 
-    trees: tuple[Tree, ...]
+    trees: tuple[Tree, ...] = ()
+    distance: Distance | None = None
+    compensation: tuple[Effect, ...] = ()
+    """What is taken off the features before the trees or the distance read them."""
 
     @property
     def nodes(self) -> int:
         return sum(len(tree.feature) for tree in self.trees)
 
+    @property
+    def is_tree(self) -> bool:
+        """A single tree has a few scores, which move with its training cycles. Other models' are steady."""
+        return len(self.trees) == 1
+
+    @property
+    def noun(self) -> str:
+        return "distance" if self.distance else "tree" if self.is_tree else "forest"
+
     def node_name(self, tree: int, node: int) -> str:
         """As in "split 4" or "leaf 7", and in a forest "tree 2, leaf 7". Both numbers count from 0."""
         name = f"{'leaf' if self.trees[tree].feature[node] == LEAF else 'split'} {node}"
-        return name if len(self.trees) == 1 else f"tree {tree}, {name}"
+        return name if self.is_tree else f"tree {tree}, {name}"
+
+    def inputs(self, values: ArrayLike) -> Singles:
+        """An N by F table as the trees or the distance read it."""
+        return compensated(values, self.compensation)
 
     def scores(self, values: ArrayLike) -> Singles:
         """A score from 0 to 1 for each row of an N by F table."""
-        table = np.ascontiguousarray(singles(values))
+        table = self.inputs(values)
+        if self.distance:
+            return self.distance.scores(table)
         return singles(sum(tree.scores(table) for tree in self.trees))
 
     def score_range(self) -> tuple[float, float]:
         """No score lies outside these two."""
+        if self.distance:
+            return 0.0, self.distance.highest_score
         leaves = [tree.leaf_scores() for tree in self.trees]
         return float(sum(one.min() for one in leaves)), float(sum(one.max() for one in leaves))
 
     def features_read(self) -> tuple[int, ...]:
-        return tuple(sorted({feature for tree in self.trees for feature in tree.features_read()}))
+        """Conditions are among them."""
+        own = {feature for tree in self.trees for feature in tree.features_read()}
+        own.update(self.distance.feature if self.distance else ())
+        return tuple(sorted(own | {one.condition for one in self.compensation if own & set(one.feature)}))
 
     def features_deciding(self, threshold: float) -> tuple[int, ...]:
         """Those that an alarm can depend on; the rest only grade the score. In a sum, that is any."""
-        return (self.alarm_tree(threshold) or self).features_read()
+        tree = self.alarm_tree(threshold)
+        return (replace(self, trees=(tree,)) if tree else self).features_read()
 
     def alarm_tree(self, threshold: float) -> Tree | None:
-        """The smallest tree that scores 1 where the model alarms and 0 elsewhere. A forest has none."""
-        if len(self.trees) > 1:
+        """Of a single tree: the smallest that scores its `inputs` 1 where it alarms, and 0 elsewhere."""
+        if not self.is_tree:
             return None
         outcomes = tuple(float(score >= threshold) for score in self.trees[0].score)
         return _collapse(self.trees[0].model_copy(update={"score": outcomes}))
 
     def collapsed(self) -> Self:
         """The same scores, without the splits that change none."""
-        return type(self)(tuple(_collapse(tree) for tree in self.trees))
+        return replace(self, trees=tuple(_collapse(tree) for tree in self.trees))
 
     def importance(self, columns: int) -> Floats:
-        """How much each of `columns` features moves the score; 0 for those that are not read."""
+        """How much each of `columns` features moves the score; 0 for conditions and those not read."""
+        if self.distance:
+            return np.bincount(self.distance.feature, minlength=columns).astype(np.float64)
         return np.asarray(sum(tree.importance(columns) for tree in self.trees))
 
     def compact(self) -> Self:
         """The same model over just the columns `features_read()`, in that order."""
-        read = self.features_read()
-        return type(self)(tuple(tree.over(read) for tree in self.trees))
+        return self.over(self.features_read())
+
+    def over(self, columns: Sequence[int]) -> Self:
+        """The same model for a table that holds just these `columns`, in this order."""
+        place, distance = {old: new for new, old in enumerate(columns)}, self.distance
+        return type(self)(
+            tuple(tree.over(columns) for tree in self.trees),
+            distance and distance.model_copy(update={"feature": tuple(place[at] for at in distance.feature)}),
+            tuple(one.over(place) for one in self.compensation if one.condition in place),
+        )
 
 
 def _collapse(tree: Tree) -> Tree:

@@ -1,11 +1,13 @@
 """How a model is grown."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from ..workspace.records import Record
 from .votes import MOST_TREES
+
+Kind = Literal["tree", "distance"]
 
 
 class TreeSettings(Record):
@@ -26,6 +28,10 @@ class TreeSettings(Record):
     """Make only the splits that the training cycles give clear evidence for."""
     trees: Annotated[int, Field(ge=1, le=MOST_TREES)] = 1
     """More than one make a forest, whose leaves are never merged."""
+    kind: Kind = "tree"
+    """A distance is fitted on healthy cycles alone, and none of the keys above apply to it."""
+    compensate: bool = False
+    """Take the effect of the study's conditions off the features first, in a set that has their sensors."""
 
 
 LEAST_EVIDENCE = 10.0

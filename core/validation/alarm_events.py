@@ -52,7 +52,8 @@ class AlarmEvents(Record):
     """Whether the upper bound is within `max_alarms_per_month`; null without that limit."""
     clean_days_needed: int | None = None
     """The days of healthy running without one event that would show that limit."""
-    delay: Delay
+    delay: Delay | None
+    """Null without faulty cycles."""
     per_cycle: RateModel | None = None
     """The forecast that `per_month` is read from: of the events in one healthy cycle."""
     hidden: float | None = None

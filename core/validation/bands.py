@@ -218,7 +218,8 @@ def alarm_counts(cycles: int, rate: float, spread: float) -> Floats:
 
 
 class RateModels(Record):
-    tpr: RateModel = RateModel()
+    tpr: RateModel | None = RateModel()
+    """Null for a design on healthy cycles alone, which promises none."""
     fpr: RateModel = RateModel()
     fault_types: dict[str, RateModel] = Field(default_factory=dict)
     """The TPR of each fault type, where there are several. A type that is not here has no band."""
@@ -290,7 +291,7 @@ class BandModel(RateModels):
 
         Only a loss counts, so the band reaches up to 1.
         """
-        sources = self._sources(self.tpr, faulty)
+        sources = self._sources(self.tpr, faulty) if self.tpr else []
         if sources and sources[-1] is not self:
             sources.append(self)  # a type has too few runs for the other's band to be the wider for certain
         tail = (1 - self.level) / (2 * self.detectors * max(len(self.fault_types), 1))
@@ -301,7 +302,8 @@ class BandModel(RateModels):
 
     def models(self, rate: Literal["tpr", "fpr"], test: Grouping) -> list[RateModel]:
         """Those that apply to these cycles. Of two, the test gets the band that spans both."""
-        return [getattr(source, rate) for source in self._sources(getattr(self, rate), test)]
+        seen = getattr(self, rate)
+        return [getattr(source, rate) for source in self._sources(seen, test)] if seen else []
 
     def limits(self, fault: Bools, run: Names, unit: Names | None = None, day: Names | None = None) -> Bands:
         def band(rate: Literal["tpr", "fpr"], rows: Bools) -> Band | None:

@@ -61,7 +61,7 @@ def gravest_first(checks: Sequence[EvidenceCheck]) -> list[EvidenceCheck]:
 class RatesInService(Record):
     """What the predicted rates mean in use, for single cycles, before any debouncing."""
 
-    tpr: Estimate
+    tpr: Estimate | None
     fpr: Estimate
     cycles_per_day: float | None = None
     false_alarms_per_month: Estimate | None = None

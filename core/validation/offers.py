@@ -17,7 +17,7 @@ class Offer(Record):
     sensors: tuple[str, ...]
     cost: float
     threshold: float
-    tpr: float
+    tpr: float | None
     fpr: float
     """Both are cross-validated, and so optimistic."""
     chance_of_meeting: Share

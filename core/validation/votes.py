@@ -111,6 +111,8 @@ class Timeline:
     def delays(self, alarm: Bools, window: int, max_delay: int | None) -> Floats:
         """The faulty cycles until the vote goes on; infinite if it does not, or not within `max_delay`."""
         faulty = self.faulty
+        if not len(faulty.rows):
+            return np.empty((window, 0))
         floor = faulty.stretch * (window + 1)
         most = np.maximum.accumulate(floor + faulty.counts(alarm, window, faulty.place)) - floor
         delays = faulty.sizes - faulty.reaching(most, window) + 1

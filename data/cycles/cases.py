@@ -24,7 +24,7 @@ from ..recordings.degrading import cycles_with_grades, grades_of
 from ..recordings.gathering import Gathered, gather, origin_of, planned_reading
 from ..recordings.sources import Reading, Source, find_sources
 from ..recordings.statements import FileNotes, converted, require_same_units
-from ..study.fields import Field, between_limits, classify, picked
+from ..study.fields import Field, all_healthy, between_limits, classify, picked
 from ..study.study import Study, load_study
 from ..study.vocabulary import DataPlan, FileOptions, RunRule
 from ..values.cells import as_texts, shown
@@ -150,14 +150,15 @@ def _warn_of_new_faults(snapshot: Snapshot, field: Field, fault: Bools) -> None:
 
 
 def _from_table(snapshot: Snapshot, features: Sequence[str], data: Tabular) -> Cycles:
-    label, path = snapshot.study.labels()[snapshot.fault], _origin_name(data)
-    table = _read_like_study(snapshot, data, [label.field, *features[:11]])
+    label, path = snapshot.study.labels().get(snapshot.fault), _origin_name(data)
+    of_label = [label.field] if label else []
+    table = _read_like_study(snapshot, data, [*of_label, *features[:11]])
     values, plan = _values(table, features, snapshot), _plan_for_table(table, snapshot.study.data)
 
     def field(name: str) -> Field:
         if name == "position" and not table.find(name):
             return Field(np.arange(len(table)).astype(np.str_), lambda row: str(path))
-        is_quantity = name in plan.order or (name == label.field and label.has_limits)
+        is_quantity = name in plan.order or (label and name == label.field and label.has_limits)
         texts = np.array(as_texts(table.measured(name))) if is_quantity else table.texts(name)
         return Field(texts, lambda row: table.place(row, name), table.options.missing)
 
@@ -169,15 +170,17 @@ def _from_table(snapshot: Snapshot, features: Sequence[str], data: Tabular) -> C
         raise InputError(f"{path}: the study's keep and drop leave none of its rows. Pass other data.")
     if not passes.all():
         log.warning("%s: the study's keep and drop leave out %s.", path, count(int((~passes).sum()), "row"))
-    kept = np.flatnonzero(passes & ~between_limits(field(label.field), label))
+    kept = np.flatnonzero(passes & ~between_limits(field(label.field), label) if label else passes)
     if not len(kept):
         raise InputError(f"{path}: no row is within the limits of healthy or faults. Pass other data.")
-    named = (label.field, *plan.run_fields, *plan.unit, *plan.day, *plan.order)
+    named = (*of_label, *plan.run_fields, *plan.unit, *plan.day, *plan.order)
     fields = {name: field(name).take(kept) for name in dict.fromkeys(named)}
     origin = np.array([f"{path.name}:{table.lines[row]}" for row in kept.tolist()])
-    fault, labels = classify(fields[label.field], label, str(snapshot.path), plan.missing)
-    if not label.has_limits:
-        _warn_of_new_faults(snapshot, fields[label.field], fault)
+    fault, labels = all_healthy(len(kept))
+    if label:
+        fault, labels = classify(fields[label.field], label, str(snapshot.path), plan.missing)
+        if not label.has_limits:
+            _warn_of_new_faults(snapshot, fields[label.field], fault)
     arranged = arrange(fields, plan, origin)
     rows, day = arranged.rows, arranged.day if plan.day == snapshot.study.data.day else None
     if table.find(DAY_COLUMN):
@@ -233,6 +236,8 @@ def _from_study(snapshot: Snapshot, features: Sequence[str], path: Path) -> Cycl
         raise InputError(
             f"{path}: data.run: missing, though the design has runs and the bands need them. Add it."
         )
+    if not study.labels() and snapshot.study.labels():
+        raise InputError(f"{path}: label: missing, though the design has one. Say which cycles are healthy.")
     if study.faults and snapshot.fault not in study.faults:
         raise InputError(
             f"{path}: faults: none is the monitor's ({snapshot.fault or 'unnamed'}). Give a [label] table."

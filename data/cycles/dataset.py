@@ -19,7 +19,7 @@ from ..recordings.extraction import HEALTH, sample_counts
 from ..recordings.gathering import Gathered, gather
 from ..recordings.signal_chain import DeviceErrors
 from ..study.catalog import Catalog
-from ..study.fields import classify, require_both_classes
+from ..study.fields import all_healthy, classify, require_classes
 from ..study.study import CYCLES_LEFT, Study, load_study
 from ..values.patterns import literal, relative_name
 from .cycles import Cycles
@@ -83,8 +83,10 @@ def labelled_cycles(study: Study, path: Path, gathered: Gathered) -> dict[str | 
     idle, sampled = (None if own is None else own[rows] for own in (gathered.idle, gathered.sampled))
     context = {name: gathered.fields[name].as_context()[rows] for name in study.data.context}
     missing = (*study.data.missing, *(study.data.side.missing if study.data.side else ()))
-    for name, plan in study.labels().items():
-        fault, label = classify(gathered.fields[plan.field], plan, label_key(path, name), missing)
+    for name in study.labels() or [None]:
+        fault, label = all_healthy(len(gathered.origin))
+        if plan := study.labels().get(name):
+            fault, label = classify(gathered.fields[plan.field], plan, label_key(path, name), missing)
         labelled[name] = Cycles(
             features=gathered.reading.features,
             values=values,
@@ -96,7 +98,7 @@ def labelled_cycles(study: Study, path: Path, gathered: Gathered) -> dict[str | 
             unit=arranged.unit,
             day=arranged.day,
             ordered=bool(study.data.order),
-            context={field: column for field, column in context.items() if field != plan.field},
+            context={field: column for field, column in context.items() if not plan or field != plan.field},
             idle=idle,
             sampled=sampled,
             time=arranged.time,
@@ -139,6 +141,13 @@ def switch_features(study: Study, gathered: Gathered) -> set[str]:
 
 def notes_on(study: Study, gathered: Gathered, cycles: Cycles) -> tuple[str, ...]:
     notes = list(study.notes)
+    if not cycles.fault.any():
+        why = (
+            f'Every cycle is healthy by "{study.label.field}"'
+            if study.label
+            else "With no [label], every cycle counts as healthy"
+        )
+        notes.append(f"{why}, so the monitor learns all of them as normal. Leave out any that may be faulty.")
     if flags := flags_among(cycles, switch_features(study, gathered)):
         notes.append(f"{flags_in_words(flags)} {DROP_FLAGS}")
     if cycles.run_kind == "cycles":
@@ -176,13 +185,14 @@ def _require_fit(gathered: Gathered, path: Path) -> None:
 def read_labelled(
     study: Study, path: Path, device: DeviceErrors | None = None
 ) -> tuple[Gathered, dict[str | None, Cycles]]:
-    """The data of a study to select on, which must hold both classes of every fault. See `gather`."""
+    """The data of a study to select on, which must hold healthy cycles. See `gather`."""
     gathered = gather(study, path, device=device)
     warn_of_gaps(gathered, path)
     _require_fit(gathered, path)
     labelled = labelled_cycles(study, path, gathered)
-    for fault, cycles in labelled.items():
-        require_both_classes(cycles.fault, cycles.label, study.labels()[fault], label_key(path, fault))
+    for fault, plan in study.labels().items():
+        cycles, both = labelled[fault], bool(study.faults) or study.model.kind == "tree"
+        require_classes(cycles.fault, cycles.label, plan, label_key(path, fault), both=both)
     return gathered, labelled
 
 

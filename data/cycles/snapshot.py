@@ -239,8 +239,9 @@ def _comparable(array: NDArray[Any]) -> NDArray[Any]:
     return in_order_of_appearance(array) if array.dtype.kind == "U" else np.nan_to_num(array, nan=np.inf)
 
 
-def _require_runs(cycles: Cycles, where: str) -> None:
-    for kind, members in (("healthy", ~cycles.fault), ("faulty", cycles.fault)):
+def _require_runs(cycles: Cycles, model: ModelPlan, where: str) -> None:
+    """A distance needs no faulty runs."""
+    for kind, members in [("healthy", ~cycles.fault), *[("faulty", cycles.fault)] * (model.kind == "tree")]:
         if (runs := len(np.unique(cycles.run[members]))) < DESIGN_RUNS:
             raise InputError(
                 f"{where}: the {kind} cycles come from {count(runs, 'run')}, and cross-validation needs "
@@ -253,7 +254,7 @@ def split(study: Study, path: Path, labelled: Mapping[str | None, Cycles]) -> di
     plan, folds = study.validation, {}
     design = ~hold_out(list(labelled.values()), plan.holdout, plan.seed)
     for fault, cycles in labelled.items():
-        _require_runs(cycles, label_key(path, fault))
+        _require_runs(cycles, study.model, label_key(path, fault) if study.labels() else f"{path}: data.run")
         folds[fault] = np.full(len(cycles), HELD_OUT, np.int64)
         folds[fault][design] = assign_folds(
             cycles.fault[design], cycles.run_codes()[design], plan.folds, plan.seed

@@ -10,7 +10,7 @@ from ...core.arrays import Bools, Floats
 from ...core.errors import InputError, closest
 from ...core.spelling import option
 from ..study.catalog import Ledger
-from ..study.fields import Field, classify, require_both_classes
+from ..study.fields import Field, classify, require_classes
 from ..study.vocabulary import LabelPlan
 from .reading import read_table
 from .table import Table
@@ -78,5 +78,5 @@ def _faults(table: Table, label: str, healthy: Sequence[str] | None) -> Bools:
         raise InputError(f"{option('healthy')}: is empty. Give the label of healthy cycles.")
     plan = LabelPlan(field=label, healthy=tuple(healthy or ["0"]))
     fault, labels = classify(field, plan, str(table.path))
-    require_both_classes(fault, labels, plan, f"{table.path}: label")
+    require_classes(fault, labels, plan, f"{table.path}: label", both=True)
     return fault

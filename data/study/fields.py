@@ -135,6 +135,11 @@ def _named_by_limits(field: Field, plan: LabelPlan, labels: Texts, where: str) -
     return labels
 
 
+def all_healthy(cycles: int) -> tuple[Bools, Texts]:
+    """As `classify`, for a study without a label."""
+    return np.zeros(cycles, bool), np.full(cycles, "healthy")
+
+
 def classify(field: Field, plan: LabelPlan, where: str, missing: Sequence[Value] = ()) -> tuple[Bools, Texts]:
     """Which cycles are faulty, and their labels."""
     healthy, labels = field.among(plan.healthy), field.unified(cells.value_key)
@@ -176,10 +181,11 @@ def resembles(label: str, healthy: Sequence[str]) -> str | None:
     return next(iter(get_close_matches(letters, healthy, n=1, cutoff=0.8)), None)
 
 
-def require_both_classes(fault: Bools, labels: Texts, plan: LabelPlan, where: str) -> None:
+def require_classes(fault: Bools, labels: Texts, plan: LabelPlan, where: str, *, both: bool) -> None:
+    """Some cycles must be healthy, and with `both` some faulty."""
     if fault.all():
         wanted = str(plan.healthy[0])
         hint = "Check the limit." if plan.has_limits else closest(wanted, np.unique(labels).tolist())
         raise InputError(f'{where}.healthy: no cycle has "{wanted}" in "{plan.field}". {hint}')
-    if not fault.any():
+    if both and not fault.any():
         raise InputError(f'{where}: every cycle is healthy by "{plan.field}". Add recordings of faults.')

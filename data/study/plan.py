@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from ...core.models.settings import PRESETS, TreeSettings
+from ...core.models.settings import PRESETS, Kind, TreeSettings
 from ...core.models.votes import MOST_TREES
 from ...core.requirement import Amount
 from ...core.workspace.records import Record
@@ -27,6 +27,10 @@ class Grid(Record):
 
 
 class ModelPlan(Record):
+    kind: Kind | None = None
+    """A tree, or a distance from the healthy cycles. By default, the number of faulty runs decides."""
+    compensate: tuple[Name, ...] = ()
+    """Sensors, or single features, of conditions whose effect is taken off the others where that wins."""
     preset: Preset = "compact"
     trees: Annotated[int, Field(ge=1, le=MOST_TREES, strict=True)] = 1
     min_split: AtLeastTwo | None = None
@@ -44,7 +48,9 @@ class ModelPlan(Record):
 
     def settings(self) -> tuple[TreeSettings, ...]:
         """The preset with its overrides, once for each point of the grid."""
-        stated = self.model_dump(include=set(TreeSettings.model_fields), exclude_none=True)
+        stated = self.model_dump(
+            include=TreeSettings.model_fields.keys() - {"kind", "compensate"}, exclude_none=True
+        )
         stated |= {"merge": False} if self.trees > 1 else {}
         axes = {name: dict.fromkeys(values) for name, values in self.grid if values}
         return tuple(
@@ -53,9 +59,15 @@ class ModelPlan(Record):
         )
 
     @model_validator(mode="after")
-    def _merges_one_tree(self) -> Self:
+    def _keys_go_together(self) -> Self:
         if self.merge and self.trees > 1:
             raise ValueError("merge is for a single tree. Remove it, or trees")
+        if self.compensate and self.drop_level_features:
+            raise ValueError(
+                "a condition is a level, which drop_level_features leaves out. Remove one of them"
+            )
+        if self.kind == "distance" and (self.trees > 1 or self.curve == "front" or self.grid != Grid()):
+            raise ValueError('trees, grid and curve are for trees. Remove them, or kind = "distance"')
         return self
 
     @model_validator(mode="after")

@@ -49,6 +49,7 @@ class Study(Documented):
     """Caveats that are shown with every result."""
     data: DataPlan
     label: LabelPlan | None = None
+    """Without this or `faults`, every cycle counts as healthy."""
     faults: dict[str, FaultPlan] = Field(default_factory=dict)
     """In place of `[label]`: several faults that share one set of sensors."""
     sensors: Annotated[dict[Name, SensorPlan], Field(min_length=1, max_length=MAX_SENSORS)]
@@ -63,7 +64,7 @@ class Study(Documented):
     device: DevicePlan = DevicePlan()
 
     def labels(self) -> Mapping[str | None, LabelPlan]:
-        """By fault name; a plain study has one, under None."""
+        """By fault name; a plain study has one, under None, and one of healthy recordings may have none."""
         return {None: self.label} if self.label else {name: plan for name, plan in self.faults.items()}  # noqa: C416
 
     def grades(self) -> dict[str, tuple[str, str, GradePlan]]:
@@ -85,7 +86,8 @@ class Study(Documented):
 
     def wears_out(self, fault: str | None) -> bool:
         """Whether that fault comes at the end of each unit's life, as stated or as its label implies."""
-        return self.data.wear_out or self.labels()[fault].field == CYCLES_LEFT
+        label = self.labels().get(fault)
+        return self.data.wear_out or bool(label and label.field == CYCLES_LEFT)
 
     def trigger_sensor(self) -> str | None:
         """The sensor that starts cycles, which every BOM needs. A digital pin need not be one."""
@@ -119,7 +121,7 @@ class Study(Documented):
 
     @model_validator(mode="after")
     def _has_labels(self) -> Self:
-        if bool(self.label) == bool(self.faults):
+        if self.label and self.faults:
             raise ValueError("label: give either a [label] table or a [faults.NAME] table for each fault")
         for name in self.faults:
             if not _FOLDER_NAME.fullmatch(name):

@@ -7,12 +7,14 @@ from typing import Literal, get_args
 
 from ...core.errors import InputError, closest
 from ...core.models.detector import Detector
+from ...core.models.distance import MOST_DEVIATION, MOST_STEPS, PART_BITS, SCORE_BITS
 from ...core.models.votes import VoteGrid
 from .c_text import float_bits, float_literal, render
 from .table import tabulate, tabulate_forest
 
 Optimize = Literal["speed", "size"]
 DEFAULT_PREFIX = "rw_model"
+_FLOAT_BIAS = 127
 _FOLDER = Path(__file__).parent
 
 
@@ -33,7 +35,7 @@ def c_sources(
         "alarm_only": alarm_only,
         "threshold_bits": float_bits(max(detector.threshold, 0.0)),
     }
-    lay_out = _forest if len(model.trees) > 1 else _tree
+    lay_out = _distance if model.distance else _tree if model.is_tree else _forest
     form, body = lay_out(detector, prefix.upper(), optimize, alarm_only)
     fields |= body
     return {
@@ -62,8 +64,7 @@ def _forest(
     trees = detector.model.collapsed().trees
     grid, branching = VoteGrid.of(len(trees)), [tree for tree in trees if len(tree.feature) > 1]
     start = int(sum(tree.score[0] for tree in trees if len(tree.feature) == 1) / grid.step)
-    needed = min(max(math.ceil(detector.threshold / grid.step), 0), (1 << grid.bits) + 1)
-    fields: dict[str, object] = {"forest": {"bits": grid.bits, "start": start, "needed": needed}}
+    fields: dict[str, object] = {"forest": _votes(detector, grid.bits) | {"start": start}}
     if not branching:
         return "constant", fields | {"answer": f"{start}u"}
     if optimize == "size":
@@ -72,6 +73,27 @@ def _forest(
 
     bodies = [branch_statements(tree, macro, lambda score: f"{score / grid.step:.0f}u") for tree in branching]
     return "branches", fields | {"bodies": bodies}
+
+
+def _distance(
+    detector: Detector, _macro: str, _optimize: str, _alarm_only: bool
+) -> tuple[str, dict[str, object]]:
+    """Likewise. Its score is a whole number of votes too."""
+    distance = detector.distance
+    assert distance is not None
+    return "distance", {
+        "forest": _votes(detector, SCORE_BITS),
+        "distance": distance,
+        "steps": [exponent + _FLOAT_BIAS for exponent in distance.exponent],
+        "typical": len(distance.feature) << 2 * PART_BITS,
+        "furthest": MOST_DEVIATION,
+        "most_steps": MOST_STEPS,
+    }
+
+
+def _votes(detector: Detector, bits: int) -> dict[str, int]:
+    """For a score that counts in 2 ** -bits."""
+    return {"bits": bits, "needed": min(max(math.ceil(detector.threshold * 2**bits), 0), (1 << bits) + 1)}
 
 
 def check_prefix(prefix: str) -> None:

@@ -99,7 +99,7 @@ class Vetter:
         thresholds = shipped_thresholds(model, thresholds)
         tpr, fpr = tp / problem.fault.sum(), fp / (~problem.fault).sum()
         rows = np.flatnonzero(within_limits(required, tpr, fpr) & (tpr > fpr) & decides(model, thresholds))
-        if len(model.trees) == 1:  # thresholds between the same two leaves ship the same detector
+        if model.is_tree:  # thresholds between the same two leaves ship the same detector
             detector = np.searchsorted(np.unique(model.trees[0].leaf_scores()), thresholds[rows])
             order = np.lexsort((fpr[rows] - tpr[rows], detector))
             rows = rows[order][np.unique(detector[order], return_index=True)[1]]
@@ -120,7 +120,8 @@ def _spread(place: Floats) -> list[int]:
 
 def is_a_coin(forecast: Forecast) -> bool:
     """The final model can be one where the search's were not: a threshold may fall between other leaves."""
-    return bool(near_guessing(1 - forecast.misses.estimate, forecast.false_alarms.estimate))
+    misses = forecast.misses
+    return misses is not None and bool(near_guessing(1 - misses.estimate, forecast.false_alarms.estimate))
 
 
 class Shortlist:
@@ -229,7 +230,7 @@ def _design(problem: Problem, winner: Vetted, criterion: Criterion, goal: float,
 def _aim(winner: Vetted, requirement: Requirement, level: float) -> Requirement:
     """The stricter limits that a chance of `level` came to for this design."""
     forecast, scored, stricter = winner.forecast, winner.cross_validated, {}
-    if requirement.min_tpr is not None:
+    if requirement.min_tpr is not None and forecast.misses:
         stricter["min_tpr"] = min(
             scored.tpr, 1 - forecast.misses.most_assured(1 - requirement.min_tpr, level)
         )

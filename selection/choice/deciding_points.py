@@ -29,10 +29,10 @@ def decides(model: Model, thresholds: Singles) -> Bools:
 def shipped_thresholds(model: Model, scores: Singles) -> Singles:
     """A threshold for each of the distinct `scores` that a set had in cross-validation, in their order.
 
-    A forest's lies halfway to the next lower score. Where the classes are far apart, the score itself would
-    be at the very edge of the gap between them.
+    Any but a tree's lies halfway to the next lower score. Where the classes are far apart, the score itself
+    would be at the very edge of the gap between them.
     """
-    if len(model.trees) == 1:
+    if model.is_tree:
         return scores
     rising = np.sort(np.append(scores, np.float32(0)))
     return singles((scores + rising[np.maximum(np.searchsorted(rising, scores) - 1, 0)]) / 2)

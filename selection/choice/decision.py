@@ -55,7 +55,10 @@ def at_threshold(choice: Choice, threshold: float) -> Design:
     try:
         design = decide(choice)
     except NoDesignError:
-        if problem.limits.required | problem.limits.forbidden != problem.catalog.everything:
+        if (
+            problem.limits.required | problem.limits.forbidden | problem.condition_sensors
+            != problem.catalog.everything
+        ):
             raise
         design = settle(problem, choice.frontier, Requirement())  # the sensors are named: nothing to choose
     design = _with_its_variant(problem, design, threshold)

@@ -37,7 +37,8 @@ class Design:
     threshold: float
     model: Model
     """Grown on all design cycles. Its features index the problem's columns."""
-    cross_validated: Rates
+    cross_validated: Rates | None
+    """None without faulty cycles, where nothing is searched."""
     rule: RuleName
     """The name of the rule that chose it."""
     notes: tuple[str, ...] = ()
@@ -164,7 +165,7 @@ def _winner(problem: Problem, frontier: Frontier, criterion: Criterion) -> Desig
     mask, variant = int(points.mask[row]), int(points.variant[row])
     tpr, fpr = (float(rate[row]) for rate in rates(points))
     model, threshold = grown(problem, mask, variant), float(points.threshold[row])
-    if len(model.trees) > 1:
+    if not model.is_tree:
         ((scores, _, _),) = curves(problem, [mask], variant)
         threshold = float(shipped_thresholds(model, scores)[scores == points.threshold[row]][0])
     return Design(mask, variant, threshold, model, Rates(tpr=tpr, fpr=fpr), criterion.name, goal=goal)

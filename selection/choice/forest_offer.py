@@ -34,7 +34,9 @@ def forest_offer(
     sets are tried, so silence does not prove that no forest would do. Forests are not vetted for assurance:
     for an assured design, give the stricter limits of its `aim`.
     """
-    if None in (requirement.min_tpr, requirement.max_fpr) or any(one.trees > 1 for one in problem.variants):
+    if None in (requirement.min_tpr, requirement.max_fpr) or any(
+        one.trees > 1 or one.kind != "tree" for one in problem.variants
+    ):
         return ()
     if len(problem.fault) > MOST_CYCLES:
         return ()
@@ -56,6 +58,7 @@ def forest_offer(
     except NoDesignError:
         return ()
     unit, scored = catalog.cost.unit, design.cross_validated
+    assert scored
     saving = "" if chosen is None else f" in place of {amount(catalog.cost_of(chosen), unit)}"
     return (
         f"A forest may meet the requirement with {catalog.name(design.mask)}, for "

@@ -192,7 +192,7 @@ def _offer(picks: Picks, name: str) -> Offer | None:
         sensors=catalog.names(bom),
         cost=catalog.cost_of(bom),
         threshold=own.design.threshold,
-        **dict(own.design.cross_validated),
+        **dict(own.design.cross_validated or {}),
         chance_of_meeting=own.chance or 0.0,
     )
 

@@ -17,7 +17,9 @@ from ...core.arrays import Bools, Floats, Ints
 from ...core.requirement import Requirement
 from ..rocchc.frontier import Frontier
 
-RuleName = Literal["both_limits", "max_fpr", "min_tpr", "tpr_minus_fpr", "expected_cost", "worst_regret"]
+RuleName = Literal[
+    "both_limits", "max_fpr", "min_tpr", "tpr_minus_fpr", "expected_cost", "worst_regret", "healthy_only"
+]
 
 ONE_LIMIT: tuple[RuleName, ...] = ("max_fpr", "min_tpr")
 """The rules that a coin could satisfy."""
@@ -80,6 +82,8 @@ def criterion_for(requirement: Requirement, frontier: Frontier) -> Criterion:
 def rule_in_words(name: RuleName, requirement: Requirement, unit: str, level: float = 0.0) -> str:
     """`level` is the chance that a design had to reach."""
     limits = requirement.limits_in_words()
+    if name == "healthy_only":
+        return f"The lowest threshold that is likely to keep {limits}, or else the highest that was tried."
     among = f" among designs with {limits}" if limits else ""
     near = "The cheapest set within one run-level standard error of"
     text = {

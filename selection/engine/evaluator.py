@@ -1,6 +1,9 @@
 """Cross-validates any list of sensor sets."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import pairwise
 from threading import Event
 from typing import TypeVar
 from weakref import WeakKeyDictionary
@@ -10,17 +13,20 @@ from numpy.typing import NDArray
 
 from ...core.arrays import Bools, Ints, Masks, Singles
 from ...core.errors import InputError
+from ...core.models.compensation import Effect, compensated
+from ...core.models.distance import SCORE_BITS
 from ...core.models.model import Model
 from ...core.models.settings import TreeSettings
 from ...core.models.votes import VoteGrid
 from ...core.progress import task
 from ..rocchc.frontier import Frontier, merge
 from ..sets.problem import Problem
+from .distances import distance_votes, fit_distance
 from .forest import leaves_of, tree_samples
 from .lanes import Indices, Lanes, Sample, sample_of, sort_lanes, whole_sample
 from .single import grow_sample
 from .state import Rules, Votes, Walk, new_walk
-from .sweep import Leaves, promising_points, rank
+from .sweep import Leaves, joined, promising_points, rank
 from .walk import finish
 
 Whole = TypeVar("Whole", np.int64, np.uint64)
@@ -34,12 +40,14 @@ Under a variant with a fixed threshold, there is that one and then -1.
 MOST_SETS = 2**16
 MOST_SETS_TIMES_ROWS = 2**26
 FOREST_BULK = 8
-"""A forest's result has an entry for each set and cycle, and not just for each set and leaf."""
+"""A forest's or a distance's result has an entry for each set and cycle, not just for each set and leaf."""
+MOST_COMPENSATED = 2**25
+"""The values, over all its compensated copies, that are kept of a problem."""
 
 
 def block_size(problem: Problem) -> int:
     """How many sets are grown together: more share more nodes, fewer need less memory. A power of two."""
-    rows = len(problem.fault) * (FOREST_BULK if any(one.trees > 1 for one in problem.variants) else 1)
+    rows = len(problem.fault) * (FOREST_BULK if any(map(_counts_votes, problem.variants)) else 1)
     return min(MOST_SETS, 1 << max((MOST_SETS_TIMES_ROWS // rows).bit_length() - 1, 0))
 
 
@@ -49,24 +57,29 @@ def distinct(values: NDArray[Whole]) -> NDArray[Whole]:
     return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])
 
 
-def _prepare(problem: Problem) -> tuple[Lanes, Indices, Ints, list[Sample]]:
-    """The sorted lanes, the rows in order of fold, where each fold starts, and forests' samples."""
-    sizes = np.bincount(problem.fold)
-    if np.count_nonzero(sizes) < 2:
-        raise InputError("Cross-validation needs cycles in at least two folds. Record more runs.")
-    catalog = problem.catalog
-    lanes = sort_lanes(problem.values, problem.fault, catalog.owners(), len(catalog.sensors))
-    trees = max(settings.trees for settings in problem.variants)
-    return (
-        lanes,
-        np.argsort(problem.fold, kind="stable").astype(np.uint32),
-        np.append(0, np.cumsum(sizes[sizes > 0])),
-        [sample_of(lanes, *sample) for sample in tree_samples(problem, trees)] if trees > 1 else [],
-    )
+def _counts_votes(settings: TreeSettings) -> bool:
+    return settings.trees > 1 or settings.kind == "distance"
+
+
+def _vote_step(settings: TreeSettings) -> float:
+    return 2.0**-SCORE_BITS if settings.kind == "distance" else VoteGrid.of(settings.trees).step
+
+
+class _Prepared:
+    """What all evaluators of a problem share. It must not refer to the problem, which is its weak key."""
+
+    def __init__(self, problem: Problem) -> None:
+        sizes = np.bincount(problem.fold)
+        if np.count_nonzero(sizes) < 2:
+            raise InputError("Cross-validation needs cycles in at least two folds. Record more runs.")
+        self.tests: Indices = np.argsort(problem.fold, kind="stable").astype(np.uint32)
+        self.fold_start: Ints = np.append(0, np.cumsum(sizes[sizes > 0]))
+        self.sorted: tuple[Lanes, list[Sample]] | None = None
+        self.compensated: dict[bytes, tuple[tuple[Effect, ...], Problem]] = {}
 
 
 _warm = Event()
-_prepared: WeakKeyDictionary[Problem, tuple[Lanes, Indices, Ints, list[Sample]]] = WeakKeyDictionary()
+_prepared: WeakKeyDictionary[Problem, _Prepared] = WeakKeyDictionary()
 
 
 class Evaluator:
@@ -75,39 +88,85 @@ class Evaluator:
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
         if problem not in _prepared:
-            _prepared[problem] = _prepare(problem)
-        self._lanes, self._tests, self._fold_start, self._samples = _prepared[problem]
+            _prepared[problem] = _Prepared(problem)
+        self._shared = _prepared[problem]
+        self._tests, self._fold_start = self._shared.tests, self._shared.fold_start
         self.folds = len(self._fold_start) - 1
         # Members of a front that differ only in their threshold share their trees.
-        self._alike: dict[Rules, list[int]] = {}
+        self._alike: dict[tuple[Rules, str, bool], list[int]] = {}
         for variant, settings in enumerate(problem.variants):
-            self._alike.setdefault(Rules.of(settings), []).append(variant)
+            self._alike.setdefault((Rules.of(settings), settings.kind, settings.compensate), []).append(
+                variant
+            )
         self.models_per_fold = len(self._alike)
-        self.trees_per_fold = sum(rules.trees for rules in self._alike)
+        self.trees_per_fold = sum(rules.trees for rules, *_ in self._alike)
         self._positives = int(np.count_nonzero(problem.fault))
         self._negatives = len(problem.fault) - self._positives
 
+    @cached_property
+    def _sorted(self) -> tuple[Lanes, list[Sample]]:
+        """The lanes, and forests' samples of them. A distance needs neither."""
+        if self._shared.sorted is None:
+            problem, trees = self.problem, max(settings.trees for settings in self.problem.variants)
+            lanes = sort_lanes(problem.values, problem.fault, problem.owners, len(problem.catalog.sensors))
+            samples = [sample_of(lanes, *one) for one in tree_samples(problem, trees)] if trees > 1 else []
+            self._shared.sorted = lanes, samples
+        return self._shared.sorted
+
+    def _compensated(self, rows: Bools) -> tuple[tuple[Effect, ...], "Evaluator"]:
+        """The effects that these `rows` show, and the evaluator of all cycles without them."""
+        problem, kept, key = self.problem, self._shared.compensated, np.packbits(rows).tobytes()
+        if (found := kept.get(key)) is None:
+            effects = problem.effects(rows)
+            found = effects, replace(problem, values=compensated(problem.values, effects), conditions=())
+            if len(kept) * problem.values.size <= MOST_COMPENSATED:
+                kept[key] = found
+        return found[0], Evaluator(found[1])
+
+    def _by_fold(self, folds: range) -> Iterator[tuple[range, Indices, "Evaluator"]]:
+        """Each fold, its cycles, and the evaluator that is compensated by the other folds alone."""
+        for fold in folds:
+            rows, tested = np.ones(len(self._tests), np.bool_), self._tested(range(fold, fold + 1))
+            rows[tested] = False
+            yield range(fold, fold + 1), tested, self._compensated(rows)[1]
+
+    def _tested(self, folds: range) -> Indices:
+        return self._tests[self._fold_start[folds.start] : self._fold_start[folds.stop]]
+
+    def _compensates(self, block: Masks, settings: TreeSettings) -> Bools:
+        return self.problem.can_compensate(block) & settings.compensate
+
     def fit(self, mask: int, variant: int, rows: Bools | None = None) -> Model:
         """A set's model, grown on the given cycles or else on all, without sorting them again."""
-        settings, catalog = self.problem.variants[variant], self.problem.catalog
+        problem, settings = self.problem, self.problem.variants[variant]
         rows = np.ones(len(self._tests), np.bool_) if rows is None else rows
         if not rows.any():
             raise ValueError("cannot grow a model from no cycles")
-        columns = np.arange(self.problem.values.shape[1])
-        given = sample_of(self._lanes, rows, np.isin(columns, catalog.columns(int(self._checked([mask])[0]))))
+        if self._compensates(self._checked([mask]), settings)[0]:
+            effects, inner = self._compensated(rows)
+            return replace(inner.fit(mask & ~problem.condition_sensors, variant, rows), compensation=effects)
+        if settings.kind == "distance":
+            return Model(distance=fit_distance(problem, mask, rows))
+        (lanes, of_trees), columns = self._sorted, np.arange(problem.values.shape[1])
+        given = sample_of(lanes, rows, np.isin(columns, problem.catalog.columns(mask)))
         samples = [given]
         if settings.trees > 1:
-            own = self._samples[: settings.trees]
+            own = of_trees[: settings.trees]
             samples = [one._replace(trains=one.trains & rows, bits=one.bits & given.bits) for one in own]
-        return Model(tuple(grow_sample(self._lanes, one, mask, settings, columns) for one in samples))
+        return Model(tuple(grow_sample(lanes, one, mask, settings, columns) for one in samples))
 
-    def held_out_scores(self, mask: int, variant: int = 0) -> Singles:
-        """Each cycle's score from the model that was grown without its fold."""
-        block, settings, folds = self._checked([mask]), self.problem.variants[variant], range(self.folds)
-        if settings.trees == 1:
+    def held_out_scores(self, mask: int, variant: int = 0, folds: range | None = None) -> Singles:
+        """Each cycle's score from the model that was grown without its fold, as far as that is in `folds`."""
+        block, settings = self._checked([mask]), self.problem.variants[variant]
+        folds, scores = folds or range(self.folds), np.zeros(len(self._tests), np.float32)
+        if self._compensates(block, settings)[0]:
+            for fold, tested, inner in self._by_fold(folds):
+                own = inner.held_out_scores(mask & ~self.problem.condition_sensors, variant, fold)
+                scores[tested] = own[tested]
+        elif _counts_votes(settings):
+            scores[self._tested(folds)] = self._votes(block, settings, folds)[:, 0] * _vote_step(settings)
+        else:
             return self._walk(block, settings, folds).scores
-        scores = np.empty(len(self._tests), np.float32)
-        scores[self._tests] = self._votes(block, settings, folds)[0][:, 0] * VoteGrid.of(settings.trees).step
         return scores
 
     def evaluate_sets(self, masks: Sets) -> Frontier:
@@ -135,6 +194,8 @@ class Evaluator:
             for variant in variants:
                 ranking = rank(leaves, len(block), self.problem.variants[variant].threshold)
                 points = promising_points(ranking, cost, self._positives, self._negatives)
+                if self.problem.variants[variant].compensate:  # the others' are those of the plain variant
+                    points = points[self.problem.can_compensate(block[points["set"]])]
                 parts.append(
                     Frontier(
                         mask=block[points["set"]],
@@ -153,9 +214,17 @@ class Evaluator:
         self, block: Masks, settings: TreeSettings, folds: range, on_pause: Callable[[], None] | None = None
     ) -> Leaves:
         """`on_pause` is called many times a second, and may raise to give up."""
-        if settings.trees > 1:
-            votes, rows = self._votes(block, settings, folds, on_pause)
-            return leaves_of(votes, self._lanes.fault[rows], VoteGrid.of(settings.trees).step)
+        if len(folds) and (own := self._compensates(block, settings)).any():
+            lean = block[own] & ~np.uint64(self.problem.condition_sensors)
+            found = [
+                (own, one.leaves(lean, settings, fold, on_pause)) for fold, _, one in self._by_fold(folds)
+            ]
+            found += [] if own.all() else [(~own, self.leaves(block[~own], settings, folds, on_pause))]
+            places = ((np.flatnonzero(sets).astype(np.uint32), part) for sets, part in found)
+            return joined([Leaves(part.records, place[part.members]) for place, part in places])
+        if _counts_votes(settings):
+            votes = self._votes(block, settings, folds, on_pause)
+            return leaves_of(votes, self.problem.fault[self._tested(folds)], _vote_step(settings))
         walk = self._walk(block, settings, folds, on_pause)
         return Leaves(walk.leaves[: walk.cursor["leaves"][0]], walk.members[: walk.cursor["members"][0]])
 
@@ -173,24 +242,28 @@ class Evaluator:
     def _walk(
         self, block: Masks, settings: TreeSettings, folds: range, on_pause: Callable[[], None] | None = None
     ) -> Walk:
-        starts = self._fold_start[folds.start : folds.stop + 1]
-        walk = new_walk(self._lanes, whole_sample(self._lanes), block.astype(np.int64), self._tests, starts)
-        return finish(self._lanes, Rules.of(settings), walk, on_pause)
+        lanes, starts = self._sorted[0], self._fold_start[folds.start : folds.stop + 1]
+        walk = new_walk(lanes, whole_sample(lanes), block.astype(np.int64), self._tests, starts)
+        return finish(lanes, Rules.of(settings), walk, on_pause)
 
     def _votes(
         self, block: Masks, settings: TreeSettings, folds: range, on_pause: Callable[[], None] | None = None
-    ) -> tuple[Votes, Indices]:
-        """A forest's votes by test cycle and set, and which cycles those are."""
-        starts = self._fold_start[folds.start : folds.stop + 1]
-        rows, slot = self._tests[starts[0] : starts[-1]], np.zeros(len(self._tests), np.int64)
-        slot[rows] = np.arange(len(rows))
+    ) -> Votes:
+        """A forest's or a distance's, by tested cycle and set."""
+        rows, starts = self._tested(folds), self._fold_start[folds.start : folds.stop + 1]
         votes = np.zeros((len(rows), len(block)), np.uint16)
-        for sample in self._samples[: settings.trees]:
-            walk = new_walk(self._lanes, sample, block.astype(np.int64), self._tests, starts)
-            finish(self._lanes, Rules.of(settings), walk._replace(votes=votes, slot=slot), on_pause)
+        if settings.kind == "distance":
+            for start, stop in pairwise(starts - starts[0]):
+                votes[start:stop] = distance_votes(self.problem, block, rows[start:stop], on_pause)
+            return votes
+        (lanes, samples), slot = self._sorted, np.zeros(len(self._tests), np.int64)
+        slot[rows] = np.arange(len(rows))
+        for sample in samples[: settings.trees]:
+            walk = new_walk(lanes, sample, block.astype(np.int64), self._tests, starts)
+            finish(lanes, Rules.of(settings), walk._replace(votes=votes, slot=slot), on_pause)
             if on_pause:
                 on_pause()
-        return votes, rows
+        return votes
 
     def _blocks(self, masks: Masks) -> Iterator[Masks]:
         size = block_size(self.problem)

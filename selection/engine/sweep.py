@@ -38,19 +38,23 @@ class Ranking(NamedTuple):
         return score[last], np.cumsum(self.faults[leaves])[last], np.cumsum(self.healthy[leaves])[last]
 
 
+def joined(parts: list[Leaves]) -> Leaves:
+    if len(parts) == 1:
+        return parts[0]
+    records = np.concatenate([part.records for part in parts])
+    offsets = np.cumsum([0, *(len(part.members) for part in parts[:-1])], dtype=np.uint32)
+    for name in ("start", "stop"):
+        records[name] += np.repeat(offsets, [len(part.records) for part in parts])
+    return Leaves(records, np.concatenate([part.members for part in parts]))
+
+
 def rank(parts: list[Leaves], sets: int, threshold: float | None) -> Ranking:
     """With a fixed `threshold`, a leaf scores that if it alarms and -1 if not, which leaves one point."""
-    offsets = np.cumsum([0, *(len(part.members) for part in parts)])
-    start, stop = (
-        np.concatenate([part.records[name] + offset for part, offset in zip(parts, offsets, strict=False)])
-        for name in ("start", "stop")
-    )
-    score, faults, healthy = (
-        np.concatenate([part.records[name] for part in parts]) for name in ("score", "faults", "healthy")
-    )
+    records, members = joined(parts)
+    start, stop = (records[name].astype(np.int64) for name in ("start", "stop"))
+    score, faults, healthy = (records[name] for name in ("score", "faults", "healthy"))
     if threshold is not None:
         score = np.where(score >= np.float32(threshold), np.float32(threshold), np.float32(-1))
-    members = parts[0].members if len(parts) == 1 else np.concatenate([part.members for part in parts])
     order = np.argsort(-score)
     first = np.zeros(sets + 2, np.int64)
     leaves = np.empty(len(members), np.uint32)

@@ -41,7 +41,8 @@ class ChosenDesign:
     """Only searched for copies of design cycles: a check that scored them would spoil the test."""
     tolerances: Tolerances
     forecast: Forecast
-    nested: Nested
+    nested: Nested | None
+    """None without faulty cycles, where no set is chosen."""
     bands: BandModel
     breakdown: Breakdown
     fixed_sensors: bool
@@ -59,9 +60,10 @@ class ChosenDesign:
         return self.cycles.unit if factor == "units" else self.cycles.day
 
     def alarms_leaving_out(self, level: Names | None) -> Bools | None:
-        """Decisions with each `level` unseen in turn. None if one holds all cycles of a class."""
+        """Decisions with each `level` unseen in turn. None if one holds all that is learned of a class."""
         fault, design = self.problem.fault, self.design
-        if level is None or min(len(np.unique(level[rows])) for rows in (fault, ~fault)) < 2:
+        learned = (~fault,) if design.model.distance else (fault, ~fault)
+        if level is None or min(len(np.unique(level[rows])) for rows in learned) < 2:
             return None
         group, threshold = groups_of(fault, codes_of(level)), singles([design.threshold])
         return np.asarray(

@@ -30,9 +30,9 @@ class _Group:
 
 
 def _groups(cycles: Cycles) -> list[_Group]:
-    """The healthy cycles, the faulty ones, and then each fault type if there are several."""
+    """The healthy cycles, the faulty ones, and then each fault type if there are several. None is empty."""
     kinds = np.unique(cycles.label[cycles.fault])
-    return [
+    groups = [
         _Group("healthy", ~cycles.fault, least_runs=10, least_units=5),
         _Group("faulty", cycles.fault, least_runs=10, least_units=5),
         *(
@@ -40,6 +40,16 @@ def _groups(cycles: Cycles) -> list[_Group]:
             for kind in (kinds if len(kinds) > 1 else ())
         ),
     ]
+    return [group for group in groups if group.rows.any()]
+
+
+def _tally(groups: list[_Group], names: Names, noun: str) -> str:
+    """As in "12 healthy and 9 faulty runs stand behind the design"."""
+    *first, last = groups[:2]
+    counts = [f"{one.among(names):,} {one.name}" for one in first]
+    return (
+        f"{' and '.join([*counts, count(last.among(names), f'{last.name} {noun}')])} stand behind the design."
+    )
 
 
 def _table(groups: list[_Group], noun: str, names: Names) -> CheckTable:
@@ -76,8 +86,7 @@ def runs(subject: ChosenDesign) -> EvidenceCheck:
     if short := [group for group in groups if group.among(cycles.run) < group.least_runs]:
         have, more = _shortfall([(group.name, group.among(cycles.run), group.least_runs) for group in short])
         return RUNS.failed(f"The design rests on too few runs: {have}.", f"Record more runs: {more}.", table)
-    healthy, faulty = (group.among(cycles.run) for group in groups[:2])
-    return RUNS.passed(f"{healthy:,} healthy and {faulty:,} faulty runs stand behind the design.", table)
+    return RUNS.passed(_tally(groups, cycles.run, "run"), table)
 
 
 def units(subject: ChosenDesign) -> EvidenceCheck:
@@ -96,12 +105,11 @@ def _enough_of(factor: Factor, topic: Topic, subject: ChosenDesign, mix: str) ->
         )
     groups = _groups(cycles)
     table = _table(groups, factor.capitalize(), names)
-    healthy, faulty = (group.among(names) for group in groups[:2])
     short = [(g.name, g.among(names), g.least_units) for g in groups if g.among(names) < g.least_units]
-    tally = f"{healthy:,} healthy and {count(faulty, f'faulty {noun}')} stand behind the design."
+    tally = _tally(groups, names, noun)
     if not short:
         return topic.passed(tally, table)
-    if alone := _one_each(cycles, groups, names):
+    if cycles.fault.any() and (alone := _one_each(cycles, groups, names)):
         return topic.refuted(
             f"The label cannot be told apart from the {noun}: for {listed(alone)}, all cycles come from a "
             f"single {noun} that was never recorded in the other state. {tally}",

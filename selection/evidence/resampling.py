@@ -17,6 +17,11 @@ _MORE_RUNS = "Record more runs of each class, or add a sensor that is closer to 
 
 def detection(subject: ChosenDesign) -> EvidenceCheck:
     bands = subject.bands
+    if subject.nested is None:
+        return DETECTION.not_checked(
+            "No fault was recorded, so nothing shows that it would catch one, or which sensors it takes.",
+            "Record a fault. One faulty run is enough to rank the sensors.",
+        )
     unseen = {"declared": "runs", "time_blocks": "blocks of the same recordings", "cycles": "cycles"}
     tpr, fpr, bounds = _bounds(bands, bands.level, unseen[bands.run_kind])
     if tpr <= fpr:
@@ -41,7 +46,9 @@ def detection(subject: ChosenDesign) -> EvidenceCheck:
         tpr, fpr, bounds = _bounds(bands.new_units, bands.level, " and ".join(bands.held_out))
         if tpr <= fpr:
             return DETECTION.failed(f"The design is not shown to beat guessing: {bounds}.", _MORE_RUNS)
-    if near_guessing(tpr := bands.in_service.tpr.centre, fpr := bands.in_service.fpr.centre):
+    if (caught := bands.in_service.tpr) and near_guessing(
+        tpr := caught.centre, fpr := bands.in_service.fpr.centre
+    ):
         finding = f"The design does little better than guessing: TPR is {tpr:.2f} at FPR {fpr:.2f}."
         return DETECTION.failed(finding, _MORE_RUNS)
     return DETECTION.passed(f"The design tells the classes apart: {bounds}.")
@@ -49,13 +56,13 @@ def detection(subject: ChosenDesign) -> EvidenceCheck:
 
 def _bounds(models: RateModels, level: float, unseen: str) -> tuple[float, float, str]:
     """The least TPR, the greatest FPR, and both in words."""
-    tpr, fpr = models.tpr.true_rate(level).low, models.fpr.true_rate(level).high
+    tpr, fpr = models.tpr.true_rate(level).low if models.tpr else 0.0, models.fpr.true_rate(level).high
     return tpr, fpr, f"on unseen {unseen}, TPR is at least {tpr:.2f} and FPR at most {fpr:.2f}"
 
 
 def stability(subject: ChosenDesign) -> EvidenceCheck:
     """Never lowers the verdict: equally good sensors take turns."""
-    if subject.fixed_sensors:
+    if subject.fixed_sensors or subject.nested is None:
         return STABILITY.not_applicable("The sensors were given, so no other BOM could win here.")
     if subject.shared_bom:
         return STABILITY.not_applicable("The faults share one BOM, and its choice is not repeated.")

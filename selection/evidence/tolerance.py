@@ -31,6 +31,7 @@ _GAINS = (-1.0, 0.0, 1.0)
 class _Outcome:
     errors: Mapping[int, Shares]
     tpr: float
+    """0 without faulty cycles, and so never worse."""
     fpr: float
 
 
@@ -47,7 +48,9 @@ class _Trial:
     def outcome(self, errors: Mapping[int, Shares]) -> _Outcome:
         fault, values = self.subject.cycles.fault[self.rows], self.tolerances.misread(self.values, errors)
         (alarm,) = self.subject.forecast.by_run.alarms(values, self.rows)
-        return _Outcome(errors, float(alarm[fault].mean()), float(alarm[~fault].mean()))
+        return _Outcome(
+            errors, float(alarm[fault].mean()) if fault.any() else 0.0, float(alarm[~fault].mean())
+        )
 
     def worst(self, sensor: int) -> tuple[_Outcome, _Outcome]:
         """The errors that give the lowest TPR, and those that give the highest FPR."""
@@ -84,6 +87,8 @@ def tolerance(subject: ChosenDesign) -> EvidenceCheck:
     table = CheckTable(
         header=("Sensor", "Worst TPR", "Worst FPR"), rows=(("none", exact.tpr, exact.fpr), *rows)
     )
+    if not cycles.fault.any():
+        table = CheckTable(header=table.header[::2], rows=tuple(row[::2] for row in table.rows))
     least, most = exact.tpr - MARGIN, exact.fpr + MARGIN
     if applied:  # the forecast has counted the loss, so it does no harm within the limits
         required = subject.requirement
@@ -168,9 +173,12 @@ def _tried_rows(fault: Bools) -> Ints:
 def _drift(subject: ChosenDesign, exact: _Outcome, rows: list[tuple[str, float, float]]) -> str:
     """The worst rates of these `rows` in words, and what was guessed to find them."""
     statistics = subject.tolerances.statistics
+    tpr = f"from {exact.tpr:.2f} to {min(row[1] for row in rows):.2f}"
+    fpr = f"from {exact.fpr:.2f} to {max(row[2] for row in rows):.2f}"
     text = (
-        f"at worst TPR goes from {exact.tpr:.2f} to {min(row[1] for row in rows):.2f}, and FPR from "
-        f"{exact.fpr:.2f} to {max(row[2] for row in rows):.2f}."
+        f"at worst TPR goes {tpr}, and FPR {fpr}."
+        if subject.cycles.fault.any()
+        else f"at worst FPR goes {fpr}."
     )
     if not statistics.guessed:
         return text

@@ -31,6 +31,11 @@ _REMEDIES = {
     "day": "Record both classes on more days, so that the tree learns what they share.",
     "condition": "Record both classes over the whole range of conditions that the monitor will meet.",
 }
+_FOR_A_DISTANCE = {
+    "unit": "Record more healthy units, or let each machine learn its own normal when it is commissioned.",
+    "day": "Record healthy runs on more days.",
+    "condition": "Record healthy runs over the whole range of conditions, or name one in model.compensate.",
+}
 
 
 @dataclass(frozen=True)
@@ -125,6 +130,8 @@ def _changes(subject: ChosenDesign, unseen: Bools, level: Texts, everything: str
     seen, fault, run = subject.run_alarms, subject.cycles.fault, subject.problem.run
     changes, required = [], subject.requirement
     for rate, in_class, limit in (("TPR", fault, required.min_tpr), ("FPR", ~fault, required.max_fpr)):
+        if not in_class.any():
+            continue
         parts = {str(name): in_class & (level == name) for name in np.unique(level[in_class])}
         for name, rows in {everything: in_class, **parts}.items():
             whole, value = rows is in_class, float(unseen[rows].mean())
@@ -159,9 +166,10 @@ def _weigh(
         rows=tuple((c.name, c.rate, float(c.seen), float(c.unseen)) for c in changes[:MAX_ROWS]),
     )
     fault, remedy = subject.cycles.fault, _REMEDIES[noun]
-    seen = _rates(subject.run_alarms, fault)
-    for what, alarm in alarms.items():
-        unseen = _rates(alarm, fault)
+    if subject.design.model.distance:
+        remedy = _FOR_A_DISTANCE[noun]
+    for what, alarm in alarms.items() if fault.any() else ():
+        seen, unseen = _rates(subject.run_alarms, fault), _rates(alarm, fault)
         lead, before = unseen[0] - unseen[1], seen[0] - seen[1]
         if lead < min(NEAR_CHANCE, before / 2, before - OVERALL_MARGIN):
             finding = (

@@ -124,7 +124,7 @@ class Forecaster:
     def _forecasts(self, mask: int, variant: int, thresholds: Singles) -> Iterator["Forecast"]:
         """Each class goes by whatever served it worse when left out: units, or days."""
         model, each = grown(self.problem, mask, variant), np.arange(len(thresholds))
-        trials = [self.leaving_out(mask, variant, thresholds, group) for group in self._groups]
+        trials = [self.leaving_out(mask, variant, thresholds, group) for group in self.groups]
         alarm, rates, latent = np.zeros((len(each), len(self.cycles)), bool), [], []
         for one in self.classes:
             found = np.array([trial.error_rate(one.rows) for trial in trials])
@@ -134,32 +134,27 @@ class Forecaster:
             wrong = alarm[:, one.rows] != self.problem.fault[one.rows]
             rates.append(one.error_rate(wrong, found.max(axis=0), latent[-1]))
         for row, threshold in enumerate(thresholds.tolist()):
-            yield Forecast(
-                self,
-                mask,
-                variant,
-                threshold,
-                rates[0][row],
-                rates[1][row],
-                alarm[row],
-                (latent[0], latent[1]),
-            )
+            *misses, false_alarms = (rate[row] for rate in rates)
+            own = misses[0] if misses else None
+            yield Forecast(self, mask, variant, threshold, own, false_alarms, alarm[row], tuple(latent))
 
     def leaving_out(self, mask: int, variant: int, thresholds: Singles, group: Ints) -> LeftOut:
         return LeftOut(self.problem, self.cycles.values, mask, variant, thresholds, group)
 
     @cached_property
     def factors(self) -> dict[Factor, Ints]:
-        """Each cycle's unit and day, as far as both classes have enough of them to speak for the next."""
+        """Each cycle's unit and day, as far as both classes have enough of them to speak for the next.
+
+        A distance learns nothing from faults, so for it the healthy cycles' are enough.
+        """
         named: dict[Factor, Names | None] = {"units": self.cycles.unit, "days": self.cycles.day}
-        fault, coded = (
-            self.problem.fault,
-            {key: codes_of(one) for key, one in named.items() if one is not None},
-        )
+        coded = {key: codes_of(one) for key, one in named.items() if one is not None}
+        fault = self.problem.fault
+        learned = (~fault,) if self.problem.variants[0].kind == "distance" else (fault, ~fault)
         return {
             factor: codes
             for factor, codes in coded.items()
-            if min(len(np.unique(codes[rows])) for rows in (fault, ~fault)) >= MIN_GROUPS
+            if min(len(np.unique(codes[rows])) for rows in learned) >= MIN_GROUPS
         }
 
     @cached_property
@@ -170,7 +165,7 @@ class Forecaster:
         return assign_folds(self.problem.fault, self.problem.run, MAX_GROUPS, 0)
 
     @cached_property
-    def _groups(self) -> list[Ints]:
+    def groups(self) -> list[Ints]:
         """The ways to leave cycles out. What lies within something else is left out with that."""
 
         def lies_within(inner: Ints, outer: Ints) -> bool:
@@ -185,9 +180,10 @@ class Forecaster:
         return [groups_of(self.problem.fault, codes) for codes in kept] or [self.run_groups]
 
     @cached_property
-    def classes(self) -> tuple[_Class, _Class]:
-        """The faulty cycles, and the healthy."""
-        return self.class_of(self.problem.fault), self.class_of(~self.problem.fault)
+    def classes(self) -> tuple[_Class, ...]:
+        """The faulty cycles, if there are any, and the healthy."""
+        fault = self.problem.fault
+        return tuple(self.class_of(rows) for rows in (fault, ~fault) if rows.any())
 
     def class_of(self, rows: Bools, *, new: bool = True) -> _Class:
         """For `new` units and days, or else for the recorded ones."""
@@ -215,7 +211,8 @@ class Forecaster:
         timeline = Timeline.of(cycles.fault, run, cycles.unit)
         well, ill = timeline.healthy, timeline.faulty
         healthy = self._cells(well.first_rows, well.sizes, self.factors)
-        return Voting(timeline, healthy, self._cells(ill.first_rows, np.ones_like(ill.sizes), self.factors))
+        faulty = self._cells(ill.first_rows, np.ones_like(ill.sizes), self.factors) if len(ill.rows) else None
+        return Voting(timeline, healthy, faulty)
 
     @cached_property
     def votes(self) -> list[Vote]:
@@ -249,12 +246,13 @@ class Forecast:
     mask: int
     variant: int
     threshold: float
-    misses: ErrorRate
+    misses: ErrorRate | None
+    """None without faulty cycles."""
     false_alarms: ErrorRate
     alarm: Bools
     """Of each design cycle, by a model that had not seen it."""
-    latent: tuple[Floats, Floats]
-    """Of the faulty cycles, and of the healthy."""
+    latent: tuple[Floats, ...]
+    """Of each of the source's `classes`."""
 
     @cached_property
     def voted(self) -> Voted | None:
@@ -308,9 +306,9 @@ class Forecast:
 
     def _rates(self, voted: Voted | None) -> Iterator[tuple[LimitKey, float, ErrorRate]]:
         required = self.source.requirement
-        if required.min_tpr is not None:
+        if required.min_tpr is not None and self.misses:
             yield "min_tpr", required.min_tpr, self.misses
-            if voted and (max(self.source.votes).votes > 1 or required.max_delay):
+            if voted and voted.lost and (max(self.source.votes).votes > 1 or required.max_delay):
                 yield "min_tpr_voted", required.min_tpr, voted.lost
         if required.max_fpr is not None:
             yield "max_fpr", required.max_fpr, self.false_alarms
@@ -365,20 +363,19 @@ class Forecast:
         types = {
             name: or_as_recorded(self._of_type(rows), rows) for name, rows in _fault_types(cycles).items()
         }
-        new = RateModels(
-            tpr=or_as_recorded(self.misses.model(of_misses=True), cycles.fault),
-            fpr=or_as_recorded(self.false_alarms.model(), ~cycles.fault),
-            fault_types=types,
-        )
-        tpr, fpr = (
-            or_as_recorded(self._on_recorded(model, of, latent), of.rows)
-            for model, of, latent in zip((new.tpr, new.fpr), source.classes, self.latent, strict=True)
-        )
+        rates = (self.misses.model(of_misses=True),) if self.misses else ()
+        new, seen = [], []
+        for model, of, latent in zip(
+            (*rates, self.false_alarms.model()), source.classes, self.latent, strict=True
+        ):
+            new.append(or_as_recorded(model, of.rows))
+            seen.append(or_as_recorded(self._on_recorded(new[-1], of, latent), of.rows))
+        on_new = RateModels(tpr=new[0] if rates else None, fpr=new[-1], fault_types=types)
         return BandModel(
-            tpr=tpr,
-            fpr=fpr,
+            tpr=seen[0] if rates else None,
+            fpr=seen[-1],
             fault_types=types,
-            new_units=new if source.factors else None,
+            new_units=on_new if source.factors else None,
             held_out=tuple(source.factors),
             days=() if cycles.day is None else tuple(np.unique(cycles.day).tolist()),
             level=source.level,
@@ -405,6 +402,7 @@ class Forecast:
 
     def _of_type(self, rows: Bools) -> RateModel:
         """A type has too few runs on a unit for a test to repeat the design's mix, so units count as new."""
+        assert self.misses is not None
         own, wrong = self.source.class_of(rows), ~self.alarm[None, rows]
         optimism = self.misses.estimate - (~self.alarm[self.source.problem.fault]).mean()
         latent = own.latent(grown(self.source.problem, self.mask, self.variant))
@@ -421,7 +419,7 @@ class Forecast:
         chances = {one[0]: self._outlook(*one, ranged=False).chance or 0 for one in self._rates(voted)}
         if chances.get("max_fpr_voted", 1) < chances.get("max_fpr", 0) - _NOTABLE:
             return "lax_vote"
-        loses = voted is not None and voted.lost.estimate > self.misses.estimate
+        loses = voted and voted.lost and self.misses and voted.lost.estimate > self.misses.estimate
         if voted and loses and chances.get("min_tpr_voted", 1) < chances.get("min_tpr", 0) - _NOTABLE:
             return "strict_vote" if voted.vote.votes > 1 and self.source.vote else "delay"
         rates = [errors for *_, errors in self._rates(None)]
@@ -437,7 +435,7 @@ class Forecast:
         """
         source = self.source
         ways = [way for size in range(3) for way in combinations(source.factors, size)]
-        runs = [len(one.cells.grouping.runs) for one in source.classes]
+        runs = [0, *(len(one.cells.grouping.runs) for one in source.classes)][-2:]
         needs = {way: growth for way in ways if (growth := self._growth(level, way, runs)) is not None}
         if not needs:
             return None

@@ -45,6 +45,14 @@ class LeftOut:
     def unseen(self) -> Bools:
         return self.alarms(self.tested, np.arange(len(self.group)))
 
+    @property
+    def scores(self) -> Singles:
+        """Each cycle's, by the model that never saw it."""
+        scores = np.empty(len(self.group), np.float32)
+        for code, (model, _) in self._parts.items():
+            scores[self.group == code] = model.scores(self.tested[self.group == code])
+        return scores
+
     def error_rate(self, rows: Bools) -> Floats:
         """Of these cycles of one class: that of `unseen`, or more if the shipped tree is a poor one.
 
@@ -52,7 +60,7 @@ class LeftOut:
         such a figure proved to leave out. A forest evens that luck out.
         """
         rate = (self.unseen[:, rows] != self.problem.fault[rows]).mean(axis=1)
-        if len(self._shipped.trees) == 1:
+        if self._shipped.is_tree:
             excess = self._excess[:, rows].sum(axis=1, dtype=np.int64) / (len(self._parts) - 1) / rows.sum()
             rate = np.minimum(rate + np.maximum(excess, 0), 1)
         return np.asarray(rate)
@@ -72,14 +80,14 @@ class LeftOut:
 
     @cached_property
     def _parts(self) -> dict[int, tuple[Model, Singles]]:
-        """A forest keeps the shipped thresholds, and a tree gets those that match the shipped one's alarms.
+        """A tree gets the thresholds that match the shipped one's alarms. Other models keep the shipped ones.
 
         A leaf's score moves with the number of cycles and the share of faults, so at the same threshold a
         smaller tree might never alarm. A forest's scores are steady, but on its own cycles they leave a gap
         within which every threshold would match alike.
         """
         problem, parts = self.problem, {}
-        is_tree = len(self._shipped.trees) == 1
+        is_tree = self._shipped.is_tree
         wanted = self._shipped.scores(problem.values) >= self.thresholds[:, None] if is_tree else None
         for code in np.unique(self.group).tolist():
             kept, thresholds = self.group != code, self.thresholds

@@ -11,12 +11,13 @@ def rates_in_service(bands: BandModel, requirement: Requirement) -> RatesInServi
 
     Each interval takes both rates at their worse ends together, and at their better ends.
     """
-    tpr, fpr = bands.in_service.tpr.true_rate(bands.level), bands.in_service.fpr.true_rate(bands.level)
-    cases = {"value": (tpr.value, fpr.value), "low": (tpr.low, fpr.high), "high": (tpr.high, fpr.low)}
+    models, level = bands.in_service, bands.level
+    tpr, fpr = models.tpr.true_rate(level) if models.tpr else None, models.fpr.true_rate(level)
     per_month = prevalence = silent = raised = None
     if requirement.cycles_per_day:
         per_month = fpr.times(requirement.cycles_per_day * DAYS_PER_MONTH)
-    if requirement.prevalence:
+    if requirement.prevalence and tpr:
+        cases = {"value": (tpr.value, fpr.value), "low": (tpr.low, fpr.high), "high": (tpr.high, fpr.low)}
         low, high = requirement.prevalence
         prevalence = Band(low=low, high=high)
         silent = Estimate(

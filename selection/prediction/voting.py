@@ -1,6 +1,6 @@
 """The forecast of a vote: its false alarm events and the faults that it loses. And which vote serves best."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import ceil, comb
 
@@ -33,8 +33,8 @@ class Voted:
     vote: Vote
     events: ErrorRate
     """In one healthy cycle."""
-    lost: ErrorRate
-    """The share of faults in which it does not alarm in time."""
+    lost: ErrorRate | None
+    """The share of faults in which it does not alarm in time; None without any."""
     in_alarm: ErrorRate
     """The share of healthy cycles during which it is on."""
     spare: int
@@ -43,6 +43,8 @@ class Voted:
 
     @property
     def speed(self) -> tuple[float, ...]:
+        if self.lost is None:
+            return self.vote
         return float(np.median(self.delays)), float(self.lost.estimate), self.vote.window
 
     @property
@@ -56,20 +58,21 @@ class Voting:
 
     timeline: Timeline
     healthy: Cells
-    faulty: Cells
+    faulty: Cells | None
     """Each counts as one fault, however long it is."""
 
     def votes_to_try(self, required: Requirement) -> list[Vote]:
         """Those that the recordings can speak for: no window is longer than a class's typical stretch."""
-        typical = min(int(np.median(one.sizes)) for one in (self.timeline.healthy, self.timeline.faulty))
+        classes = (self.timeline.healthy, self.timeline.faulty)
+        typical = min(int(np.median(one.sizes)) for one in classes if len(one.rows))
         usual = max(USUAL_WINDOW, int((required.cycles_per_day or 0) / _MINUTES_PER_DAY))
         windows = range(2, min(required.max_delay or usual, MAX_WINDOW, typical) + 1)
         return [NO_VOTE, *(Vote(votes, window) for window in windows for votes in range(2, window + 1))]
 
     def tried(
-        self, votes: Sequence[Vote], alarm: Bools, latent: tuple[Floats, Floats], max_delay: int | None
+        self, votes: Sequence[Vote], alarm: Bools, latent: Sequence[Floats], max_delay: int | None
     ) -> list[Voted]:
-        """The `votes` on each cycle's `alarm`. `latent` is of the faulty cycles, and of the healthy."""
+        """The `votes` on each cycle's `alarm`. `latent` is of any faulty cycles, and of the healthy."""
         timeline, windows = self.timeline, {vote.window for vote in votes}
         by_window = {
             window: (
@@ -82,14 +85,14 @@ class Voting:
         events, in_alarm, delays = (
             np.array([by_window[vote.window][part][vote.votes - 1] for vote in votes]) for part in range(3)
         )
-        raised = self._of_events(self.healthy.error_rate(events, latent[1]), votes)
-        standing = self.healthy.error_rate(in_alarm, latent[1])
-        lost = self.faulty.error_rate(np.isinf(delays), latent[0])
+        raised = self._of_events(self.healthy.error_rate(events, latent[-1]), votes)
+        standing = self.healthy.error_rate(in_alarm, latent[-1])
+        lost = self.faulty.error_rate(np.isinf(delays), latent[0]) if self.faulty else None
         return [
             Voted(
                 vote,
                 raised[row],
-                lost[row],
+                lost[row] if lost else None,
                 standing[row],
                 vote.votes - int(np.count_nonzero(by_window[vote.window][1].any(axis=1))),
                 delays[row],
@@ -123,7 +126,7 @@ def cycles_a_month(required: Requirement) -> float:
 
 def best_vote(
     tried: Sequence[Voted],
-    misses: ErrorRate,
+    misses: ErrorRate | None,
     min_tpr: float | None,
     most_events: float | None,
     sure: tuple[float, float],
@@ -136,17 +139,29 @@ def best_vote(
     """
     single = tried[0]
     fit = [one for one in tried if one.in_alarm.estimate <= single.in_alarm.estimate]
-    if min_tpr is not None:
-        least = min(sure[0], *(float(rate.within(1 - min_tpr)) for rate in (misses, single.lost)))
-        fit = [one for one in fit if one.lost.within(1 - min_tpr) >= least]
-    keen = [
-        one for one in fit if one.lost.estimate <= max(float(misses.estimate), float(single.lost.estimate))
-    ]
-    # One fault too few would leave no vote at all, though the requirement has room for it.
-    if len(keen) > 1 or min_tpr is None or not single.in_alarm.estimate:
-        fit = keen
+    if misses and single.lost:
+        fit = _keeping_faults(
+            {one: one.lost for one in fit if one.lost}, single, (misses, single.lost), min_tpr, sure[0]
+        )
     enough = [one for one in fit if most_events and one.events.within(most_events) >= sure[1]]
     return min(enough, key=lambda one: one.speed) if enough else min(fit, key=lambda one: one.noise)
+
+
+def _keeping_faults(
+    lost: Mapping[Voted, ErrorRate],
+    single: Voted,
+    unvoted: Sequence[ErrorRate],
+    min_tpr: float | None,
+    sure: float,
+) -> list[Voted]:
+    """The votes that have `lost` no more than `unvoted` cycles and faults do, or than `min_tpr` allows."""
+    fit = list(lost)
+    if min_tpr is not None:
+        least = min(sure, *(float(rate.within(1 - min_tpr)) for rate in unvoted))
+        fit = [one for one in fit if lost[one].within(1 - min_tpr) >= least]
+    keen = [one for one in fit if lost[one].estimate <= max(float(rate.estimate) for rate in unvoted)]
+    # One fault too few would leave no vote at all, though the requirement has room for it.
+    return keen if len(keen) > 1 or min_tpr is None or not single.in_alarm.estimate else fit
 
 
 def alarm_events(
@@ -178,7 +193,9 @@ def alarm_events(
     )
 
 
-def _delay(voted: Voted, level: float) -> Delay:
+def _delay(voted: Voted, level: float) -> Delay | None:
+    if voted.lost is None:
+        return None
     ordered, faults = np.append(np.sort(voted.delays), np.inf), len(voted.delays)
     share, bounds = 1 - float(voted.lost.estimate), voted.lost.model(of_misses=True).true_rate(2 * level - 1)
 

@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from ...core.arrays import Singles
-from ...core.errors import InputError
+from ...core.errors import InputError, closest
 from ...core.models.settings import TreeSettings
 from ...core.models.tree import singles
 from ...data.cycles.snapshot import Snapshot
+from ...data.cycles.splits import DESIGN_RUNS
 from ...data.study.catalog import Catalog
 from ...data.study.plan import ModelPlan, SearchPlan
 from .problem import Problem, SetLimits
@@ -28,16 +29,18 @@ def problem_from(snapshot: Snapshot) -> Problem:
     if study.model.apply_tolerances:
         in_step = np.random.default_rng(study.validation.seed).random((len(design), 1)) < IN_STEP
         values = tolerances.by_cycle(np.where(in_step, values, design.as_sampled), study.validation.seed)
-    if study.model.drop_level_features:
-        # No tree splits a constant column, and the others keep their places.
-        values = np.where(_level_columns(catalog, tolerances.statistics), np.float32(0), values)
+    blank = _level_columns(catalog, tolerances.statistics) if study.model.drop_level_features else []
+    if any(blank):
+        values = np.where(blank, np.float32(0), values)
     return Problem(
         values=values,
         fault=design.fault,
         run=design.run_codes(),
         fold=snapshot.design_fold,
         catalog=catalog,
-        variants=variants(study.model),
+        variants=variants(study.model, len(np.unique(design.run[design.fault]))),
+        blank=tuple(np.flatnonzero(blank).tolist()),
+        conditions=_conditions(snapshot, tolerances.statistics),
         limits=SetLimits.of(study.search, catalog, study.trigger_sensor()),
     )
 
@@ -88,8 +91,41 @@ def front_member(base: TreeSettings, weights: tuple[int, int]) -> TreeSettings:
     return base.model_copy(update={"weights": weights, "threshold": threshold})
 
 
-def variants(model: ModelPlan) -> tuple[TreeSettings, ...]:
-    """Every tree that a study's `[model]` table asks to have grown for a sensor set."""
-    if model.curve == "threshold":
-        return model.settings()
-    return tuple(front_member(base, weights) for base in model.settings() for weights in FRONT_WEIGHTS)
+def variants(model: ModelPlan, faulty_runs: int = DESIGN_RUNS) -> tuple[TreeSettings, ...]:
+    """Every model that a study's `[model]` table asks to have fitted for a sensor set; compensated ones last.
+
+    With too few `faulty_runs` to cross-validate a tree, that is a distance.
+    """
+    plain = model.settings()
+    if model.kind == "distance" or faulty_runs < DESIGN_RUNS:
+        plain = (TreeSettings(kind="distance"),)
+    elif model.curve == "front":
+        plain = tuple(front_member(base, weights) for base in plain for weights in FRONT_WEIGHTS)
+    return (*plain, *(one.model_copy(update={"compensate": True}) for one in plain if model.compensate))
+
+
+def _conditions(snapshot: Snapshot, statistics: Statistics) -> tuple[int, ...]:
+    """The column of each name in `compensate`: that feature, or the sensor's only one, or its mean."""
+    catalog, recipes, columns = snapshot.catalog, snapshot.recipes, list[int]()
+    sensors = catalog.names(catalog.everything)
+    for name in snapshot.study.model.compensate:
+        if name in sensors:
+            own = catalog.columns(catalog.mask([name])).tolist()
+            whole = [at for at in own if not recipes or recipes[catalog.features[at]].segment is None]
+            if (
+                len(found := own if len(own) == 1 else [at for at in whole if statistics.kinds[at] == "mean"])
+                != 1
+            ):
+                raise InputError(
+                    f'model.compensate: "{name}" has no one mean to stand for the condition. Name one of its '
+                    f'features, such as "{catalog.features[(found or own)[0]]}".'
+                )
+            columns += found
+        elif name in catalog.features:
+            columns.append(catalog.features.index(name))
+        else:
+            raise InputError(
+                f'model.compensate: "{name}" is no sensor, and a device must read the condition. Add it to '
+                f"[sensors] with its price. {closest(name, sensors)}"
+            )
+    return tuple(dict.fromkeys(columns))

@@ -10,6 +10,7 @@ import numpy as np
 
 from ...core.arrays import Bools, Ints, Masks, Singles
 from ...core.errors import InputError, closest
+from ...core.models.compensation import Effect, fit_effects
 from ...core.models.settings import TreeSettings
 from ...core.workspace.files import text_digest
 from ...data.study.catalog import Catalog, Ledger
@@ -105,6 +106,29 @@ class Problem:
     catalog: Catalog
     variants: tuple[TreeSettings, ...] = (TreeSettings(),)
     limits: SetLimits = SetLimits()
+    conditions: tuple[int, ...] = ()
+    """The columns whose effect a variant that compensates takes off the other sensors' features."""
+    blank: tuple[int, ...] = ()
+    """The columns that the study leaves out. They hold 0, so that no tree splits them."""
+
+    @cached_property
+    def owners(self) -> Ints:
+        """The sensor of each column."""
+        return self.catalog.owners()
+
+    @cached_property
+    def condition_sensors(self) -> int:
+        return sum({1 << int(self.owners[column]) for column in self.conditions})
+
+    def can_compensate(self, masks: Masks) -> Bools:
+        """Which sets hold the sensor of every condition, and another. The rest are never compensated."""
+        sensors = np.uint64(self.condition_sensors)
+        return np.asarray((masks & sensors == sensors) & (masks != sensors) & bool(sensors))
+
+    def effects(self, rows: Bools) -> tuple[Effect, ...]:
+        """Of the conditions, on the healthy cycles among these `rows`."""
+        others = self.catalog.columns(~self.condition_sensors).tolist()
+        return fit_effects(self.values[rows & ~self.fault], self.conditions, others)
 
     @cached_property
     def fingerprint(self) -> str:

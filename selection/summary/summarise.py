@@ -1,5 +1,7 @@
 """Turns a finished search into a `Selection`."""
 
+from functools import partial
+
 import numpy as np
 
 from ...core.progress import task
@@ -16,6 +18,10 @@ from ..sets.problem import Problem
 from .cost_curves import design_cost_curve
 from .selection_file import ParetoDesign, Selection, StoredFrontier
 
+_UNRANKED = (
+    "Without faulty cycles no sensor set can be ranked, so the monitor takes the sensors that you name."
+)
+
 
 def summarise(
     snapshot: Snapshot,
@@ -26,7 +32,9 @@ def summarise(
     confidence: float | None,
 ) -> Selection:
     catalog, frontier = problem.catalog, result.frontier
-    selected = rocchc(frontier, result.costs, result.cheapest, lambda mask: _points(problem, mask))
+    selected = (
+        rocchc(frontier, result.costs, result.cheapest, partial(_points, problem)) if result.evaluated else []
+    )
     shown = [one for one in selected if one.beta >= min_beta]
     designs = []
     with task("Costing the Pareto set", len(shown)) as advance:
@@ -44,7 +52,12 @@ def summarise(
             advance(1)
     final = {one.mask for one in selected}
     points = StoredFrontier.of(frontier)
-    kept = None if confidence is None else select_with_confidence(problem, frontier, (*LEVELS, confidence))
+    kept = (
+        select_with_confidence(problem, frontier, (*LEVELS, confidence))
+        if confidence and frontier.positives
+        else None
+    )
+    unranked = () if frontier.positives else (_UNRANKED,)
     return Selection(
         id=digest([snapshot.id, plan, points])[:16],
         snapshot_id=snapshot.id,
@@ -66,7 +79,7 @@ def summarise(
         found_at=tuple(count for count, mask in enumerate(result.history, 1) if mask in final),
         confidence_level=confidence,
         confidence=kept,
-        notes=(*snapshot.notes, *missed_sets(problem, plan, result.evaluated)),
+        notes=(*snapshot.notes, *(unranked or missed_sets(problem, plan, result.evaluated))),
         points=points,
     )
 
