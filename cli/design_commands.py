@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from ..selection.summary.selection_file import Selection, Selections
     from ..workflow.choosing import SharedBom
     from ..workflow.planning import FaultPlans, Plan
-    from ..workflow.results import Evaluation, FaultEvaluations, Predictions
+    from ..workflow.results import Evaluation, FaultEvaluations, Predictions, UnfamiliarShares
 
 _RUNS_OF = {"TPR": "faulty", "FPR": "healthy"}
 _NOT_NEGATIVE = Form(int, least=0)
@@ -89,7 +89,7 @@ def _suggest_next(workspace: Path) -> None:
 
 @command(workflow.predict, table=PATH)
 def predict(call: "partial[Predictions]", as_json: JsonOption = False) -> None:
-    """Print the monitor's score and alarm for each row, as CSV.
+    """Print the monitor's score and alarm for each row, and whether the row is unfamiliar, as CSV.
 
     \b
     Examples:
@@ -99,8 +99,9 @@ def predict(call: "partial[Predictions]", as_json: JsonOption = False) -> None:
 
 
 def _describe_predictions(predictions: "Predictions") -> None:
-    rows = zip(predictions.score, map(int, predictions.alarm), strict=True)
-    output.say(csv_text([("score", "alarm"), *rows]).rstrip("\n"))
+    columns = predictions.columns()
+    cells = ([int(cell) if isinstance(cell, bool) else cell for cell in one] for one in columns.values())
+    output.say(csv_text([columns, *zip(*cells, strict=True)]).rstrip("\n"))
 
 
 @command(workflow.evaluate, data=PATH)
@@ -124,6 +125,8 @@ def _describe_evaluation(result: "Evaluation | FaultEvaluations") -> None:
 
     if isinstance(result, Evaluation):
         judgement.describe(result)
+        if result.unfamiliar:
+            _describe_unfamiliar(result.unfamiliar)
         output.say(f"{result.line()}; on the host, no device")
         return
     for name, evaluation in result.faults.items():
@@ -131,6 +134,15 @@ def _describe_evaluation(result: "Evaluation | FaultEvaluations") -> None:
         _describe_evaluation(evaluation)
         output.say()
     output.say(f"{result.verdict}: the worst verdict of the {len(result.faults)} faults")
+
+
+def _describe_unfamiliar(shares: "UnfamiliarShares") -> None:
+    if shares.overall is None:
+        return
+    text = f"Unfamiliar, so unlike any of the design: {shares.overall:.1%} of the cycles"
+    if shares.healthy is not None and shares.faulty is not None:
+        text += f" ({shares.healthy:.1%} of the healthy, {shares.faulty:.1%} of the faulty)"
+    output.paragraph(f"{text}.")
 
 
 @command(workflow.plan)

@@ -1,11 +1,13 @@
 """What the public functions return, where no other module has a record for it."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from pydantic import PrivateAttr
 
+from ..core.arrays import Bools
+from ..core.models.detector import Move
 from ..core.verdict import EXIT_STATUS, Judgement, Verdict
 from ..core.workspace.records import Record
 from ..deploy.capture.channels import CaptureChannel
@@ -38,12 +40,29 @@ class Draft(Record):
     """What the user must add before `select`."""
 
 
+class MovedFeature(Record):
+    feature: str
+    deviations: float
+    """How many of its standard deviations it lies above its healthy mean."""
+
+    @classmethod
+    def each(cls, moves: Iterable[Move]) -> tuple[Self, ...]:
+        return tuple(cls(feature=one.feature, deviations=one.deviations) for one in moves)
+
+    def __str__(self) -> str:
+        return str(Move(self.feature, self.deviations))
+
+
 class Predictions(Record):
     """An entry for each cycle of the table, in its order."""
 
     id: str
     score: tuple[float, ...]
     alarm: tuple[bool, ...]
+    moved: tuple[tuple[MovedFeature, ...], ...] | None = None
+    """In an alarm, the features that moved most, the furthest first. Null unless the model is a distance."""
+    unfamiliar: tuple[bool | None, ...] = ()
+    """Whether the cycle is unlike any of the design; null if that is not known. It never means healthy."""
     _index: "pd.Index | None" = PrivateAttr(None)
 
     def __eq__(self, other: object) -> bool:
@@ -53,16 +72,36 @@ class Predictions(Record):
     def __hash__(self) -> int:
         return hash((self.id, self.score, self.alarm))
 
+    def columns(self) -> dict[str, Sequence[object]]:
+        """`score`, `alarm`, for a distance `moved` in words, and `unfamiliar`."""
+        moved = {} if self.moved is None else {"moved": ["; ".join(map(str, row)) for row in self.moved]}
+        return {"score": self.score, "alarm": self.alarm, **moved, "unfamiliar": self.unfamiliar}
+
     def to_frame(self) -> "pd.DataFrame":
-        """The columns `score` and `alarm`, with a row for each cycle. A DataFrame's index is kept."""
+        """Its `columns()`, with a row for each cycle. A DataFrame's index is kept."""
         import pandas as pd
 
-        return pd.DataFrame({"score": self.score, "alarm": self.alarm}, self._index)
+        return pd.DataFrame(self.columns(), self._index).astype({"unfamiliar": "boolean"})
+
+
+class UnfamiliarShares(Record):
+    """Of the cycles tested, those that are unlike any of the design. Null for a class without cycles."""
+
+    overall: float | None
+    healthy: float | None
+    faulty: float | None
+
+    @classmethod
+    def of(cls, unfamiliar: Bools, fault: Bools) -> Self:
+        parts = {"overall": unfamiliar, "healthy": unfamiliar[~fault], "faulty": unfamiliar[fault]}
+        return cls(**{name: float(part.mean()) if len(part) else None for name, part in parts.items()})
 
 
 class Evaluation(Judgement):
     id: str
     holdout_reused: bool
+    unfamiliar: UnfamiliarShares | None = None
+    """Null if it is not known. It has no part in the verdict."""
 
 
 class FaultEvaluations(Record):

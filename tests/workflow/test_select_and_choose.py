@@ -152,9 +152,9 @@ def test_predict_prints_the_hosts_exact_answers(rigwatch, work):
         [float(row[name]) for name in monitor.features] for row in csv.DictReader(table.read_text().split())
     ]
     header, *rows = csv.reader(io.StringIO(rigwatch("predict", work, table).out))
-    assert header == ["score", "alarm"]
-    assert [float(score) for score, _ in rows] == monitor.scores(values).tolist()
-    assert [alarm == "1" for _, alarm in rows] == [float(score) >= monitor.threshold for score, _ in rows]
+    assert header == ["score", "alarm", "unfamiliar"]
+    assert [float(score) for score, _, _ in rows] == monitor.scores(values).tolist()
+    assert [alarm == "1" for _, alarm, _ in rows] == [float(row[0]) >= monitor.threshold for row in rows]
 
 
 def test_search_options_limit_the_sets_and_min_beta_the_list(rigwatch, work):

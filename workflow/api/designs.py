@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -219,20 +220,33 @@ def choose(
 def predict(workspace: AnyPath, table: "AnyPath | pd.DataFrame") -> "Predictions":
     """The chosen monitor's score and stateless alarm for each row of a feature table, or of a DataFrame.
 
+    A row is `unfamiliar` if it is unlike any cycle of the design. That takes further features of the same
+    sensors, as `features` writes them. A distance also names the features that `moved` most in an alarm.
+
     Args:
         workspace (W): The workspace folder.
         table (TABLE): A table with the monitor's features.
     """
     from ...data.cycles.cases import as_tabular, read_features
-    from ..results import Predictions
+    from ...data.cycles.flagging import read_for_flag, unfamiliar_rows
+    from ..results import MovedFeature, Predictions
     from ..workspace import Workspace
 
     opened = Workspace.open(workspace)
     monitor = opened.monitor()
     data = as_tabular(table)
-    values = read_features(opened.snapshot(), monitor.features, data)
+    values = read_for_flag(monitor, lambda features: read_features(opened.snapshot(), features, data))
+    own, unfamiliar = values[:, : len(monitor.features)], unfamiliar_rows(monitor, values)
+    alarm = monitor.alarms(own)
+    moves = iter(monitor.moved(own[alarm]))
     predictions = Predictions(
-        id=monitor.id, score=monitor.scores(values).tolist(), alarm=monitor.alarms(values).tolist()
+        id=monitor.id,
+        score=monitor.scores(own).tolist(),
+        alarm=alarm.tolist(),
+        moved=tuple(MovedFeature.each(next(moves) if one else ()) for one in alarm)
+        if monitor.distance
+        else None,
+        unfamiliar=(None,) * len(own) if unfamiliar is None else unfamiliar.tolist(),
     )
     predictions._index = None if isinstance(data, Path) else data.index
     return predictions
@@ -271,13 +285,16 @@ def evaluate(
 def _evaluate(workspace: "Workspace", data: "Tabular | None", one_sided: bool, strict: bool) -> "Evaluation":
     from ...core.verdict import judge
     from ...data.cycles.cases import load_cases
+    from ...data.cycles.flagging import read_for_flag, unfamiliar_rows
     from ...data.cycles.repeats import held_out_runs_among, why_not_independent
     from ...hil_tests.records.wear import wear_held_out_runs
-    from ..results import Evaluation
+    from ..results import Evaluation, UnfamiliarShares
 
     monitor, snapshot = workspace.monitor(), workspace.snapshot()
-    cases = load_cases(snapshot, monitor.features, data)
-    alarm = monitor.alarms(cases.columns(monitor.features))
+    cases = read_for_flag(monitor, lambda features: load_cases(snapshot, features, data))
+    unfamiliar = unfamiliar_rows(monitor, cases.values)
+    cases = replace(cases, features=monitor.features, values=cases.columns(monitor.features), idle=None)
+    alarm = monitor.alarms(cases.values)
     reused = wear_held_out_runs(
         workspace, monitor, cases.run if data is None else held_out_runs_among(snapshot, cases)
     )
@@ -294,7 +311,8 @@ def _evaluate(workspace: "Workspace", data: "Tabular | None", one_sided: bool, s
         one_sided=one_sided,
         strict=strict,
     )
-    return Evaluation(**dict(judgement), id=monitor.id, holdout_reused=reused)
+    shares = None if unfamiliar is None else UnfamiliarShares.of(unfamiliar, cases.fault)
+    return Evaluation(**dict(judgement), id=monitor.id, holdout_reused=reused, unfamiliar=shares)
 
 
 def plan(
