@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from ...core.errors import InputError, closest
-from ...core.models.detector import Detector
+from ...core.models.compensation import Effect
+from ...core.models.detector import MOST_NAMED, Detector
 from ...core.models.distance import MOST_DEVIATION, MOST_STEPS, PART_BITS, SCORE_BITS
 from ...core.models.votes import VoteGrid
 from .c_text import float_bits, float_literal, render
@@ -15,13 +16,14 @@ from .table import tabulate, tabulate_forest
 Optimize = Literal["speed", "size"]
 DEFAULT_PREFIX = "rw_model"
 _FLOAT_BIAS = 127
+_UNAFFECTED = 0xFFFFFFFF
 _FOLDER = Path(__file__).parent
 
 
 def c_sources(
     detector: Detector, prefix: str = DEFAULT_PREFIX, optimize: str = "speed", alarm_only: bool = False
 ) -> dict[str, str]:
-    """`PREFIX.c` and `PREFIX.h`, by name. With `alarm_only` there is no `PREFIX_score`, and less code."""
+    """`PREFIX.c` and `PREFIX.h`, by name. With `alarm_only` there is only `PREFIX_alarm`, and less code."""
     check_prefix(prefix)
     if optimize not in get_args(Optimize):
         raise InputError(f'optimize: "{optimize}" is not a choice. {closest(optimize, get_args(Optimize))}')
@@ -37,7 +39,13 @@ def c_sources(
     }
     lay_out = _distance if model.distance else _tree if model.is_tree else _forest
     form, body = lay_out(detector, prefix.upper(), optimize, alarm_only)
-    fields |= body
+    effects = () if form == "constant" else model.compensation
+    fields |= body | {
+        "form": form,
+        "effects": [_effect(effect, len(detector.features)) for effect in effects],
+        "unaffected": _UNAFFECTED,
+        "moved": min(len(model.distance.feature), MOST_NAMED) if model.distance and not alarm_only else 0,
+    }
     return {
         f"{prefix}.c": render(_FOLDER / f"{form}.c.jinja", **fields),
         f"{prefix}.h": render(_FOLDER / "model.h.jinja", **fields),
@@ -88,6 +96,17 @@ def _distance(
         "typical": len(distance.feature) << 2 * PART_BITS,
         "furthest": MOST_DEVIATION,
         "most_steps": MOST_STEPS,
+    }
+
+
+def _effect(effect: Effect, width: int) -> dict[str, object]:
+    """For compensation.c.jinja. Each row of sizes has an entry for all `width` features."""
+    rows = [dict(zip(effect.feature, map(float_bits, row), strict=True)) for row in effect.sizes]
+    return {
+        "condition": effect.condition,
+        "is_line": not effect.edges,
+        "marks": [float_bits(mark) for mark in effect.edges or (effect.origin,)],
+        "sizes": [row.get(column, _UNAFFECTED) for row in rows for column in range(width)],
     }
 
 

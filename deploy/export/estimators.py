@@ -54,7 +54,7 @@ def export_estimator(
 def monitor_estimator(path: AnyPath) -> Any:
     """The tree of a `monitor.json`, or of the workspace that holds one, as a `DecisionTreeClassifier`.
 
-    A forest comes as a `RandomForestClassifier`.
+    A forest comes as a `RandomForestClassifier`. A distance or a compensated model is refused.
     Its columns are `feature_names_in_`, and `predict_proba(X)[:, 1]` is the score. Compare that with
     the monitor's `threshold`: `predict` always cuts at one half.
 
@@ -68,6 +68,11 @@ def monitor_estimator(path: AnyPath) -> Any:
     from ...core.workspace.layout import Layout
 
     monitor = Monitor.load(Layout(Path(path)).monitor_file if Path(path).is_dir() else Path(path))
+    if monitor.distance or monitor.compensation:
+        raise InputError(
+            f"{path}: the monitor is {monitor.model_in_words()}, which no scikit-learn estimator holds "
+            "exactly. Export it as ONNX, or call the monitor's `scores`."
+        )
     estimator = to_estimator(monitor.model, len(monitor.features))
     estimator.feature_names_in_ = np.array(monitor.features, object)
     return estimator

@@ -1,11 +1,13 @@
 """Runs exported models for real: C through a compiler, ONNX through onnxruntime."""
 
+import re
 import subprocess
 import sys
 
 import numpy as np
 
 from rigwatch.core.models.tree import LEAF, Tree
+from rigwatch.deploy.export import c_sources, onnx_model
 
 from . import needs
 
@@ -77,6 +79,56 @@ def awkward_rows(tree, features, rows=3000, seed=0):
     rng, cuts = np.random.default_rng(seed), np.asarray(tree.threshold)
     columns = [awkward_values(cuts[np.asarray(tree.feature) == column]) for column in range(features)]
     return np.column_stack([rng.choice(column, rows) for column in columns])
+
+
+def assert_exact(detector, values, route, folder, flags=("-O1",)):
+    if route == "onnx":
+        scores, alarms = run_onnx(onnx_model(detector), values)
+    else:
+        write_sources(c_sources(detector, optimize=route), folder)
+        scores, alarms = run_c(folder, values, flags)
+    np.testing.assert_array_equal(scores.view(np.uint32), detector.scores(values).view(np.uint32))
+    np.testing.assert_array_equal(alarms, detector.alarms(values))
+
+
+AVR_MAIN = """
+#include <avr/interrupt.h>
+#include <avr/pgmspace.h>
+#include <avr/sleep.h>
+#include <stdio.h>
+#include <string.h>
+#include "rw_model.h"
+static const uint32_t rows[][RW_MODEL_FEATURES] PROGMEM = {
+#include "rows.inc"
+};
+static int put(char c, FILE *f) { loop_until_bit_is_set(UCSR0A, UDRE0); UDR0 = c; return 0; }
+int main(void)
+{
+    static float row[RW_MODEL_FEATURES];
+    UCSR0B = _BV(TXEN0);
+    fdevopen(put, 0);
+    for (unsigned i = 0; i < sizeof rows / sizeof *rows; i++) {
+        uint32_t bits;
+        memcpy_P(row, rows[i], sizeof row);
+        float score = rw_model_score(row);
+        memcpy(&bits, &score, 4);
+        printf("%08lx:%d\\n", bits, rw_model_alarm(row));
+    }
+    cli();
+    sleep_mode();
+}
+"""
+
+
+def run_on_avr(folder, values):
+    rows = "".join("{" + ",".join(f"{bits}UL" for bits in row) + "}," for row in values.view(np.uint32))
+    write_sources({"main.c": AVR_MAIN, "rows.inc": rows}, folder)
+    gcc = [needs.tool("avr-gcc"), "-mmcu=atmega644p", "-std=gnu99", "-Os"]
+    compile_c(*gcc, "-c", "rw_model.c", cwd=folder)
+    compile_c(*gcc, "main.c", "rw_model.o", "-o", "test.elf", cwd=folder)
+    command = [needs.tool("simavr"), "-m", "atmega644p", "-f", "16000000", "test.elf"]
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True, timeout=120)
+    return re.findall(r"[0-9a-f]{8}:[01]", done.stdout + done.stderr)
 
 
 def chain_tree(thresholds, missing_left=None, feature=None):

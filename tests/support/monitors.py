@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from rigwatch.core.models.compensation import Effect
 from rigwatch.core.models.detector import new_detector
+from rigwatch.core.models.distance import Cloud
 from rigwatch.core.models.model import Model
 from rigwatch.core.models.settings import TreeSettings
 from rigwatch.core.models.tree import LEAF, Tree
@@ -33,6 +35,31 @@ def random_tree(splits=7, features=4, seed=0):
         feature=feature, threshold=threshold, missing_left=missing_left, left=left, right=right,
         score=score.tolist(), cycles=[1] * size,
     )  # fmt: skip
+
+
+def random_effects(features, seed=0):
+    """A line in column `features`, and four regimes in the next. Each is taken off most earlier columns."""
+    rng = np.random.default_rng(seed)
+    line, regimes = (sorted({0, *rng.integers(features, size=2 * features).tolist()}) for _ in range(2))
+    sizes = rng.normal(0, 0.3, (5, features)).astype(np.float32)
+    return (
+        Effect(
+            condition=features, feature=line, origin=float(np.float32(0.3)), sizes=sizes[:1, line].tolist()
+        ),
+        Effect(
+            condition=features + 1, feature=regimes, edges=(-0.75, 0, 0.5), sizes=sizes[1:, regimes].tolist()
+        ),
+    )
+
+
+def random_distance(features=4, seed=0, decades=0):
+    """With the correlated rows that it was fitted on. Their spreads lie within so many `decades` of 1."""
+    rng = np.random.default_rng(seed)
+    rows = rng.normal(size=(400, features)) @ rng.normal(size=(features, features)) / np.sqrt(features)
+    rows = (rows + rng.normal(0, 3, features)) * 10 ** rng.uniform(-decades, decades, features)
+    rows[:20, 1::3] = np.nan
+    rows = rows.astype(np.float32)
+    return Cloud.of(rows).distance(rng.permutation(features)), rows
 
 
 def bands_around(tpr=0.9, fpr=0.05, weight=200, run_correlation=0.0, units=(), **changes):

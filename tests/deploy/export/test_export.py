@@ -14,12 +14,13 @@ from rigwatch.hil_tests.checks.generated import generate_cases
 from support import needs
 from support.exports import (
     STRICT,
+    assert_exact,
     awkward_rows,
     awkward_values,
     chain_tree,
     compile_c,
     run_c,
-    run_onnx,
+    run_on_avr,
     write_sources,
 )
 from support.monitors import random_tree
@@ -32,16 +33,6 @@ def detector_of(tree, threshold=0.5):
     return new_detector(
         Model((tree,)), [f"f{column}" for column in range(max(max(tree.feature) + 1, 1))], threshold
     )
-
-
-def assert_exact(detector, values, route, folder, flags=("-O1",)):
-    if route == "onnx":
-        scores, alarms = run_onnx(onnx_model(detector), values)
-    else:
-        write_sources(c_sources(detector, optimize=route), folder)
-        scores, alarms = run_c(folder, values, flags)
-    np.testing.assert_array_equal(scores.view(np.uint32), detector.scores(values).view(np.uint32))
-    np.testing.assert_array_equal(alarms, detector.alarms(values))
 
 
 @pytest.mark.parametrize("route", [*FORMS, "onnx"])
@@ -136,46 +127,6 @@ class TestC:
         assert answers == [f"{bits:08x}:{alarm:d}" for bits, alarm in expected]
         sizes = subprocess.check_output([needs.tool("avr-size"), "-A", "rw_model.o"], cwd=tmp_path, text=True)
         assert not re.search(r"^\.(rodata|data|bss)\S* +[1-9]", sizes, re.MULTILINE)
-
-
-AVR_MAIN = """
-#include <avr/interrupt.h>
-#include <avr/pgmspace.h>
-#include <avr/sleep.h>
-#include <stdio.h>
-#include <string.h>
-#include "rw_model.h"
-static const uint32_t rows[][RW_MODEL_FEATURES] PROGMEM = {
-#include "rows.inc"
-};
-static int put(char c, FILE *f) { loop_until_bit_is_set(UCSR0A, UDRE0); UDR0 = c; return 0; }
-int main(void)
-{
-    static float row[RW_MODEL_FEATURES];
-    UCSR0B = _BV(TXEN0);
-    fdevopen(put, 0);
-    for (unsigned i = 0; i < sizeof rows / sizeof *rows; i++) {
-        uint32_t bits;
-        memcpy_P(row, rows[i], sizeof row);
-        float score = rw_model_score(row);
-        memcpy(&bits, &score, 4);
-        printf("%08lx:%d\\n", bits, rw_model_alarm(row));
-    }
-    cli();
-    sleep_mode();
-}
-"""
-
-
-def run_on_avr(folder, values):
-    rows = "".join("{" + ",".join(f"{bits}UL" for bits in row) + "}," for row in values.view(np.uint32))
-    write_sources({"main.c": AVR_MAIN, "rows.inc": rows}, folder)
-    gcc = [needs.tool("avr-gcc"), "-mmcu=atmega644p", "-std=gnu99", "-Os"]
-    compile_c(*gcc, "-c", "rw_model.c", cwd=folder)
-    compile_c(*gcc, "main.c", "rw_model.o", "-o", "test.elf", cwd=folder)
-    command = [needs.tool("simavr"), "-m", "atmega644p", "-f", "16000000", "test.elf"]
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=True, timeout=120)
-    return re.findall(r"[0-9a-f]{8}:[01]", done.stdout + done.stderr)
 
 
 def test_feature_names_stay_comments(tmp_path):
