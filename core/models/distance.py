@@ -118,13 +118,14 @@ class Cloud:
     cycles: int
 
     @classmethod
-    def of(cls, values: Singles) -> Self:
+    def of(cls, values: Singles, least_spread: Floats | float = 0.0) -> Self:
         missing = ~np.isfinite(values)
         table, known = np.where(missing, 0, values.astype(np.float64)), (~missing).sum(axis=0)
         mean = table.sum(axis=0) / np.maximum(known, 1)
         table = np.where(missing, 0, table - mean)
         spread = np.sqrt(np.einsum("ij,ij->j", table, table) / np.maximum(known, 1))
         spread = np.maximum(spread, np.maximum(_LEAST_SPREAD * np.abs(mean), 2.0 ** (_LEAST_EXPONENT + 8)))
+        spread = np.maximum(spread, least_spread)
         table /= spread
         correlation = table.T @ table / max(len(table), 1)
         np.fill_diagonal(correlation, 1)
@@ -135,19 +136,27 @@ class Cloud:
     def deviations(self, values: Singles) -> Floats:
         return _deviations(values, self.exponent, self.centre, self.gaps)
 
-    def weights(self, columns: Ints) -> tuple[Floats, int]:
-        """The matrix and the shift for these `columns`, with as many digits as 32-bit sums have room for."""
+    def weights(self, columns: Ints, width: int = MOST_FEATURES) -> tuple[Floats, int]:
+        """The matrix and the shift for these `columns`, with as many digits as 32-bit sums have room for.
+
+        A row has up to `width` weights, so a feature is made independent only of those just before it.
+        """
         from scipy.linalg import lapack
 
         shrinkage = min(max(SHRINKAGE_PER_SHARE * len(columns) / max(self.cycles, 1), LEAST_SHRINKAGE), 1)
         correlation = (1 - shrinkage) * self.correlation[columns][:, columns]
         np.fill_diagonal(correlation, 1)
-        matrix = lapack.dtrtri(np.linalg.cholesky(correlation), lower=1)[0] / self.spread[columns]
+        matrix = lapack.dtrtri(np.linalg.cholesky(correlation), lower=1)[0]
+        for row in range(width, len(columns)):
+            near = slice(row + 1 - width, row + 1)
+            matrix[row] = 0
+            matrix[row, near] = lapack.dtrtri(np.linalg.cholesky(correlation[near, near]), lower=1)[0][-1]
+        matrix = matrix / self.spread[columns]
         bits = int(np.log2(MOST_DEVIATION / np.abs(matrix).sum(axis=1).max()))
         return np.rint(matrix * 2.0**bits), bits - PART_BITS
 
-    def distance(self, columns: Ints) -> Distance:
-        matrix, shift = self.weights(columns)
+    def distance(self, columns: Ints, width: int = MOST_FEATURES) -> Distance:
+        matrix, shift = self.weights(columns, width)
         return Distance.model_construct(  # sound by construction, and checking would take longer than fitting
             feature=tuple(columns.tolist()),
             exponent=tuple(self.exponent[columns].tolist()),
