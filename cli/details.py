@@ -3,6 +3,7 @@
 import textwrap
 from typing import TYPE_CHECKING
 
+from ..core.spelling import option
 from ..core.text import amount, chance_in_words, count
 from . import summary
 from .judgement import describe_breakdown
@@ -70,6 +71,7 @@ def _describe_outlook(monitor: "Monitor") -> None:
             f"assured at {compared.level:g}": compared.assured,
             "nearest to assured": compared.nearest,
             "assured above the budget": compared.above_budget,
+            f"with {option('trees')} {compared.forest and compared.forest.trees}": compared.forest,
         }
         rows = [
             (

@@ -39,7 +39,7 @@ def parts(design: "Monitor | SharedBom") -> str:
 
 
 def describe_design(design: "Monitor | SharedBom", advice: "Advice") -> None:
-    from ..core.advising import false_alarms_together, how_sure
+    from ..core.advising import false_alarms_together, forest_in_words, how_sure
 
     monitors = monitors_of(design)
     if monitors[0].simulated:
@@ -53,6 +53,7 @@ def describe_design(design: "Monitor | SharedBom", advice: "Advice") -> None:
         _describe_rates(monitor)
         if design is monitor:
             row("How sure", how_sure(monitors))
+            row("Or", forest_in_words(monitor))
         _describe_evidence(monitor, advice)
     if design is not monitors[0]:
         output.say()

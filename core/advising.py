@@ -263,6 +263,14 @@ def is_in_doubt(monitors: Sequence[Monitor]) -> bool:
     return failed or (advice.decision == "do_not_buy" and not any(limit.missed for limit in advice.limits))
 
 
+def forest_in_words(monitor: Monitor) -> str | None:
+    """Sentences on the forest that was weighed against it, unless a failed check belies all chances."""
+    compared = monitor.assurance
+    if not (compared and compared.forest) or how_sure([monitor]) is None:
+        return None
+    return compared.forest.as_forest(monitor.cost_unit, compared.level)
+
+
 def how_sure(monitors: Sequence[Monitor]) -> str | None:
     """A sentence on the chance of all limits. None where a failed check would belie a high one."""
     advice, bands = advice_on(monitors), monitors[0].bands

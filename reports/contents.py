@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..core.advising import advice_on
 from ..core.errors import NoDesignError
-from ..core.monitor import Monitor
+from ..core.monitor import Monitor, Rates
 from ..core.requirement import Requirement
 from ..core.spelling import step
 from ..core.text import amount
@@ -61,6 +61,11 @@ class FaultResults:
     @property
     def chosen_mask(self) -> int:
         return self.catalog.mask(self.monitor.sensors) if self.monitor else 0
+
+    @property
+    def chosen_point(self) -> Rates | None:
+        """What the chosen design scored in cross-validation."""
+        return self.monitor.cross_validated if self.monitor else None
 
     @cached_property
     def pareto_masks(self) -> list[int]:

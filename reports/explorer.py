@@ -47,7 +47,7 @@ def explorer_data(target: FaultResults) -> Json:
         and banded
         and {
             "set": str(target.chosen_mask),
-            "variant": banded[1],
+            "variant": banded[1] if monitor.settings in target.selection.variants else None,
             "threshold": monitor.threshold,
             **_forecast(monitor),
         },
@@ -75,11 +75,10 @@ def _command(target: FaultResults, mask: int | None = None) -> str:
 
 def _forecast(monitor: Monitor) -> Json:
     """The figures of the first screen, and the limits that they break."""
+    shown = readings(monitor)
     return {
-        "forecast": f"TPR {percent(monitor.predicted.tpr)}, FPR {percent(monitor.predicted.fpr)}",
-        "breaks": [
-            _asked(one.limit) for one in readings(monitor).values() if one.limit and one.misses(one.value)
-        ],
+        "forecast": f"TPR {shown['min_tpr'].figure}, FPR {shown['max_fpr'].figure}",
+        "breaks": [_asked(one.limit) for one in shown.values() if one.limit and one.misses(one.value)],
     }
 
 

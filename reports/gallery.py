@@ -47,6 +47,8 @@ def draw(
 
 def _selection_plots(target: FaultResults) -> Iterator[tuple[str, Plot]]:
     catalog, selection, sample = target.catalog, target.selection, target.landscape.sample
+    if not selection.positives:
+        return
     own = [*target.frontier.mask.tolist(), *filter(None, [target.chosen_mask]), *target.pareto_masks]
     scale = CostScale(map(catalog.cost_of, [*sample.masks.tolist(), *own]), catalog)
     yield "candidates", roc.candidates(target, scale, sample)
@@ -79,7 +81,7 @@ def _monitor_plots(target: FaultResults, device: DeviceResults) -> Iterator[tupl
             yield "waveforms", monitor.waveforms(target.features, target.examples)
         if target.plain_tree:
             yield "tree", monitor.tree(target.plain_tree)
-        else:
+        elif not target.monitor.is_healthy_only:
             yield "drivers", monitor.importance(target.features)
         if (result := device.result_for(target)) and (plot := hil.region(target.monitor, result)):
             yield "hil", plot

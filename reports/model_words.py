@@ -35,13 +35,16 @@ def alarm_drivers(model: Model, threshold: float, values: Singles) -> list[Drive
     """The features that drive the `model`'s alarms at `threshold` on these `values`, the strongest first.
 
     Each split credits its feature with the change of score from the node to the child that a cycle takes.
-    There are none unless some cycles alarm and some do not.
+    A distance credits it with its squared deviation. There are none unless some cycles alarm and some do not.
     """
     alarm = model.scores(values) >= singles(threshold)
     if alarm.all() or not alarm.any():
         return []
     weight = np.where(alarm, 1 / alarm.sum(), -1 / (~alarm).sum())
-    lift = np.maximum(np.sum([_lift(tree, values, weight) for tree in model.trees], axis=0), 0)
+    values, lift = model.inputs(values), np.zeros(values.shape[1])
+    if distance := model.distance:
+        lift[list(distance.feature)] = weight @ (distance.deviations(values) / distance.spread) ** 2
+    lift = np.maximum(sum((_lift(tree, values, weight) for tree in model.trees), lift), 0)
     return [
         Driver(at, float(lift[at] / lift.sum()), _median(values[alarm, at]), _median(values[~alarm, at]))
         for at in np.argsort(-lift, kind="stable").tolist()
@@ -83,7 +86,10 @@ def plain_features(monitor: Monitor, catalog: Catalog, values: Singles) -> list[
     for column, name in enumerate(monitor.features):
         recipe, driver = monitor.recipe[column] if monitor.recipe else None, drivers.get(column)
         share, higher = (driver.share, driver.alarmed > driver.quiet) if driver else (0.0, False)
-        features.append(PlainFeature(_label(name, owner[name], recipe), owner[name], share, higher, recipe))
+        label = _label(name, owner[name], recipe)
+        if any(column in effect.feature for effect in monitor.compensation):
+            label = f"compensated {label}"
+        features.append(PlainFeature(label, owner[name], share, higher, recipe))
     return features
 
 
@@ -150,9 +156,9 @@ class PlainTree:
 
     @classmethod
     def of(cls, detector: Detector, labels: list[str], values: Singles) -> "PlainTree | None":
-        """None for a forest, which no one can follow."""
+        """None for a distance, and for a forest, which no one can follow."""
         tree = detector.model.alarm_tree(detector.threshold)
-        return None if tree is None else cls(tree, labels, values)
+        return None if tree is None else cls(tree, labels, detector.model.inputs(values))
 
     def sides(self, node: int, span: Span) -> list[tuple[int, Span]]:
         """The children of a split, and the part of `span` that goes to each."""

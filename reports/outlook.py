@@ -109,8 +109,9 @@ def readings(monitor: Monitor) -> dict[LimitKey, Readout]:
 
     predicted = monitor.predicted
     found = [Readout("min_tpr", predicted.tpr, service.tpr if service else None, limits.get("min_tpr"))]
-    if monitor.runtime.window > 1 or monitor.requirement.max_delay or "min_tpr_voted" in limits:
-        found.append(counted("min_tpr_voted", events.delay.caught if events else None))
+    votes = monitor.runtime.window > 1 or monitor.requirement.max_delay or "min_tpr_voted" in limits
+    if votes and not monitor.is_healthy_only:
+        found.append(counted("min_tpr_voted", events.delay.caught if events and events.delay else None))
     found.append(Readout("max_fpr", predicted.fpr, service.fpr if service else None, limits.get("max_fpr")))
     if "max_fpr_voted" in limits:
         found.append(counted("max_fpr_voted", None))
@@ -172,6 +173,6 @@ class Gauge:
 
 def gauge(reading: Readout, test: Judgement | None) -> Gauge | None:
     """For TPR and FPR, with their values in this `test`."""
-    if reading.key not in ("min_tpr", "max_fpr"):
+    if reading.key not in ("min_tpr", "max_fpr") or reading.value is None:
         return None
     return Gauge(reading, (test.tpr if reading.key == "min_tpr" else test.fpr).value if test else None)

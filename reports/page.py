@@ -10,10 +10,12 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from ..core.advising import false_alarms_together, how_sure
+from ..core.advising import false_alarms_together, forest_in_words, how_sure
+from ..core.models.distance import times_typical
 from ..core.spelling import option
 from ..core.text import amount, chance_in_words, count, percent, rough, stated_percent
 from ..core.validation.evidence import VERDICT_WORDS
+from ..core.validation.noticeable import noticeable_in_words
 from ..core.validation.offers import where_it_holds
 from . import wording
 from .contents import Contents
@@ -74,6 +76,7 @@ def _environment() -> Environment:
         wording.prose,
         stated_percent,
         rough,
+        times_typical,
         where_it_holds,
         wording.set_name,
     )
@@ -87,7 +90,9 @@ def _environment() -> Environment:
         breaks,
         columns_of,
         false_alarms_together,
+        forest_in_words,
         gauge,
+        noticeable_in_words,
         readings,
         how_sure,
         pareto_csv,

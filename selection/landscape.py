@@ -19,7 +19,8 @@ from .choice.decision import Choice
 from .choice.design import sensors_of
 from .choice.nearest import in_budget
 from .choice.picking import Detection, pick
-from .choice.rules import Criterion, as_good, cheapest_as_good, criterion_for, rates
+from .choice.rivals import with_model
+from .choice.rules import as_good, cheapest_as_good, criterion_for, rates, standing
 from .confidence import MOST_BANDED, ConfidenceSelection, select_with_confidence
 from .engine import curves as set_curves
 from .engine import evaluate_sets
@@ -39,7 +40,6 @@ BANDING_EFFORT = 500_000
 
 Role = Literal["cheaper", "chosen", "anew", "tie", "same_cost", "dearer"]
 MOST_OF_SAME_COST = 2
-_BELOW_EVERY_MERIT = -1000.0
 _ALIKE = 0.005
 """Forecasts of a rate that are closer than this lead to the same comparison."""
 
@@ -203,6 +203,7 @@ def alternatives(forecaster: Forecaster, frontier: Frontier, monitor: Monitor) -
     catalog = problem.catalog
 
     def describe(role: Role, forecast: Forecast) -> Alternative:
+        assert forecast.misses is not None
         tpr, fpr = forecast.misses.model(of_misses=True).centre, forecast.false_alarms.model().centre
         sensors, cost = catalog.names(forecast.mask), catalog.cost_of(forecast.mask)
         affordable = budget is None or cost <= budget
@@ -211,7 +212,7 @@ def alternatives(forecaster: Forecaster, frontier: Frontier, monitor: Monitor) -
     def chosen(mask: int) -> Iterator[Alternative]:
         variant, stored = problem.variants.index(monitor.settings), monitor.advice_details.limits
         anew = describe("anew", forecaster.at(mask, variant, singles([monitor.threshold]))[0])
-        tpr, fpr = monitor.predicted.tpr, monitor.predicted.fpr
+        tpr, fpr = monitor.predicted.tpr or 0.0, monitor.predicted.fpr
         yield replace(anew, role="chosen", tpr=tpr, fpr=fpr, limits=stored)
         if max(abs(tpr - anew.tpr), abs(fpr - anew.fpr)) > _ALIKE or (anew.limits and not stored):
             yield anew
@@ -254,35 +255,28 @@ def _nominees(problem: Problem, frontier: Frontier, monitor: Monitor) -> tuple[l
     chosen = catalog.mask(monitor.sensors)
     criterion = criterion_for(required, frontier.take(in_budget(frontier, catalog, required)))
     cost, scored = catalog.cost.total(chosen), monitor.cross_validated
-    own = _standing(criterion, np.array([scored.tpr]), np.array([scored.fpr]))
-    standing = _standing(criterion, *rates(frontier))
+    assert scored is not None
+    own = standing(criterion, np.array([scored.tpr]), np.array([scored.fpr]))
+    merits = standing(criterion, *rates(frontier))
 
     def best(role: Role, among: Bools) -> Iterator[tuple[Role, int]]:
-        merit = np.where(among, standing, -inf)
+        merit = np.where(among, merits, -inf)
         if np.isfinite(merit).any():
             yield role, int(frontier.mask[cheapest_as_good(frontier, merit, merit.max())])
 
     rivals = np.flatnonzero((frontier.cost == cost) & (frontier.mask != chosen))
-    rivals = rivals[np.argsort(-standing[rivals], kind="stable")]
-    equal = as_good(standing[rivals], own[0]) & as_good(-standing[rivals], -own[0])
+    rivals = rivals[np.argsort(-merits[rivals], kind="stable")]
+    equal = as_good(merits[rivals], own[0]) & as_good(-merits[rivals], -own[0])
     ties = set(frontier.mask[rivals[equal]].tolist())
     listed = list(dict.fromkeys(frontier.mask[rivals].tolist()))[:MOST_OF_SAME_COST]
-    for_the_money = standing[frontier.cost <= cost].max(initial=own[0])
-    better = np.isfinite(standing) & ~as_good(-standing, -for_the_money)
+    for_the_money = merits[frontier.cost <= cost].max(initial=own[0])
+    better = np.isfinite(merits) & ~as_good(-merits, -for_the_money)
 
     found: list[tuple[Role, int]] = [*best("cheaper", frontier.cost < cost), ("chosen", chosen)]
     found += [("tie" if mask in ties else "same_cost", mask) for mask in listed]
     if better.any():
         found += best("dearer", better & (frontier.cost == frontier.cost[better].min()))
     return found, len(ties - set(listed))
-
-
-def _standing(criterion: Criterion, tpr: Floats, fpr: Floats) -> Floats:
-    """The rule's merit, carried on to points that break a limit: they come last, by how far they miss."""
-    required = criterion.requirement
-    max_fpr = 1.0 if required.max_fpr is None else required.max_fpr
-    missed = np.maximum((required.min_tpr or 0) - tpr, 0) + np.maximum(fpr - max_fpr, 0)
-    return np.where((missed > 0) & (tpr > fpr), _BELOW_EVERY_MERIT - missed, criterion.merit(tpr, fpr))
 
 
 @dataclass(frozen=True, eq=False)
@@ -301,9 +295,14 @@ def map_landscape(forecaster: Forecaster, selection: Selection, monitor: Monitor
     """The effort is bounded, and depends on the size of the problem alone."""
     problem, level = forecaster.problem, forecaster.level
     frontier, mask_of = selection.frontier(), problem.catalog.mask
-    banded = None
+    if not frontier.positives:  # nothing was searched
+        nothing = CurveSample(frontier.mask, [], complete=True)
+        return Landscape(nothing, [], Contenders(problem, frontier), None, None, None, None)
+    banded, own = None, problem
     if monitor:
-        banded = mask_of(monitor.sensors), problem.variants.index(monitor.settings)
+        if monitor.settings not in problem.variants:  # `choose` took another model than the search's
+            own = with_model(problem, monitor.settings)
+        banded = mask_of(monitor.sensors), own.variants.index(monitor.settings)
     elif selection.pareto:
         best = max(selection.pareto, key=lambda design: design.beta)
         banded = mask_of(best.sensors), best.vertices[0].variant if best.vertices else 0
@@ -315,6 +314,6 @@ def map_landscape(forecaster: Forecaster, selection: Selection, monitor: Monitor
         contenders=Contenders(problem, frontier),
         sweep=selection.confidence or confidence_sweep(problem, frontier),
         banded=banded,
-        bands=design_bands(problem, *banded, level) if banded else None,
-        alternatives=alternatives(forecaster, frontier, monitor) if monitor else None,
+        bands=design_bands(own, *banded, level) if banded else None,
+        alternatives=alternatives(replace(forecaster, problem=own), frontier, monitor) if monitor else None,
     )

@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from math import prod
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from pydantic import Field, computed_field
@@ -14,6 +15,7 @@ from ..core.advising import advice_on
 from ..core.arrays import Bools
 from ..core.errors import InputError, NoDesignError
 from ..core.features.grade import Grade
+from ..core.models.votes import MOST_TREES
 from ..core.monitor import Monitor
 from ..core.requirement import Requirement
 from ..core.spelling import option, step
@@ -26,11 +28,10 @@ from ..core.workspace.records import Record, overridden
 from ..data.cycles.snapshot import Snapshot
 from ..data.cycles.stored_results import detector_layouts
 from ..data.study.catalog import Catalog
-from ..selection.choice.decision import Choice
-from ..selection.choice.forest_offer import forest_offer
+from ..selection.choice.decision import Choice, named_frontier
 from ..selection.choice.healthy_only import for_healthy_only, pick_healthy_only
 from ..selection.choice.picking import Detection, Picked, pick
-from ..selection.engine import evaluate_sets
+from ..selection.choice.rivals import forest_beside, tree_or_distance, with_trees
 from ..selection.prediction.forecast import Forecaster
 from ..selection.sets.allowed import excluded_sets, missed_sets
 from ..selection.sets.preparation import in_service, searched_problem
@@ -72,6 +73,7 @@ def choose_in(
     sensors: Sequence[str] | None = None,
     ignore_requirement: bool = False,
     threshold: float | None = None,
+    trees: int | None = None,
     **options: object,
 ) -> Monitor | SharedBom:
     detectors = top.detectors()
@@ -82,18 +84,27 @@ def choose_in(
             f"{option('threshold')}: each fault has its own. Name one fault's folder, as in "
             f"`{step('choose', detectors[0].root, threshold=threshold)}`."
         )
-    choices = _choices(top, sensors, ignore_requirement, options)
-    named = sensors is not None
-    untried = () if named or not choices[0].problem.fault.any() else _untried(detectors[0], choices[0])
+    if trees is not None and not 1 <= trees <= MOST_TREES:
+        raise InputError(f"{option('trees')}: {trees} is no number of trees. Give 1 to {MOST_TREES}.")
+    options, named = {**options, "trees": trees}, sensors is not None
+    faults = _detections(top, sensors, ignore_requirement, options)
+    first = next(iter(faults.values()))
+    untried = () if named or not first.choice.problem.fault.any() else _untried(detectors[0], first.choice)
+    beside = len(faults) == 1 and threshold is None and trees is None
     try:
-        picks = _picks(top, choices, threshold)
+        picks = _picks(faults, threshold)
     except NoDesignError as error:
         widen = f"A set that was not tried may do, so first run `{step('select')}` more widely."
         remedies = [*untried, widen] if untried else []
-        if len(choices) == 1 and threshold is None:
-            remedies += forest_offer(choices[0].problem, choices[0].frontier, choices[0].requirement, None)
+        if beside and (forest := forest_beside(first, None)):
+            remedies.append(
+                forest.as_forest(first.choice.problem.catalog.cost.unit, first.choice.requirement.level)
+            )
         remedies += _command_for_the_best(top, sensors, ignore_requirement, threshold, options, error)
         raise error.reworded(" ".join((str(error), *remedies))) from error
+    if beside and not named and (compared := picks[0].assurance):
+        compared = compared.model_copy(update={"forest": forest_beside(first, picks[0])})
+        picks = [replace(picks[0], assurance=compared)]
     return _store(top, picks, untried, named=named)
 
 
@@ -123,8 +134,12 @@ def _choices(
     return choices
 
 
-def _picks(top: Workspace, choices: Sequence[Choice], threshold: float | None = None) -> list[Picked]:
-    faults = {}
+def _detections(
+    top: Workspace, sensors: Sequence[str] | None, ignore_requirement: bool, options: Mapping[str, Any]
+) -> dict[str, Detection]:
+    """Each fault's choice, among the models that the `options`, the study or the faulty runs call for."""
+    stated = {key: value for key, value in options.items() if key != "trees"}
+    faults, choices = {}, _choices(top, sensors, ignore_requirement, stated)
     for detector, choice in zip(top.detectors(), choices, strict=True):
         snapshot = detector.snapshot()
         notes = (_CHOSEN_ALONE,) if snapshot.fault and detector is top else ()
@@ -132,9 +147,18 @@ def _picks(top: Workspace, choices: Sequence[Choice], threshold: float | None = 
         own = Detection(
             replace(choice, notes=choice.notes + notes), forecaster, snapshot.study.validation.holdout
         )
-        if not choice.problem.fault.any():
-            return [pick_healthy_only(own, threshold)]
+        if options["trees"]:
+            own = with_trees(own, options["trees"], alone=len(choices) == 1)
+        elif snapshot.study.model.leaves_kind_open:
+            own = tree_or_distance(own)
         faults[snapshot.fault or ""] = own
+    return faults
+
+
+def _picks(faults: Mapping[str, Detection], threshold: float | None) -> list[Picked]:
+    first = next(iter(faults.values()))
+    if not first.choice.problem.fault.any():
+        return [pick_healthy_only(first, threshold)]
     return list(pick(faults, threshold).values())
 
 
@@ -152,7 +176,7 @@ def _command_for_the_best(
             break
         options = {**options, **refusal.takes}
         try:
-            _picks(top, _choices(top, sensors, ignore_requirement, options), threshold)
+            _picks(_detections(top, sensors, ignore_requirement, options), threshold)
         except NoDesignError as error:
             refusal = error
             continue
@@ -304,9 +328,7 @@ def _choice(workspace: Workspace, requirement: Requirement, sensors: Sequence[st
     problem = replace(
         problem, limits=replace(limits, forbidden=limits.forbidden & ~problem.condition_sensors)
     )
-    frontier = evaluate_sets(problem, [mask, mask | problem.condition_sensors])
-    compensates = np.array([one.compensate for one in problem.variants])[frontier.variant]
-    return Choice(problem, frontier.take((frontier.mask == mask) | compensates), requirement, notes=notes)
+    return Choice(problem, named_frontier(problem), requirement, notes=notes)
 
 
 @contextmanager

@@ -18,7 +18,6 @@ from ..deploy.runtime.effects import measure_runtime
 from ..deploy.runtime.sensor_limits import fit_runtime
 from ..selection.assessment import assess
 from ..selection.choice.design import spare_sensors
-from ..selection.choice.forest_offer import forest_offer
 from ..selection.choice.picking import Picked
 from ..selection.choice.rules import rule_in_words
 from ..selection.noticing import noticeable_changes
@@ -75,8 +74,6 @@ def make_monitor(
         *_note_on_search(design.cross_validated, bands),
         *(_notes_on_vote(events, snapshot.study.runtime) if events and requirement.choose_vote else ()),
     ]
-    if not (named or shared or design.threshold_given):
-        notes += forest_offer(problem, choice.frontier, design.aim or requirement, design.mask)
     for note in notes:
         log.warning(note)
     monitor = Monitor(

@@ -101,9 +101,9 @@ def _whole_score(total: Floats | np.float64, features: int) -> Floats:
     return np.asarray(total * 2.0**SCORE_BITS // (total + (features << 2 * PART_BITS)))
 
 
-def times_typical(score: ArrayLike) -> Floats:
+def times_typical(score: float) -> float:
     """How many times as far out as a typical cycle one with this `score` lies."""
-    return np.asarray(np.sqrt(np.divide(score, np.subtract(1, score))))
+    return float(np.sqrt(score / (1 - score)))
 
 
 @dataclass(frozen=True, eq=False)

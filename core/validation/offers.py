@@ -17,6 +17,8 @@ class Offer(Record):
     sensors: tuple[str, ...]
     cost: float
     threshold: float
+    trees: int | None = None
+    """In its model; 0 for a distance."""
     tpr: float | None
     fpr: float
     """Both are cross-validated, and so optimistic."""
@@ -24,6 +26,15 @@ class Offer(Record):
 
     def priced(self, unit: str) -> str:
         return f"{'+'.join(self.sensors)} ({amount(self.cost, unit)})"
+
+    def as_forest(self, unit: str, level: float) -> str:
+        """Sentences on it as the other choice. Short of this `level`, other sensors might be picked."""
+        chance = chance_in_words(self.chance_of_meeting)
+        how = f"{option('trees')} {self.trees}"
+        if self.chance_of_meeting < level:
+            how += f" {option('sensors')} {','.join(self.sensors)}"
+        lead = f"A forest on {self.priced(unit)} has a chance of {chance}."
+        return f"{lead} It is harder to read than a tree; add {how} to take it."
 
 
 class MoreRuns(Record):
@@ -58,6 +69,8 @@ class Assurance(Record):
     """If none is assured within the budget: the assured design without one."""
     nearest: Offer | None = None
     """If none is assured: the likeliest, or a cheaper one that is all but as likely."""
+    forest: Offer | None = None
+    """What the same rule picks among forests on cheaper sets, or as dear ones if no tree is assured."""
     more_runs: MoreRuns | None = None
     """What would assure the best design; null if it is too near a limit for any likely number of runs."""
     cause: Cause | None = None

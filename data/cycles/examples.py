@@ -40,4 +40,4 @@ def _spread(cycles: Cycles, among: Bools) -> Ints:
     """Evenly spaced over the labels, and so over their runs; never picked for how they look."""
     rows = np.flatnonzero(among)
     rows = rows[np.argsort(cycles.label[rows], kind="stable")]
-    return rows[((np.arange(PER_CLASS) + 0.5) * len(rows) / PER_CLASS).astype(np.int64)]
+    return rows[((np.arange(PER_CLASS if len(rows) else 0) + 0.5) * len(rows) / PER_CLASS).astype(np.int64)]

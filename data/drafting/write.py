@@ -110,8 +110,15 @@ def _data(guess: Guess, survey: FolderSurvey, names: Mapping[str, str]) -> Itera
 
 
 def _label(guess: Guess, names: Mapping[str, str]) -> Iterator[str]:
+    if guess.label is None and not guess.label_candidates:
+        yield _comment(
+            "CHECK: no label was found, so every cycle counts as healthy. If some are faulty, add:"
+        )
+        yield from (f"# {line}" for line in ("[label]", _line("field", "FIELD"), _line("healthy", ["ok"])))
+        return
     yield "[label]"
     if guess.label is None:
+        yield _comment("If every cycle is healthy, delete this table.")
         yield "# " + _line(
             "field", "FIELD", "TO DO: a column, a {capture} in files, or a column of data.side"
         )

@@ -46,6 +46,11 @@ class ModelPlan(Record):
     apply_tolerances: bool = True
     """Select and forecast on data that is disturbed within the tolerances."""
 
+    @property
+    def leaves_kind_open(self) -> bool:
+        """Whether a distance may stand in for the tree: no kind, forest, grid or front is asked for."""
+        return self.kind is None and (self.trees, self.grid, self.curve) == (1, Grid(), "threshold")
+
     def settings(self) -> tuple[TreeSettings, ...]:
         """The preset with its overrides, once for each point of the grid."""
         stated = self.model_dump(

@@ -53,8 +53,7 @@ def value_for_money(target: FaultResults, scale: CostScale) -> Plot:
     axes.plot(places, best[steps], "o", color=BLUE, markersize=3.5)
     if required.max_fpr is not None and required.min_tpr is not None:
         axes.axhline(required.min_tpr, color=MUTED, linestyle=":", linewidth=1, label="Required")
-    if monitor:
-        own = monitor.cross_validated
+    if monitor and (own := target.chosen_point):
         mark_chosen(
             axes, float(scale.place([monitor.cost])[0]), own.tpr - own.fpr * (required.max_fpr is None)
         )

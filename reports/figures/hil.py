@@ -12,9 +12,9 @@ from .canvas import BAD, BLUE, INK, MUTED, Plot, add_legend, in_percent, mark_ch
 
 
 def region(monitor: Monitor, result: DetectorResult) -> Plot | None:
-    """None unless the test measured both rates."""
+    """None unless the test measured both rates, and both were predicted."""
     tpr, fpr, required = result.tpr, result.fpr, result.required
-    if tpr.value is None or fpr.value is None:
+    if tpr.value is None or fpr.value is None or monitor.bands.tpr is None:
         return None
     expected = (monitor.bands.fpr.centre, monitor.bands.tpr.centre)
     most_fpr = max(

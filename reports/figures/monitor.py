@@ -68,11 +68,16 @@ def waveforms(features: Sequence[PlainFeature], examples: Examples) -> Plot:
         Line2D([], [], color=BAD),
         Patch(color=_READ, alpha=0.26, linewidth=0),
     ]
-    figure.legend(keys, ["Healthy", "Faulty", "Read by the monitor"], loc="upper right", ncols=3)
-    caption = (
-        f"{count(len(examples.healthy), 'healthy cycle')} and {len(examples.faulty)} faulty ones, spread "
-        "over the design runs and fault types. The darker the shade, the more that part drives the alarms."
-    )
+    names = ["Healthy", "Faulty", "Read by the monitor"]
+    every = 1 if examples.faulty else 2
+    figure.legend(keys[::every], names[::every], loc="upper right", ncols=3)
+    caption = f"{count(len(examples.healthy), 'healthy cycle')}, spread over the design runs."
+    if examples.faulty:
+        caption = (
+            f"{count(len(examples.healthy), 'healthy cycle')} and {len(examples.faulty)} faulty ones, spread "
+            "over the design runs and fault types. The darker the shade, the more that part drives the "
+            "alarms."
+        )
     if len(panels) > len(shown):
         caption += f" These are the {len(shown)} weightiest of {len(panels)} views."
     return Plot("What the sensors see", caption, figure)
@@ -117,7 +122,8 @@ def _spectra(axes: Axes, read: Weighted, examples: Examples) -> str:
 def _calibrated(recipe: FeatureRecipe, examples: Examples) -> Iterable[tuple[str, list[Floats]]]:
     gain, offset = recipe.calibration.gain, recipe.calibration.offset
     for colour, cycles in ((BLUE, examples.healthy), (BAD, examples.faulty)):
-        yield colour, [gain * cycle[recipe.channel] + offset for cycle in cycles]
+        if cycles:
+            yield colour, [gain * cycle[recipe.channel] + offset for cycle in cycles]
 
 
 def _draw(axes: Axes, lines: Iterable[Floats], colour: str) -> None:

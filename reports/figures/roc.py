@@ -122,8 +122,8 @@ def corner(target: FaultResults) -> tuple[float, float]:
     """The highest FPR and lowest TPR to show, so that good designs do not shrink to a dot."""
     knees = [max(hull.vertices, key=lambda v: v.tpr - v.fpr) for hull in target.selection.hulls]
     points = [(knee.fpr, knee.tpr) for knee in knees]
-    if target.monitor:
-        points.append((target.monitor.cross_validated.fpr, target.monitor.cross_validated.tpr))
+    if chosen := target.chosen_point:
+        points.append((chosen.fpr, chosen.tpr))
     most_fpr = max(2 * max((fpr for fpr, _ in points), default=1.0), 0.1)
     most_missed = max(1.5 * max((1 - tpr for _, tpr in points), default=1.0), 0.1)
     return (1.0, 0.0) if min(most_fpr, most_missed) > 0.6 else (min(most_fpr, 1), max(1 - most_missed, 0))
@@ -139,7 +139,7 @@ def _vertices(target: FaultResults) -> Floats:
 
 
 def _finish(target: FaultResults, scale: CostScale, figure: Figure, axes: Axes) -> None:
-    if target.monitor:
-        mark_chosen(axes, target.monitor.cross_validated.fpr, target.monitor.cross_validated.tpr)
+    if chosen := target.chosen_point:
+        mark_chosen(axes, chosen.fpr, chosen.tpr)
     add_legend(axes, "lower right")
     scale.add_bar(figure)

@@ -30,8 +30,8 @@ def bands(target: FaultResults, drawn: RocBands) -> Plot:
     boxes = (Rectangle((b.fpr[0], b.tpr[0]), b.fpr[2] - b.fpr[0], b.tpr[2] - b.tpr[0]) for b in drawn.boxes)
     axes.add_collection(PatchCollection(boxes, facecolor="none", edgecolor=BLUE, linewidth=0.6))
     axes.plot(drawn.fpr, drawn.tpr, color=INK, linewidth=1.2, label="Cross-validated curve")
-    if monitor:
-        mark_chosen(axes, monitor.cross_validated.fpr, monitor.cross_validated.tpr)
+    if chosen := target.chosen_point:
+        mark_chosen(axes, chosen.fpr, chosen.tpr)
     axes.legend(loc="lower right")
     caption = (
         f"{stated_percent(level)} bands for {which}; a box is one threshold. They describe the mean curve. "

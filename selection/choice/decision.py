@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from ...core.errors import InputError, NoDesignError
 from ...core.models.tree import singles
 from ...core.monitor import Rates
 from ...core.requirement import Requirement
 from ...core.validation.offers import none_assured
-from ..engine import curves, held_out_scores
+from ..engine import curves, evaluate_sets, held_out_scores
 from ..growing import grown
 from ..rocchc.frontier import Frontier
 from ..sets.problem import Problem
@@ -39,6 +41,14 @@ class Choice:
         return Shortlist(self.problem, self.frontier, self.requirement, self.vetter)
 
 
+def named_frontier(problem: Problem) -> Frontier:
+    """Of the sensors that were named. Those of conditions join them only to compensate."""
+    mask = problem.limits.required
+    frontier = evaluate_sets(problem, [mask, mask | problem.condition_sensors])
+    compensates = np.array([one.compensate for one in problem.variants])[frontier.variant]
+    return frontier.take((frontier.mask == mask) | compensates)
+
+
 def decide(choice: Choice) -> Design:
     """The design that the `choice`'s rule picks. Raises `NoDesignError` if there is none."""
     problem, requirement = choice.problem, choice.requirement
@@ -55,10 +65,7 @@ def at_threshold(choice: Choice, threshold: float) -> Design:
     try:
         design = decide(choice)
     except NoDesignError:
-        if (
-            problem.limits.required | problem.limits.forbidden | problem.condition_sensors
-            != problem.catalog.everything
-        ):
+        if not problem.has_named_sensors:
             raise
         design = settle(problem, choice.frontier, Requirement())  # the sensors are named: nothing to choose
     design = _with_its_variant(problem, design, threshold)

@@ -55,7 +55,7 @@ def pick_healthy_only(detection: Detection, threshold: float | None = None) -> P
     def offer(one: Forecast) -> Offer:
         return Offer(
             sensors=problem.catalog.names(mask), cost=problem.catalog.cost_of(mask), threshold=one.threshold,
-            tpr=None, fpr=float(one.false_alarms.estimate), chance_of_meeting=one.chance,
+            trees=0, tpr=None, fpr=float(one.false_alarms.estimate), chance_of_meeting=one.chance,
         )  # fmt: skip
 
     compared = Assurance(

@@ -173,17 +173,18 @@ def _compared(
         compared[name] = Assurance(
             level=level,
             on_new_units="units" in faults[name].forecaster.factors,
-            marginal=_offer(marginal, name),
-            assured=_offer(assured, name),
-            above_budget=_offer(dearer, name),
-            nearest=_offer(likeliest, name),
+            marginal=offer_of(marginal, name),
+            assured=offer_of(assured, name),
+            above_budget=offer_of(dearer, name),
+            nearest=offer_of(likeliest, name),
             more_runs=short and short.more_runs(needed, faults[name].held_out),
             cause=short and short.cause,
         )
     return compared
 
 
-def _offer(picks: Picks, name: str) -> Offer | None:
+def offer_of(picks: Picks, name: str) -> Offer | None:
+    """The design of the fault `name`, on the BOM of all `picks`."""
     if not picks:
         return None
     own, bom = picks[name], reduce(or_, (one.design.mask for one in picks.values()))
@@ -192,6 +193,7 @@ def _offer(picks: Picks, name: str) -> Offer | None:
         sensors=catalog.names(bom),
         cost=catalog.cost_of(bom),
         threshold=own.design.threshold,
+        trees=len(own.design.model.trees),
         **dict(own.design.cross_validated or {}),
         chance_of_meeting=own.chance or 0.0,
     )

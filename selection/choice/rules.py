@@ -26,6 +26,7 @@ ONE_LIMIT: tuple[RuleName, ...] = ("max_fpr", "min_tpr")
 NEAR_CHANCE, AT_CHANCE = 0.25, 0.1
 """Of TPR - FPR."""
 
+_BELOW_EVERY_MERIT = -1000.0
 _TIE = 1e-12
 """Merits closer than this are equal; it is far below one cycle's share of any rate."""
 
@@ -137,6 +138,14 @@ def better_without_monitor(criterion: Criterion, merit: float) -> str | None:
     allowed = within_limits(criterion.requirement, corners, corners)
     values = np.where(allowed, criterion.value(corners, corners), -inf)
     return ("never", "always")[values.argmax()] if allowed.any() and values.max() >= merit - _TIE else None
+
+
+def standing(criterion: Criterion, tpr: Floats, fpr: Floats) -> Floats:
+    """The rule's merit, carried on to points that break a limit: they come last, by how far they miss."""
+    required = criterion.requirement
+    max_fpr = 1.0 if required.max_fpr is None else required.max_fpr
+    missed = np.maximum((required.min_tpr or 0) - tpr, 0) + np.maximum(fpr - max_fpr, 0)
+    return np.where((missed > 0) & (tpr > fpr), _BELOW_EVERY_MERIT - missed, criterion.merit(tpr, fpr))
 
 
 def as_good(merit: Floats, goal: float) -> Bools:

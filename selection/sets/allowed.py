@@ -22,7 +22,8 @@ def allowed_blocks(problem: Problem, size: int, rng: np.random.Generator | None 
 
     With `rng`, the blocks come in random order.
     """
-    pending = [(_required(problem), _free(problem))]
+    among = np.array(problem.limits.among, np.uint64)
+    pending = [(among, []) if len(among) else (_required(problem), _free(problem))]
     while pending:
         masks, free = pending.pop()
         if len(masks) > size:
@@ -46,6 +47,8 @@ def count_in_words(problem: Problem) -> str:
 
 def _count(problem: Problem) -> tuple[int, bool]:
     limits, free = problem.limits, _free(problem)
+    if limits.among:
+        return len(limits.among), True
     masks, stands_for, empty = _required(problem), 1, limits.required == 0
     if not limits.ceilings and not limits.rivals:
         room = len(free) if limits.max_sensors is None else limits.max_sensors - limits.required.bit_count()

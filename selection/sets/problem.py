@@ -32,6 +32,8 @@ class SetLimits:
     """Masks of the parts for one place, of which a set holds at most one."""
     trigger: int = 0
     """The sensor that starts cycles. It is among the `required`, even where the sensors are named."""
+    among: tuple[int, ...] = ()
+    """If any are given, rising: the only sets that a search tries. All are within the other limits."""
 
     @classmethod
     def of(cls, plan: SearchPlan, catalog: Catalog, trigger_sensor: str | None = None) -> Self:
@@ -119,6 +121,12 @@ class Problem:
     @cached_property
     def condition_sensors(self) -> int:
         return sum({1 << int(self.owners[column]) for column in self.conditions})
+
+    @property
+    def has_named_sensors(self) -> bool:
+        """Whether the limits leave one set, which the sensors of conditions may join."""
+        fixed = self.limits.required | self.limits.forbidden | self.condition_sensors
+        return bool(self.limits.required) and fixed == self.catalog.everything
 
     def can_compensate(self, masks: Masks) -> Bools:
         """Which sets hold the sensor of every condition, and another. The rest are never compensated."""

@@ -1,5 +1,6 @@
 """`rigwatch dataset`, on the real public sets and on archives and downloads made here."""
 
+import gzip
 import hashlib
 import io
 import shutil
@@ -74,6 +75,18 @@ def test_cranfield(fetch):
 def test_gearbox(fetch, tmp_path):
     assert census(fetch("gearbox")[0]) == (7894, 3926, 4, 20)
     assert "a2_frequency_band4" in load_datasets(tmp_path / "gearbox" / "frequency_bands.toml")[0].recipes
+
+
+def test_skab_is_taken_as_published_or_gzipped_though_its_folders_repeat_names(fetch, tmp_path):
+    (gzipped,) = fetch("skab")
+    assert census(gzipped) == (37401, 13067, 8, 34)
+    for path in public_data("skab").glob("*/*.gz"):
+        (tmp_path / "plain" / path.parent.name).mkdir(parents=True, exist_ok=True)
+        (tmp_path / "plain" / path.parent.name / path.stem).write_bytes(gzip.decompress(path.read_bytes()))
+    (plain,) = fetch("skab", tmp_path / "plain")
+    assert plain.study.data.files != gzipped.study.data.files
+    assert np.array_equal(plain.cycles.values, gzipped.cycles.values)
+    assert census(load_datasets(tmp_path / "skab" / "healthy.toml")[0]) == (24334, 0, 8, 34)
 
 
 def test_cmapss(fetch):

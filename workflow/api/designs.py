@@ -180,6 +180,7 @@ def choose(
     max_alarms_per_month: float | None = None,
     max_delay: int | None = None,
     choose_vote: bool | None = None,
+    trees: int | None = None,
 ) -> "Monitor | SharedBom":
     """Pick a design by the requirement's rule, assess it, and store it as `monitor.json`.
 
@@ -194,6 +195,7 @@ def choose(
         min_tpr (X): The lowest TPR allowed.
         assurance (P): Refuse a lower chance of truly meeting those; 0 takes the marginal design.
         sensors (A,B): Use exactly these sensors.
+        trees (N): Take a forest of so many trees, with no new search; 1 takes a tree.
         threshold (X): Alarm from this score, not from the one that the rule picks.
         cost_fp (X|LOW:HIGH): What a false alarm costs.
         cost_fn (X|LOW:HIGH): What a missed fault costs.
@@ -210,10 +212,10 @@ def choose(
     top = Workspace.open(workspace)
     with warning_of_outdated_outputs(top):
         return choose_in(
-            top, sensors, ignore_requirement, threshold, budget=budget, max_fpr=max_fpr, min_tpr=min_tpr,
-            cost_fp=cost_fp, cost_fn=cost_fn, prevalence=prevalence, cycles_per_day=cycles_per_day,
-            assurance=assurance, max_alarms_per_month=max_alarms_per_month, max_delay=max_delay,
-            choose_vote=choose_vote,
+            top, sensors, ignore_requirement, threshold, trees, budget=budget, max_fpr=max_fpr,
+            min_tpr=min_tpr, cost_fp=cost_fp, cost_fn=cost_fn, prevalence=prevalence,
+            cycles_per_day=cycles_per_day, assurance=assurance, max_alarms_per_month=max_alarms_per_month,
+            max_delay=max_delay, choose_vote=choose_vote,
         )  # fmt: skip
 
 

@@ -23,8 +23,8 @@ def dataset(
     """Write a data set and its study to the folder `out`.
 
     Args:
-        name (NAME): actuators, blood, cmapss, cranfield, gearbox, german, hepatitis, hydraulic, pima or
-            simulated.
+        name (NAME): actuators, blood, cmapss, cranfield, gearbox, german, hepatitis, hydraulic, pima,
+            skab or simulated.
         out (DIR): The folder for the data and its study.
         source (PATH): A folder, archive or URL; default: the publisher.
         seed: For the simulated rig; default: 0.
@@ -118,9 +118,13 @@ def init(
         )
     sensors = sensor_names(guess, names)
     unpriced = [name for name in sensors if not survey.has_price(name)]
+    unlabelled = not (guess.label or guess.label_candidates)
     to_do = {
-        "Name the label's field in the study; or delete it, and draft again with --label.": not guess.label,
-        "Say which label values are healthy.": not guess.healthy,
+        "Make sure that every cycle is healthy. If not, name the label's field in the study.": unlabelled,
+        "Name the label's field in the study; or delete it, and draft again with --label.": not (
+            guess.label or unlabelled
+        ),
+        "Say which label values are healthy.": not (guess.healthy or unlabelled),
         f"Say whether these labels are healthy or faults: {', '.join(guess.doubtful)}": guess.doubtful,
         "Give each sensor a price, or name a price list in [prices].": not survey.price_list,
         f"The price list lacks {', '.join(unpriced)}: give each a price or a part.": survey.price_list

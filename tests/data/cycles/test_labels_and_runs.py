@@ -53,9 +53,9 @@ def test_listed_faults_make_any_other_label_an_error(load):
 @pytest.mark.parametrize(
     ("states", "message"), [(["okay", "leak"], 'Closest: "okay"'), (["ok", "ok"], "every cycle is healthy")]
 )
-def test_both_classes_are_needed(states, message, load):
+def test_a_tree_needs_both_classes(states, message, load):
     with pytest.raises(InputError, match=message):
-        load(TABLE, table(state=states))
+        load(TABLE, table(state=states), '[model]\nkind = "tree"')
 
 
 def test_keep_and_drop(load, caplog):

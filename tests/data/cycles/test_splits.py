@@ -58,4 +58,6 @@ def test_all_faults_hold_out_the_same_runs(tmp_path):
 
 def test_one_run_of_a_class_cannot_be_cross_validated(tmp_path):
     with pytest.raises(InputError, match=r"faulty cycles come from 1 run.*blocks"):
-        take_snapshots(table_study(tmp_path, runs=3))
+        take_snapshots(table_study(tmp_path, runs=3, extra='[model]\nkind = "tree"'))
+    with pytest.raises(InputError, match=r"healthy cycles come from 1 run.*blocks"):
+        take_snapshots(table_study(tmp_path, runs=2))
