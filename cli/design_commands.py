@@ -167,10 +167,10 @@ def _describe_plan(result: "Plan | FaultPlans") -> None:
             _describe_plan(plan)
             output.say()
         return
-    output.say(
-        f"Expecting TPR {result.tpr.centre:.3f} and FPR {result.fpr.centre:.3f}; within a run, alarms "
-        f"correlate by {result.tpr.run_correlation:.2f} and {result.fpr.run_correlation:.2f}."
-    )
+    rates = {name: rate for name, rate in (("TPR", result.tpr), ("FPR", result.fpr)) if rate}
+    expected = " and ".join(f"{name} {rate.centre:.3f}" for name, rate in rates.items())
+    correlations = " and ".join(f"{rate.run_correlation:.2f}" for rate in rates.values())
+    output.say(f"Expecting {expected}; within a run, alarms correlate by {correlations}.")
     rows = [
         [
             _goal(need, result),

@@ -123,13 +123,16 @@ def _describe_effect(effect: "WiringEffect") -> None:
             f"recordings have {recorded}.{beyond}"
         )
     for own in effect.detectors:
-        tpr, fpr = own.converted.tpr - own.recorded.tpr, own.converted.fpr - own.recorded.fpr
+        changes = f"FPR by {own.converted.fpr - own.recorded.fpr:+.3f}"
+        if own.converted.tpr is not None and own.recorded.tpr is not None:
+            changes = f"TPR by {own.converted.tpr - own.recorded.tpr:+.3f}, and {changes}"
         output.say(
             f"  {f'For {own.fault}, that' if own.fault else 'That'} changes {own.changed:,} of "
-            f"{own.cycles:,} answers on the design's cycles: TPR by {tpr:+.3f}, and FPR by {fpr:+.3f}."
+            f"{own.cycles:,} answers on the design's cycles: {changes}."
         )
         if rates := own.expected:
-            output.say(f"  With this board's errors, expect TPR {rates.tpr:.3f} and FPR {rates.fpr:.3f}.")
+            tpr = "" if rates.tpr is None else f"TPR {rates.tpr:.3f} and "
+            output.say(f"  With this board's errors, expect {tpr}FPR {rates.fpr:.3f}.")
 
 
 @command(workflow.flash, board=VERBATIM)

@@ -41,7 +41,7 @@ def describe(judgement: "Judgement") -> None:
                 update={"cycles": judgement.tpr.cycles, "runs": judgement.tpr.runs}
             )
             rows.insert(-1, _row("  after the vote", voted, ">=", required.min_tpr))
-        table(header, rows, right=(1, 4, 5))
+        table(header, rows[judgement.healthy_only and not judgement.tpr.cycles :], right=(1, 4, 5))
         describe_breakdown(judgement.breakdown, fault_types=not banded)
     for sentence in filter(
         None, (judgement.sensitivity, *judgement.notes, judgement.proof, *judgement.reasons)

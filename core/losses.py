@@ -5,11 +5,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from .arrays import Bools, Floats
-from .monitor import Monitor, Rates
+from .monitor import Monitor
+from .workspace.records import Record
 
 _LEAST_LOSS = 0.01
 _WITHOUT_LIMIT = 0.1
 """What a rate may lose where the requirement is silent."""
+
+
+class CycleRates(Record):
+    tpr: float | None
+    """Null without faulty cycles."""
+    fpr: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,22 +39,25 @@ class Losses:
         return max(float(self._changes(at).mean()), 0)
 
     @property
-    def expected(self) -> Rates:
+    def expected(self) -> CycleRates:
         predicted = self.monitor.predicted
-        return Rates(tpr=max(predicted.tpr - self.lost(0), 0), fpr=min(predicted.fpr + self.lost(1), 1))
+        tpr = None if predicted.tpr is None else max(predicted.tpr - self.lost(0), 0)
+        return CycleRates(tpr=tpr, fpr=min(predicted.fpr + self.lost(1), 1))
 
     def breach(self) -> tuple[int, str] | None:
         """The rate that breaks its limit by more than chance explains, as for `lost` and in words."""
         then, now, required = self.monitor.predicted, self.expected, self.monitor.requirement
-        least = then.tpr - _WITHOUT_LIMIT if required.min_tpr is None else required.min_tpr
         most = then.fpr + _WITHOUT_LIMIT if required.max_fpr is None else required.max_fpr
         of = f" for {self.monitor.fault}" if self.monitor.fault else ""
-        breaches = [
-            (now.tpr < least, f"TPR{of} would fall from {then.tpr:.3f} to {now.tpr:.3f}, below {least:.3g}"),
-            (now.fpr > most, f"FPR{of} would rise from {then.fpr:.3f} to {now.fpr:.3f}, above {most:.3g}"),
-        ]
-        for at, (broken, words) in enumerate(breaches):
+        breaches = {}
+        if then.tpr is not None and now.tpr is not None:
+            least = then.tpr - _WITHOUT_LIMIT if required.min_tpr is None else required.min_tpr
+            if now.tpr < least:
+                breaches[0] = f"TPR{of} would fall from {then.tpr:.3f} to {now.tpr:.3f}, below {least:.3g}"
+        if now.fpr > most:
+            breaches[1] = f"FPR{of} would rise from {then.fpr:.3f} to {now.fpr:.3f}, above {most:.3g}"
+        for at, words in breaches.items():
             noise = 2 * np.linalg.norm(changes := self._changes(at)) / len(changes)
-            if broken and self.lost(at) > max(noise, _LEAST_LOSS):
+            if self.lost(at) > max(noise, _LEAST_LOSS):
                 return at, words
         return None

@@ -47,6 +47,7 @@ class _Limit(NamedTuple):
 
 EXIT_STATUS: dict[Verdict, int] = {"FAIL": 1, "ERROR": 3, "INCONCLUSIVE": 4, "PASS": 0}
 """Worst first."""
+_COIN = 0.5
 
 
 class Judgement(Record):
@@ -74,6 +75,8 @@ class Judgement(Record):
     """The share of faults that raised the alarm, under a vote or a `max_delay`."""
     advice: Decision | None = None
     """The monitor's, which a test repeats and does not change."""
+    healthy_only: bool = False
+    """Whether the monitor promises no TPR. Then `tpr` is shown, and only `fpr` is judged."""
 
     @property
     def exit_status(self) -> int:
@@ -91,6 +94,8 @@ class Judgement(Record):
 
     def line(self) -> str:
         parts = [count(self.cases, "case"), f"requirement {self.standing}", f"evidence {self.evidence}"]
+        if self.healthy_only:
+            parts.append("no TPR promised")
         if self.simulated:
             parts.append("simulated data")
         return f"{self.verdict}: {'; '.join(parts)}"
@@ -145,7 +150,7 @@ def judge(
         findings += _band_findings(rates, one_sided, notes)
         findings += [("FAIL", reason) for reason in _violations(limits)]
         findings += _silence(monitor, vote, voted)
-        findings += [("INCONCLUSIVE", reason) for reason in _too_weak(test.bands)]
+        findings += [("INCONCLUSIVE", reason) for reason in _too_weak(test.bands, monitor.is_healthy_only)]
         if strict:
             findings += _strict_findings(requirement, monitor.evidence.verdict)
     else:
@@ -169,19 +174,29 @@ def judge(
         sensitivity=_sensitivity(tpr, fpr, types) if finished and len(faults) else "",
         voted=voted,
         advice=monitor.advice,
+        healthy_only=monitor.is_healthy_only,
     )
 
 
 def _scope(test: Answered) -> list[str]:
     model, fault, run, unit, notes = test.model, test.fault, test.run, test.unit, []
+    if model.tpr is None:
+        notes.append(
+            "The monitor was designed without faulty cycles, so only its FPR is judged. "
+            + (
+                "Its TPR here is shown, and has no band."
+                if fault.any()
+                else "This test says nothing of faults."
+            )
+        )
     if unit is not None and model.speaks_for_new("units"):
         for name, seen, rows in (("faulty", model.tpr, fault), ("healthy", model.fpr, ~fault)):
-            if new := seen.unseen(Grouping.of(run[rows], unit[rows])):
+            if seen and (new := seen.unseen(Grouping.of(run[rows], unit[rows]))):
                 notes.append(
                     f"The design never saw {count(len(new), 'unit')} of the test {name}, so the band allows "
                     "for new units."
                 )
-    elif unit is None and model.tpr.units and len(fault):
+    elif unit is None and (model.tpr or model.fpr).units and len(fault):
         notes.append("The test names no units, so it is taken to have the design's units, in the same mix.")
     if days := model.new_days(Grouping.of(run, day=test.day)):
         effect = (
@@ -207,14 +222,14 @@ def _doubts(dependence: str | None, worn: bool) -> list[str]:
 
 def _obstacles(monitor: Monitor, test: Answered, label: Names | None, doubted: bool) -> list[str]:
     """What must be done before any rates, however good, prove the requirement."""
-    steps = []
+    steps, bands = [], monitor.bands
     if monitor.evidence.verdict == "not_established":
         steps.append("first mend what the evidence found, as the test may share that flaw")
     if monitor.misses_alarm_limits:
         steps.append("choose a design that keeps to the limits on false alarm events and delay")
     if doubted:
         steps.append(f"test on new, separately recorded runs with {option('data')}")
-    if test.unit is None and len({*monitor.bands.tpr.units, *monitor.bands.fpr.units}) > 1:
+    if test.unit is None and len({*(bands.tpr or bands.fpr).units, *bands.fpr.units}) > 1:
         steps.append("name each cycle's unit in the test data")
     usual = {one.name: one.runs for one in monitor.evidence.breakdown.fault_types}
     if monitor.requirement.min_tpr and (scarce := test.scarce_types(label, usual)):
@@ -256,7 +271,7 @@ def _violations(limits: Sequence[_Limit]) -> list[str]:
 
 def _silence(monitor: Monitor, vote: Vote, voted: RateResult | None) -> list[Reason]:
     """Rates inside their bands are worth nothing if the vote never turns them into an alarm."""
-    if voted is None or voted.value != 0:
+    if voted is None or voted.value != 0 or monitor.is_healthy_only:
         return []
     never = f"With {vote}, not one of the test's {count(voted.runs, 'fault')} raised the alarm in time."
     if voted.cycles >= MIN_RUNS:
@@ -264,7 +279,7 @@ def _silence(monitor: Monitor, vote: Vote, voted: RateResult | None) -> list[Rea
         return [("FAIL", f"{never} Choose again with {remedy}.")]
     events, test = monitor.alarm_events, monitor.bands.typical
     in_runs = test is not None and test.faulty_cycles > test.faulty_runs
-    if not events.delay.caught.value if events else in_runs:
+    if not events.delay.caught.value if events and events.delay else in_runs:
         return [
             ("INCONCLUSIVE", f"{never} Record faults for longer than the vote takes, or ask for fewer votes.")
         ]
@@ -296,7 +311,7 @@ def _need(test: Answered, limit: _Limit, barred: bool) -> str:
     if flawless is None:
         return f"no test can prove {limit}, so allow some errors"
     if counted == "runs" and not (limit.voted or barred):
-        need = Planner.of(test.model)[limit.rate == "fpr"].to_show(limit.limit, level)
+        need = Planner.of(test.model)[limit.rate].to_show(limit.limit, level)
         if need.runs:
             return f"{limit} takes about {need.runs:,} {groups} ({tally})"
         return f"no test is likely to prove {limit}, as {need.why_not}"
@@ -343,13 +358,13 @@ def _sensitivity(tpr: RateResult, fpr: RateResult, types: Mapping[str, RateResul
     return f"This test {'. It '.join(parts)}."
 
 
-def _too_weak(bands: Bands) -> list[str]:
+def _too_weak(bands: Bands, healthy_only: bool) -> list[str]:
     """Why rates inside these bands would say nothing."""
     if bands.faulty_cycles + bands.healthy_cycles == 0:
         return [f"There is no test data. Set validation.holdout above 0, or give {option('data')}."]
     reasons = []
     classes = (("faulty", bands.faulty_runs, bands.tpr), ("healthy", bands.healthy_runs, bands.fpr))
-    for name, runs, band in classes:
+    for name, runs, band in classes[healthy_only:]:
         if runs < MIN_RUNS:
             reasons.append(f"The test has {count(runs, f'{name} run')}; a verdict needs {MIN_RUNS}.")
         if runs and band is None:
@@ -361,6 +376,11 @@ def _too_weak(bands: Bands) -> list[str]:
         reasons.append(
             f"TPR's low limit, {bands.tpr.low:.3f}, is not above FPR's high one, {bands.fpr.high:.3f}, so "
             f"guessing could pass. `{step('plan')}` says how many runs a test needs."
+        )
+    if healthy_only and bands.fpr and bands.fpr.high >= _COIN:
+        reasons.append(
+            f"FPR's band reaches {bands.fpr.high:.3f}, so tossing a coin could pass. `{step('plan')}` says "
+            "how many runs a test needs."
         )
     return reasons
 

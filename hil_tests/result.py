@@ -61,7 +61,7 @@ class Difference(Record):
     host: Answer
     device: Answer
     path: tuple[str, ...]
-    """The host's way through the tree."""
+    """The host's way through the model."""
     hint: str = ""
 
     def lines(self) -> list[str]:
@@ -137,6 +137,9 @@ class PinAlarms(Record):
     def describe(self) -> str:
         """As a sentence."""
         where = "in" if self.counted == "run" else "after"
+        if not self.faulty:
+            healthy = count(self.healthy, f"healthy {self.counted}")
+            return f"The pin gave the alarm {where} {self.false:,} of {healthy}."
         caught = f"{self.caught:,} of {count(self.faulty, f'faulty {self.counted}')}"
         return (
             f"The pin gave the alarm {where} {caught}, and {self.false:,} of {self.healthy:,} healthy ones."
@@ -328,6 +331,7 @@ class HilResult(DetectorResult, Stored):
         parts = ", ".join(f"{name} {part.verdict}" for name, part in (self.devices or self.faults).items())
         kinds = ", ".join(dict.fromkeys(device.device.describe() for device in self.device_results()))
         standing = f"requirement {self.standing}; evidence {self.evidence}"
+        standing += "; no TPR promised" if self.healthy_only else ""
         standing += "; simulated data" if self.simulated else ""
         caveats = self._caveats([one for device in self.device_results() for one in device.detectors()])
         return "; ".join([f"{self.verdict}: the worst of {parts}", standing, kinds, *caveats])

@@ -57,12 +57,12 @@ def test_agreement(require: Require) -> None:
 
 
 def test_generated_cases(require: Require) -> None:
-    """And so at every leaf, and on both sides of every threshold."""
+    """And so at every leaf, on both sides of every threshold, and at the limits of a distance."""
     require("generated")
 
 
 def test_bands(require: Require) -> None:
-    """Its TPR and FPR lie inside the prediction bands."""
+    """Its TPR and FPR lie inside the prediction bands; for a healthy-only monitor, its FPR."""
     require("bands")
 
 

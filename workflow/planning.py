@@ -24,7 +24,8 @@ class Plan(Record):
     healthy_runs: int | None
     """Enough for every goal that some test can reach; null if there is no such goal."""
     needs: tuple[Need, ...]
-    tpr: RateModel
+    tpr: RateModel | None
+    """Null for a monitor that was designed on healthy cycles alone."""
     fpr: RateModel
     power: float
     confidence: float
@@ -78,6 +79,13 @@ def plan_from_guesses(question: Question) -> Plan:
 def plan_from_monitor(workspace: Workspace, question: Question) -> Plan:
     monitor = workspace.monitor()
     notes = [monitor.bands.scope]
+    if monitor.is_healthy_only:
+        if question.min_tpr:
+            raise InputError(
+                f"{option('min_tpr')}: the monitor was designed without faulty cycles, so it has no "
+                f"TPR to expect. To plan from a guess, give {option('tpr')} and {option('fpr')} alone."
+            )
+        notes.append("The monitor promises no TPR, so its test needs no faulty runs.")
     if monitor.bands.run_kind == "time_blocks":
         notes.append("Time blocks can catch a change, but only separate runs can prove a requirement.")
     hidden = monitor.alarm_events.hidden if monitor.alarm_events else None
@@ -106,8 +114,9 @@ def _plan(
     question: Question, bands: BandModel, stated: Requirement, notes: list[str], hidden: float | None = None
 ) -> Plan:
     confidence = question.confidence or bands.level
-    tpr, fpr = Planner.of(bands, question.power, question.cycles_per_run)
-    goals = (tpr, question.min_tpr or stated.min_tpr), (fpr, question.max_fpr or stated.max_fpr)
+    limits = {"tpr": question.min_tpr or stated.min_tpr, "fpr": question.max_fpr or stated.max_fpr}
+    planners = Planner.of(bands, question.power, question.cycles_per_run)
+    goals = [(planner, limits[rate]) for rate, planner in planners.items()]
     needs = [planner.to_detect(question.drop, bands.tail) for planner, _ in goals]
     needs += [planner.to_show(limit, confidence) for planner, limit in goals if limit is not None]
     most_alarms = question.max_alarms_per_month or stated.max_alarms_per_month

@@ -127,9 +127,9 @@ class Answered:
         rows = self._rows(rate)
         if self.unit is None or not rows.any():
             return True
-        seen: RateModel = getattr(self.model, rate)
+        seen: RateModel | None = getattr(self.model, rate)
         test = self._grouping(rows)
-        if not seen.units or seen.unseen(test):
+        if seen is None or not seen.units or seen.unseen(test):
             return False
         runs = len(test.runs)
         drawn = {name: round(test.units.get(name, 0) * runs) for name in seen.units}

@@ -48,20 +48,20 @@ class Planner:
     power: float
 
     @classmethod
-    def of(
-        cls, bands: BandModel, power: float = POWER, cycles_per_run: int | None = None
-    ) -> tuple[Self, Self]:
-        """For TPR and FPR, on new runs of the recorded units that are as long as the design's."""
+    def of(cls, bands: BandModel, power: float = POWER, cycles_per_run: int | None = None) -> dict[str, Self]:
+        """For each rate that is promised, on new runs of the recorded units as long as the design's."""
         test = bands.typical
         faulty, healthy = (
             (test.faulty_cycles / max(test.faulty_runs, 1), test.healthy_cycles / max(test.healthy_runs, 1))
             if test
             else (1, 1)
         )
-        return (
-            cls("TPR", bands.tpr, cycles_per_run or max(round(faulty), 1), power),
-            cls("FPR", bands.fpr, cycles_per_run or max(round(healthy), 1), power),
+        tpr = (
+            {"tpr": cls("TPR", bands.tpr, cycles_per_run or max(round(faulty), 1), power)}
+            if bands.tpr
+            else {}
         )
+        return tpr | {"fpr": cls("FPR", bands.fpr, cycles_per_run or max(round(healthy), 1), power)}
 
     def to_detect(self, drop: float, tail: float) -> Need:
         """Runs after which a monitor that is worse by `drop` leaves its band."""

@@ -14,8 +14,8 @@ from ...core.errors import InputError
 from ...core.features.chain import Chain, Conversion
 from ...core.features.compute import features_of_slices
 from ...core.features.recipe import Calibration, FeatureRecipe
-from ...core.losses import Losses
-from ...core.monitor import Monitor, Rates
+from ...core.losses import CycleRates, Losses
+from ...core.monitor import Monitor
 from ...core.spelling import step
 from ...core.workspace.records import Record
 from ...data.cycles.cycles import Cycles
@@ -49,10 +49,10 @@ class ConverterEffect(Record):
     fault: str | None
     cycles: int
     changed: int
-    recorded: Rates
-    converted: Rates
+    recorded: CycleRates
+    converted: CycleRates
     """Through an exact converter with the wiring's steps and range."""
-    expected: Rates | None = None
+    expected: CycleRates | None = None
     """The prediction, less what this board loses beyond what the design allowed for."""
 
 
@@ -164,7 +164,7 @@ class _Trial:
             expected=self._expected(board, acquisition.file),
         )
 
-    def _expected(self, board: Chain, file: Path) -> Rates:
+    def _expected(self, board: Chain, file: Path) -> CycleRates:
         """On a `board` that is wired by this `file`. It refuses one that breaks the requirement."""
         study, predicted = self.snapshot.study, self.monitor.predicted
         designed = self.snapshot.chain if study.model.apply_tolerances else Chain()
@@ -172,7 +172,7 @@ class _Trial:
             update={"start": max(board.start, designed.start), "centred": study.data.is_jittered}
         )
         if self._allows(designed, board):
-            return Rates(tpr=predicted.tpr, fpr=predicted.fpr)
+            return CycleRates(tpr=predicted.tpr, fpr=predicted.fpr)
         allowed, wrong = self._wrong(designed), self._wrong(board)
         losses = Losses(self.monitor, self.fault, allowed, wrong)
         if breach := losses.breach():
@@ -186,8 +186,9 @@ class _Trial:
             )
         return losses.expected
 
-    def _rates(self, alarms: Bools) -> Rates:
-        return Rates(tpr=float(alarms[self.fault].mean()), fpr=float(alarms[~self.fault].mean()))
+    def _rates(self, alarms: Bools) -> CycleRates:
+        tpr = float(alarms[self.fault].mean()) if self.fault.any() else None
+        return CycleRates(tpr=tpr, fpr=float(alarms[~self.fault].mean()))
 
     def _allows(self, designed: Chain, board: Chain) -> bool:
         """Whether the monitor was `designed` for this very wiring, and for errors at least as large."""

@@ -1,12 +1,14 @@
 """The device's answers beside the host's, and why they differ."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
 from ...core.arrays import Bools, Ints, Singles
 from ...core.models.detector import Detector
+from ...core.models.distance import SCORE_BITS, times_typical
 from ...core.models.model import Model
 from ...core.models.tree import Tree
 from ...core.text import count
@@ -84,18 +86,46 @@ def explain(
     detector: Detector, row: Singles, score: np.float32, alarm: bool, case: str, generated: bool = False
 ) -> Difference:
     """How the host came to its answer for `row`, and what would account for the device's `score`."""
-    trees, host_score = detector.model.trees, detector.scores(row[None])[0]
-    turns = [_wrong_turns(tree, row, float(score) - float(host_score)) for tree in trees]
+    model, host_score = detector.model, detector.scores(row[None])[0]
+    inputs = model.inputs(row[None])[0]
+    turns = [_wrong_turns(tree, inputs, float(score) - float(host_score)) for tree in model.trees]
     suspects = [number for number, found in enumerate(turns) if found]
+    way = _how_far(detector, row) if model.distance else _path(detector, (suspects or [0])[0], inputs)
+    hints = [_hint(model, turns, host_score, score), *_effects_left_on(detector, row, host_score, score)]
     return Difference(
         case=f"generated case, {case}" if generated else str(case),
         generated=generated,
         values={name: str(value) for name, value in zip(detector.features, row, strict=True)},
         host=Answer(score=str(host_score), alarm=bool(host_score >= detector.threshold)),
         device=Answer(score=str(score), alarm=alarm),
-        path=_path(detector, (suspects or [0])[0], row),
-        hint=_hint(detector.model, turns, host_score, score),
+        path=(*_compensation(detector, inputs), *way),
+        hint=" ".join(hints),
     )
+
+
+def _compensation(detector: Detector, inputs: Singles) -> list[str]:
+    affected = sorted({column for effect in detector.compensation for column in effect.feature})
+    values = ", ".join(f"{detector.features[column]} = {inputs[column]!s}" for column in affected)
+    return [f"compensated: {values}"] if values else []
+
+
+def _how_far(detector: Detector, row: Singles) -> tuple[str, ...]:
+    times, moves = times_typical(detector.scores(row[None])[0]), detector.moved(row[None])[0]
+    return (f"{times:.3g} times as far out as a typical cycle: {', '.join(map(str, moves))}",)
+
+
+def _effects_left_on(
+    detector: Detector, row: Singles, host_score: np.float32, score: np.float32
+) -> list[str]:
+    """The conditions without whose effect the `row` would get the device's `score`."""
+    model, effects = detector.model, detector.compensation
+    return [
+        f"Leaving the effect of {detector.features[effect.condition]} on would give the device's score."
+        for at, effect in enumerate(effects)
+        if host_score
+        != score
+        == replace(model, compensation=effects[:at] + effects[at + 1 :]).scores([row])[0]
+    ]
 
 
 def _path(detector: Detector, number: int, row: Singles) -> tuple[str, ...]:
@@ -126,6 +156,11 @@ def _hint(model: Model, turns: Sequence[Sequence[int]], host_score: np.float32, 
     """The single fault that would account for the device's score."""
     if score == host_score:
         return "The scores are equal, so the device has another alarm threshold."
+    if model.distance:
+        if not (0 <= score <= model.distance.highest_score and (float(score) * 2**SCORE_BITS).is_integer()):
+            return "No distance has the device's score."
+        tables = "centre, weights and effects" if model.compensation else "centre and weights"
+        return f"Check the order of the features, and that the device's {tables} are as exported."
     places = [
         " or ".join([model.node_name(number, found[0]), *map(str, found[1:])])
         for number, found in enumerate(turns)

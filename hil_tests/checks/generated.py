@@ -1,11 +1,11 @@
-"""Cases made from the tree itself, for the agreement check. They have no labels and enter no rate.
+"""Cases made from the model itself, for the agreement check. They have no labels and enter no rate.
 
 Recorded cycles seldom lie on a threshold, and a case on a threshold shows nothing if both sides
 happen to give it the same score. So each case is searched for: it reaches the split, holds the value
 under test, and would get another score if the split sent it the other way.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,7 +13,10 @@ import numpy as np
 
 from ...core.arrays import Singles
 from ...core.models.detector import Detector
+from ...core.models.model import Model
 from ...core.models.tree import LEAF, Tree
+from .distance_cases import distance_cases
+from .effect_cases import with_effects
 
 _INFINITY = 0x7F800000
 _SIGN = 0x80000000
@@ -63,12 +66,26 @@ class Generated:
 
 
 def generate_cases(detector: Detector) -> Generated:
+    """Rows of features, on which a device that holds the `detector` slightly wrong gives another answer."""
+    if detector.distance:
+        extremes = _NANS | _EXTREMES
+        made = _gathered(distance_cases(detector.distance, detector.threshold, detector.features, extremes))
+    else:
+        made = _tree_cases(detector.model, len(detector.features))
+    return _gathered(with_effects(detector, made.values, made.purposes)) if detector.compensation else made
+
+
+def _gathered(cases: Iterable[tuple[Singles, str]]) -> Generated:
+    rows, purposes = zip(*cases, strict=True)
+    return Generated(np.array(rows), purposes)
+
+
+def _tree_cases(model: Model, width: int) -> Generated:
     """Cases for every reachable leaf, both sides of every threshold, NaN, and the ends of float32.
 
     If a threshold moved by one step, or a split's feature, its NaN direction or a leaf changed, and that
     alters the score of any input at all, then it alters the score of one of these.
     """
-    model, width = detector.model, len(detector.features)
     cases: dict[tuple[int, ...], str] = {}
     seen_features: set[int] = set()
     for number, tree in enumerate(model.trees):

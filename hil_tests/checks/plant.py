@@ -7,6 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextvars import copy_context
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -185,10 +186,12 @@ class PlantTest:
         rows = np.array(list(cycles), int)
         margins = [one.monitor.scores(one.values[rows]) - one.monitor.threshold for one in self._subjects]
         scores = np.max(margins, axis=0)
-        for row in rows[np.argsort(-scores if alarm else scores, kind="stable")[:_CANDIDATES]]:
-            if any(check_samples(one.runtime, one.recipe or (), cycles[row]) for one in self._monitors):
+        likeliest = rows[np.argsort(-scores if alarm else scores, kind="stable")[:_CANDIDATES]]
+        recorded = [cycles[row] for row in likeliest]
+        for cycle in chain(recorded, _distorted(recorded[0]) if alarm else ()):
+            if any(check_samples(one.runtime, one.recipe or (), cycle) for one in self._monitors):
                 continue
-            stroke = wires.stroke(cycles[row], wires.least_rest(_REST_SECONDS))
+            stroke = wires.stroke(cycle, wires.least_rest(_REST_SECONDS))
             if stroke and not wires.breaks(stroke):
                 answers = [
                     possible_answers(monitor, wires, stroke, anywhere=wires.is_steady)
@@ -197,6 +200,16 @@ class PlantTest:
                 if {True} in answers if alarm else all(own == {False} for own in answers):
                     return stroke
         return None
+
+
+def _distorted(cycle: Samples) -> Iterator[Samples]:
+    """Stand-ins for a faulty cycle, which a test may lack. They enter no rate.
+
+    A channel is squeezed towards one end of its range, or run backwards, so that it stays within its limits.
+    """
+    for name, own in cycle.items():
+        squeezed = (end + share * (own - end) for share in (0.7, 0.3) for end in (own.min(), own.max()))
+        yield from ({**cycle, name: samples} for samples in (*squeezed, own[::-1]))
 
 
 def _why_no_signal(build: BuildRecord, monitor: Monitor) -> str:

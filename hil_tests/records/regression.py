@@ -170,7 +170,8 @@ def chance_of_loss(gains: Ints) -> float:
     return float(np.clip(chances[: gains[gains > 0].sum() + 1].sum(), 0, 1))
 
 
-def baseline_check(comparison: BaselineComparison) -> Check:
+def baseline_check(comparison: BaselineComparison, healthy_only: bool = False) -> Check:
+    """The TPR of a monitor that is `healthy_only` is shown, and not judged."""
     changed = count(comparison.changed, "case")
     if comparison.settings:
         votes = f" The voted alarm changed on {count(comparison.voted_changed, 'case')}." * bool(
@@ -195,11 +196,16 @@ def baseline_check(comparison: BaselineComparison) -> Check:
         f"p = {rate.p_worse:.2g})"
         for name, rate in rates.items()
     )
-    if lost := [name for name, rate in rates.items() if rate.p_worse <= LEVEL]:
+    judged = {name: rate for name, rate in rates.items() if not (healthy_only and name.endswith("TPR"))}
+    if lost := [name for name, rate in judged.items() if rate.p_worse <= LEVEL]:
         return Check(
             name="baseline",
             status="FAIL",
             detail=f"Worse than the baseline in {' and '.join(lost)}: {moves}.",
         )
-    detail = f"The alarm changed on {changed}, and no loss is shown (which does not show equality): {moves}."
+    loss, aside = (
+        ("loss", "") if judged == rates else ("rise of FPR", " No TPR is promised, so none is judged.")
+    )
+    found = f"no {loss} is shown (which does not show equality)"
+    detail = f"The alarm changed on {changed}, and {found}: {moves}.{aside}"
     return Check(name="baseline", status="PASS", detail=detail)

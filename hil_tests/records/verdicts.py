@@ -64,6 +64,7 @@ def _worst_of(parts: Mapping[str, Result]) -> dict[str, Any]:
     return dict(next(part for part in parts.values() if part.verdict == verdict)) | {
         "mismatches": sum(part.mismatches for part in parts.values()),
         "holdout_reused": any(part.holdout_reused for part in parts.values()),
+        "healthy_only": any(part.healthy_only for part in parts.values()),
         "requirement": first(["violated", "not_shown", "shown"], "requirement"),
         "evidence": first(WEAKEST_FIRST, "evidence"),
         "advice": first(list(HEADLINES), "advice"),
@@ -94,7 +95,7 @@ def _detector(
         findings.identity,
         *([labelled.check(), generated.check(), bands] if _was_streamed(findings) else []),
         _latency_check(latency, trial.record) if latency else None,
-        baseline_check(comparison) if comparison else None,
+        baseline_check(comparison, judgement.healthy_only) if comparison else None,
         *findings.behaviour,
     )
     failed = sorted((check for check in checks if EXIT_STATUS.get(check.status)), key=_severity)  # type: ignore[arg-type]
@@ -154,7 +155,12 @@ def _judge(findings: Findings, criteria: Criteria, worn: bool) -> Judgement:
 def _bands(judgement: Judgement, finished: bool) -> Check:
     if not finished:
         return Check(name="bands", status="SKIPPED", detail="Not every case was answered.")
-    detail = " ".join(judgement.reasons) or "The bands accept TPR and FPR."
+    accepted = (
+        "The band accepts FPR. No TPR is promised."
+        if judgement.healthy_only
+        else "The bands accept TPR and FPR."
+    )
+    detail = " ".join(judgement.reasons) or accepted
     return Check(name="bands", status=judgement.verdict, detail=detail)
 
 

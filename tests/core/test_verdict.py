@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from rigwatch.core.requirement import Requirement
+from rigwatch.core.runtime import RuntimeSettings
 from rigwatch.core.validation.bands import BandModel, Grouping, RateModel, RateModels, alarm_counts
 from rigwatch.core.validation.evidence import Evidence
 from rigwatch.core.verdict import judge, worst
@@ -222,3 +223,39 @@ def test_no_test_proves_a_design_whose_evidence_is_not_established():
     result = judge(monitor, *cases())
     assert (result.tpr.bounds.low > 0.75, result.requirement) == (True, "not_shown")
     assert "what the evidence found" in result.proof
+
+
+def healthy_only(weight=200, **changes):
+    bands = BandModel(tpr=None, fpr=RateModel(centre=0.1, weight=weight, units={"a": 0.5, "b": 0.5}))
+    return make_monitor(bands=bands, requirement=Requirement(max_fpr=0.3), **changes)
+
+
+def healthy_cases(fpr=0.1, runs=20):
+    return [column[runs * 20 :] for column in cases(fpr=fpr, runs=runs)]
+
+
+@pytest.mark.parametrize(
+    ("test", "verdict"),
+    [
+        (healthy_cases(), "PASS"),
+        (healthy_cases(fpr=0.5), "FAIL"),
+        (healthy_cases(runs=4), "INCONCLUSIVE"),
+        (cases(tpr=0), "PASS"),
+        (cases(fpr=0.5), "FAIL"),
+        ([column[:400] for column in cases()], "INCONCLUSIVE"),
+    ],
+)
+def test_a_healthy_only_monitor_is_judged_by_its_fpr_alone(test, verdict):
+    fault, alarm, run = test
+    monitor = healthy_only(runtime=RuntimeSettings(votes=2, window=3))
+    for unit in (None, np.where(run % 2, "a", "b")):
+        result = judge(monitor, *test, unit, label=np.where(fault, np.where(run % 2, "leak", "wear"), "ok"))
+        assert (result.verdict, result.tpr.low, result.tpr.position) == (verdict, None, None)
+        assert result.tpr.value == (alarm[fault].mean() if fault.any() else None)
+        assert "no TPR promised" in result.line()
+
+
+def test_a_healthy_only_band_that_a_coin_could_meet_is_inconclusive():
+    result = judge(healthy_only(weight=3), *healthy_cases())
+    assert (result.verdict, result.fpr.position) == ("INCONCLUSIVE", "inside")
+    assert "tossing a coin could pass" in result.reasons[0]
