@@ -76,6 +76,7 @@ def commission(call: "partial[Commissioning]", as_json: JsonOption = False) -> i
     Examples:
       rigwatch commission work --port /dev/ttyACM0
       rigwatch commission work --port COM3 --cycles 20 --trim
+      rigwatch commission work --port COM3 --cycles 30 --learn
     """
     result = call()
     output.show(result, as_json, _describe_commissioning)
@@ -211,6 +212,7 @@ def _show_change(seen: "Sighting") -> None:
         "alarm raised": seen.pin,
         "fed over the port": seen.fed_by_host,
         "storage failed": seen.storage_failed,
+        "own normal": seen.own_normal,
     }
     facts += [name for name, is_set in flags.items() if is_set]
     output.say(f"{seen.time}  {seen.detector}  {seen.state:<12}  {', '.join(facts)}")

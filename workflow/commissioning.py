@@ -1,6 +1,7 @@
 """The work of `commission`: a flashed monitor on its real, healthy machine, held against the design."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Literal
 
 from ..core.errors import DeviceError, InputError
@@ -15,8 +16,10 @@ from ..deploy.commissioning.assessment import Complaint, Expectation, SurveyAsse
 from ..deploy.commissioning.surveying import Survey, survey
 from ..deploy.firmware.build_record import last_build
 from ..deploy.link.client import Device
+from ..deploy.link.normal import Normal
 from ..deploy.link.protocol import Capability
 from ..hil_tests.bench import is_usb
+from .learning import Lesson, OwnNormal, in_words, require_room
 from .workspace import Workspace
 
 FEWEST_CYCLES = 3
@@ -36,6 +39,8 @@ class Commissioning(SurveyAssessment, Stored):
     """What the device takes off each channel, in calibrated units."""
     trimmed: tuple[str, ...] = ()
     """The channels whose trim this run stored."""
+    normal: OwnNormal | None = None
+    """Null unless the device has begun to learn its machine."""
     notes: tuple[str, ...] = ()
 
     @property
@@ -80,20 +85,37 @@ def _wrong_firmware(device: Device, monitors: Sequence[Monitor]) -> str | None:
 
 
 class Visit:
-    """One connection to the device, and what has been learned over it."""
+    """One connection to the device, and what has been found over it."""
 
-    def __init__(self, device: Device, workspace: Workspace, cycles: int, seconds: float) -> None:
+    def __init__(self, device: Device, workspace: Workspace, run: str, cycles: int, seconds: float) -> None:
         expected = _expectation(workspace, device.info.board)
         self.found, self._device, self._expected = SurveyAssessment(), device, expected
         self._cycles, self._seconds, self._survey = cycles, seconds, Survey()
         self._trims = [0.0] * len(expected.channels)
         self._trimmed: list[str] = []
         self._notes: list[str] = []
+        self._workspace, self._run, self._normal = workspace, run, Normal()
+        self._lesson: Lesson | None = None
 
-    def perform(self, monitors: Sequence[Monitor], trim: bool, clear_trim: bool) -> None:
-        if problem := _wrong_firmware(self._device, monitors):
+    def perform(
+        self, *, trim: bool, clear_trim: bool, learn: bool, clear_normal: bool, machine: str | None
+    ) -> None:
+        device = self._device
+        if learn and device.info.ids == tuple(one.id for one in self._expected.monitors):
+            require_room(device)
+        if problem := _wrong_firmware(device, self._expected.monitors):
             self.found = SurveyAssessment(complaints=(Complaint(check="identity", detail=problem),))
             return
+        self._read_normal()
+        if (trim or clear_trim) and (machine or (self._normal.machine and not clear_normal)):
+            raise InputError(
+                f"{option('trim' if trim else 'clear_trim')}: the machine's normal is being learned with the "
+                f"present trims. To change them, start afresh with {option('clear_normal')}."
+            )
+        if clear_normal and self._normal.machine:
+            device.set_normal(Normal().pack(len(device.normal())))
+            self._notes.append(f"The device has forgotten the normal of machine {self._normal.machine}.")
+        self._lesson = Lesson(device, self._workspace, machine) if learn else None
         if Capability.STORAGE in self._device.info.capabilities:
             self._trims = self._device.trims()[: len(self._trims)]
         elif trim:
@@ -106,9 +128,14 @@ class Visit:
         self._watch()
         if trim and self._trim():
             self._watch()
+        if self._lesson:
+            self._learn(self._lesson)
+        self._read_normal()
+        if self._normal.detectors:
+            self._excuse("features", "requirement")
 
-    def result(self, run: str) -> Commissioning:
-        found, seen, notes = self.found, self._survey, list(self._notes)
+    def result(self) -> Commissioning:
+        found, seen, notes, normal = self.found, self._survey, list(self._notes), self._normal
         unjudged = [one.name for one in found.channels if not one.compared]
         if unjudged:
             notes.append(
@@ -126,15 +153,46 @@ class Visit:
                 "Rates are by the device's own clock. That is checked over 10 s or more on a USB port."
             )
         notes += (doubts := [one.doubt for one in found.channels if one.doubt])
-        undecided = unjudged or doubts or len(seen.cycles) < FEWEST_CYCLES
+        unsure, own = bool(unjudged or doubts), None
+        if self._lesson or normal.detectors:
+            unsure = normal.stage != "assured" or bool(self._lesson and self._lesson.runs is None)
+        if normal.machine:
+            counts = {"runs": self._lesson.runs, "more_runs": self._lesson.more_runs} if self._lesson else {}
+            own = OwnNormal(machine=normal.machine, stage=normal.stage, detectors=normal.detectors, **counts)
+            notes += [*(self._lesson.notes if self._lesson else ()), in_words(normal)]
+        undecided = unsure or len(seen.cycles) < FEWEST_CYCLES
         trims = zip(self._expected.channels.items(), self._trims, strict=True)
         return Commissioning(
             **dict(found),
             verdict="FAIL" if found.complaints else "INCONCLUSIVE" if undecided else "PASS",
-            run=run, ids=self._device.info.ids, board=self._device.info.board, cycles=len(seen.cycles),
-            losses=seen.losses, trimmed=tuple(self._trimmed), notes=tuple(notes),
+            run=self._run, ids=self._device.info.ids, board=self._device.info.board, cycles=len(seen.cycles),
+            normal=own, losses=seen.losses, trimmed=tuple(self._trimmed), notes=tuple(notes),
             trims={name: recipe.calibration.gain * own for (name, recipe), own in trims if own},
         )  # fmt: skip
+
+    def _read_normal(self) -> None:
+        if Capability.NORMAL in self._device.info.capabilities:
+            unpack = partial(Normal.unpack, designed=self._expected.monitors)
+            self._normal = self._device.parse(unpack, self._device.normal())
+
+    def _excuse(self, *checks: str) -> None:
+        """A machine that has a normal of its own need not be like the design's."""
+        complaints = self.found.complaints
+        excused = [one for one in complaints if one.may_be_the_unit and one.check in checks]
+        self._notes += [one.detail for one in excused if one.check == "features"]
+        left = tuple(one for one in complaints if one not in excused)
+        self.found = self.found.model_copy(update={"complaints": left})
+
+    def _learn(self, lesson: Lesson) -> None:
+        """What is learned no longer alarms, so nothing is where the installation is seen to be wrong."""
+        sound = [one for one in self._survey.cycles if not any(own.sensor_faults for own in one.detectors)]
+        if len(sound) < FEWEST_CYCLES or not all(one.may_be_the_unit for one in self.found.complaints):
+            self._notes.append("Nothing was learned, as the cycles cannot be trusted.")
+        elif complaint := lesson.take(self._run, sound):
+            self.found = self.found.model_copy(update={"complaints": (*self.found.complaints, complaint)})
+            self._notes.append("Nothing was learned from this run.")
+        else:
+            self._excuse("features", "requirement", "alarms")
 
     def _clock(self) -> float | None:
         """An emulator's time is its own, and only a USB port is known not to lead to one."""

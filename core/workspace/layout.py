@@ -43,6 +43,10 @@ class Layout:
         return self.root / "hil"
 
     @property
+    def commissioning_dir(self) -> Path:
+        return self.root / "commissioning"
+
+    @property
     def cache_dir(self) -> Path:
         """Checkpoints and other files that may be deleted at any time."""
         return self.root / "cache"

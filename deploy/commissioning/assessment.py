@@ -38,11 +38,18 @@ class Complaint(Record):
     """One thing that is wrong."""
 
     check: Literal[
-        "identity", "cycles", "rate", "samples", "lost", "sensor_faults", "features", "requirement", "alarms"
-    ]
+        "identity", "cycles", "rate", "samples", "lost", "sensor_faults", "features", "requirement", "alarms",
+        "normal",
+    ]  # fmt: skip
     channel: str | None = None
     cause: Cause | None = None
     detail: str
+
+    @property
+    def may_be_the_unit(self) -> bool:
+        """Whether a sound machine that differs from the recorded ones could cause it."""
+        differs = self.cause is None or self.cause.kind in ("offset", "gain", "unknown")
+        return differs and self.check in ("features", "requirement", "alarms")
 
 
 class FeatureSeen(Record):

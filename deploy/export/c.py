@@ -21,9 +21,16 @@ _FOLDER = Path(__file__).parent
 
 
 def c_sources(
-    detector: Detector, prefix: str = DEFAULT_PREFIX, optimize: str = "speed", alarm_only: bool = False
+    detector: Detector,
+    prefix: str = DEFAULT_PREFIX,
+    optimize: str = "speed",
+    alarm_only: bool = False,
+    normal_width: int = 0,
 ) -> dict[str, str]:
-    """`PREFIX.c` and `PREFIX.h`, by name. With `alarm_only` there is only `PREFIX_alarm`, and less code."""
+    """`PREFIX.c` and `PREFIX.h`, by name. With `alarm_only` there is only `PREFIX_alarm`, and less code.
+
+    With a `normal_width`, a distance can go by a learned normal that has so many weights in a row.
+    """
     check_prefix(prefix)
     if optimize not in get_args(Optimize):
         raise InputError(f'optimize: "{optimize}" is not a choice. {closest(optimize, get_args(Optimize))}')
@@ -35,6 +42,7 @@ def c_sources(
         "prefix": prefix,
         "MACRO": prefix.upper(),
         "alarm_only": alarm_only,
+        "normal_width": normal_width,
         "threshold_bits": float_bits(max(detector.threshold, 0.0)),
     }
     lay_out = _distance if model.distance else _tree if model.is_tree else _forest

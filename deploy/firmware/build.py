@@ -14,6 +14,7 @@ from ...core.progress import task
 from ...core.spelling import option, step
 from ...core.workspace.files import AnyPath, bytes_sha256, digest, write_files
 from ..capture.channels import CaptureChannel, capture_id
+from ..link.normal import width_within
 from ..modbus.settings import ModbusSettings
 from ..runtime.streams import device_channels, trigger_of
 from ..runtime.tables import wants_storage
@@ -94,11 +95,11 @@ def build_firmware(
         bus, beside = modbus_sources(modbus, board), modbus_files(monitors)
         made |= {"modbus": modbus, "baud": modbus.baud if modbus.shared else board.baud}
 
-    def build(storage: bool) -> BuildRecord:
+    def build(storage: bool, normal_width: int = 0) -> BuildRecord:
         sampling = generated(acquisition, board, monitors, storage) if acquisition else unwired
         runtime = firmware_sources(
             monitors, board.name, optimize=optimize, rx_buffer=board.rx_buffer, sensors=sensors,
-            integers=whole, trigger=trigger, storage=storage, inputs=inputs,
+            integers=whole, trigger=trigger, storage=storage, normal_width=normal_width, inputs=inputs,
             constants={"RW_MODBUS": int(modbus is not None), **sampling.constants, **looking.constants},
         ) | {**sampling.files, **looking.files}  # fmt: skip
         parts = bus | (storage_files(board) if storage else {})
@@ -107,6 +108,9 @@ def build_firmware(
         return _build(planned, board, runtime, own, toolchain, sources, out_dir, beside, monitors)
 
     storage = _wants_storage(monitors, sensors, acquisition.wiring.storage if acquisition else None)
+    if storage is not False and looking.files and (width := _normal_width(monitors, board)):
+        with contextlib.suppress(InputError):
+            return build(storage=True, normal_width=width)
     if storage is None and board.storage:
         with contextlib.suppress(InputError):  # no room or no time for it; any other fault comes up again
             return build(storage=True)
@@ -180,6 +184,11 @@ def _wants_storage(monitors: Sequence[Monitor], sensors: bool, wired: bool | Non
     if wants_storage(monitors) and not sensors:
         _log.warning("runtime.storage keeps the state of a device's own sensors, and this firmware has none.")
     return sensors and wants_storage(monitors, wired)
+
+
+def _normal_width(monitors: Sequence[Monitor], board: Board) -> int:
+    """A quarter of each page is left to the records, beside the two words that frame a normal."""
+    return width_within(monitors, min(board.storage.page_size, 4096) * 3 // 4 - 8) if board.storage else 0
 
 
 def _wiring_keys(acquisition: Acquisition | None, out_dir: Path) -> dict[str, object]:

@@ -10,6 +10,7 @@ from ...core.workspace.files import digest
 from ..capture.channels import CAPTURE_PAYLOAD, CaptureChannel, capture_id, check_link
 from ..export import DEFAULT_PREFIX, c_sources
 from ..export.c_text import render
+from ..link.normal import normal_size
 from ..link.protocol import WORD, Capability, wire_bytes
 from ..link.requests import SMALLEST_BUFFER
 from ..runtime.sensor_limits import check_timeout
@@ -28,6 +29,7 @@ _SWITCHES = {
     "RW_INTEGERS": (Capability(0), "rw_counts.c"),
     "RW_TRIGGER": (Capability(0), "rw_trigger.c"),
     "RW_STORAGE": (Capability.STORAGE, "rw_store.c"),
+    "RW_LEARNS": (Capability.NORMAL, "rw_normal.c"),
     "RW_MODBUS": (Capability.MODBUS, None),
     "RW_SURVEY": (Capability.SURVEY, None),
     "RW_MISSED_CYCLES": (Capability(0), "rw_motion.c"),
@@ -62,6 +64,7 @@ def firmware_sources(
     integers: bool | None = None,
     trigger: Trigger | None = None,
     storage: bool = False,
+    normal_width: int = 0,
     inputs: Sequence[Input] = (),
     constants: Mapping[str, object] = {},
 ) -> dict[str, str]:
@@ -76,6 +79,7 @@ def firmware_sources(
         integers: Whether `rw_sample_int` gets its fast path; by default, if there are sensors.
         trigger: What cuts the sensors' samples into cycles; by default, the monitors' own.
         storage: Whether the state outlasts a power cut. The build then adds `rw_board_storage.h` and its C.
+        normal_width: With storage, the weights in a row of a learned normal; 0 if it is to learn none.
         inputs: The channels' wires, if the sampling is generated.
         constants: Further ones for `rw_config.h`.
     """
@@ -112,6 +116,7 @@ def firmware_sources(
         **(supervision_constants(monitors, paces, trigger, steps) if sensors and recipes else {}),
         **(trigger_constants(trigger, rates) if trigger and sensors else {}),
         **(_storage_constants(monitors, list(rates), inputs) if storage else {}),
+        **({"RW_LEARNS": 1, "RW_NORMAL_BYTES": normal_size(monitors, normal_width)} if normal_width else {}),
         **constants,
     }
     header = _config_header(
@@ -125,16 +130,18 @@ def firmware_sources(
         rates=rates,
         constants=constants,
     )
-    files = _runtime_files(constants, *_MONITOR_FILES.split()) | {"rw_config.h": header}
+    names = [*_MONITOR_FILES.split(), *["rw_normal.h"] * bool(normal_width)]
+    files = _runtime_files(constants, *names) | {"rw_config.h": header}
     files["rw_config.c"] = render(
         RUNTIME / "rw_config.c.jinja",
         detectors=detectors,
         layout=layout,
         first_streams=[sum(one.channel < at for one in layout.streams) for at in range(len(rates) + 1)],
         timed=constants["RW_TIMEOUT"],
+        learns=bool(normal_width),
     )
     for detector in detectors:
-        files |= c_sources(detector.monitor, detector.prefix, optimize)
+        files |= c_sources(detector.monitor, detector.prefix, optimize, normal_width=normal_width)
     return _with_own_hash(files)
 
 

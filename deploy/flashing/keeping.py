@@ -1,10 +1,11 @@
-"""Carrying a board's trims and latches over a flashing, which may erase the whole chip."""
+"""Carrying a board's trims, latches and learned normal over a flashing, which may erase the whole chip."""
 
 import logging
 from dataclasses import dataclass
 
 from ...core.spelling import step
 from ..link.client import Device, Info
+from ..link.normal import Normal
 from ..link.protocol import Capability
 
 _log = logging.getLogger(__name__)
@@ -19,11 +20,14 @@ class Kept:
     trims_id: str | None
     latched: tuple[int, ...]
     """The detectors whose sensors had latched an alarm."""
+    normal: bytes = b""
+    """Empty unless it had begun to learn its machine."""
 
     def describe(self) -> str:
         """What would be lost with it; empty if nothing."""
         trims = [f"the trims ({', '.join(f'{trim:.6g}' for trim in self.trims)})"] * any(self.trims)
-        return " and ".join([*trims, *["a latched alarm"] * bool(self.latched)])
+        normal = [f"the normal of machine {Normal.unpack(self.normal).machine}"] if self.normal else []
+        return " and ".join([*trims, *["a latched alarm"] * bool(self.latched), *normal])
 
 
 def read_kept(device: Device) -> Kept:
@@ -36,11 +40,39 @@ def read_kept(device: Device) -> Kept:
         tuple(device.trims()) if stores else (),
         device.trims_id(),
         tuple(number for number, one in enumerate(statuses) if one.latched and not one.fed_by_host),
+        _learned(device),
     )
+
+
+def _learned(device: Device) -> bytes:
+    held = device.normal() if Capability.NORMAL in device.info.capabilities else b""
+    return held if any(held) else b""
 
 
 def put_back(kept: Kept, device: Device) -> tuple[str, ...]:
     """Give the `device` what it has lost of `kept`, and name that. What does not suit it is a warning."""
+    return (*_put_back_state(kept, device), *_put_back_normal(kept, device))
+
+
+def _put_back_normal(kept: Kept, device: Device) -> tuple[str, ...]:
+    """It holds for the same monitors, on the same wires and with the same trims."""
+    if not kept.normal or _learned(device):
+        return ()
+    info = device.info
+    fits = Capability.NORMAL in info.capabilities and len(device.normal()) == len(kept.normal)
+    same = (kept.info.ids, kept.info.recipe_ids) == (info.ids, info.recipe_ids)
+    if fits and same and (kept.trims_id, kept.trims) == (device.trims_id(), tuple(device.trims())):
+        device.set_normal(kept.normal)
+        return ("the learned normal",)
+    _log.warning(
+        "%s: the normal of machine %s is gone, as the new image has another monitor or wiring, or no room "
+        "for it. The designed monitor is in force. Run `%s` again.",
+        *(device.url, Normal.unpack(kept.normal).machine, step("commission", learn=True)),
+    )
+    return ()
+
+
+def _put_back_state(kept: Kept, device: Device) -> tuple[str, ...]:
     info, restored = device.info, []
     stores = Capability.STORAGE in info.capabilities
     monitors = list(zip(info.ids, info.recipe_ids, strict=False))

@@ -184,6 +184,27 @@ class Device:
                 "Its storage is worn out or absent; use another board."
             )
 
+    def normal(self) -> bytes:
+        """What it has learned of its machine, for `Normal.unpack`. It needs the capability NORMAL."""
+        data = b""
+        while part := self.ask(Request(Kind.NORMAL, 0, WORD.pack(len(data) // 4))):
+            data += part
+            if len(part) % 4 or len(data) > 0xFFFF:
+                raise self._garbled("its normal is no whole number of words, or has no end")
+        return data
+
+    def set_normal(self, data: bytes) -> None:
+        """Store these bytes of `Normal.pack`. The normal before holds until all have come."""
+        size = min(self.info.max_payload, self.info.buffer - wire_bytes(0)) - 2 * WORD.size
+        pieces = (WORD.pack(at) + data[at : at + size] for at in range(0, len(data), size))
+        if self._steps(Request(Kind.LEARN, 0, piece) for piece in pieces).storage_failed:
+            raise DeviceError(
+                f"{self.url}: the device could not store the normal, so it holds only until the next "
+                "restart. Its storage is worn out or absent; use another board."
+            )
+        if self.normal() != data:
+            raise self._garbled("it holds another normal than was sent")
+
     def acknowledge(self, detector: int = 0) -> Status:
         """Release the latch, a vote that is reached, and any sensor fault whose cause has gone."""
         return self._steps([Request(Kind.ACKNOWLEDGE, detector)])

@@ -36,6 +36,7 @@ class Kind(IntEnum):
     RECIPE = 0x13
     TRIMS = 0x14
     IMAGE = 0x15
+    NORMAL = 0x16
     SURVEY = 0x18
     DESCRIBE = 0x20
     STREAM = 0x21
@@ -49,6 +50,7 @@ class Kind(IntEnum):
     ACKNOWLEDGE = 0x45
     TRIM = 0x46
     LATCH = 0x47
+    LEARN = 0x48
 
 
 def is_step(kind: int) -> bool:
@@ -81,6 +83,8 @@ class Capability(IntFlag):
     MODBUS = 0x100
     SURVEY = 0x400
     """Reports on its sensors' cycles, for commissioning."""
+    NORMAL = 0x1000
+    """Can keep its machine's own normal."""
 
 
 class Encoding(IntEnum):
@@ -254,6 +258,8 @@ class Status:
     """Why it last started."""
     restarts: int | None = None
     """How often it has started since its first time with these monitors; None if it has no storage."""
+    own_normal: bool = False
+    """Its sensors' cycles are judged by a normal that was learned on its machine, and not by the design."""
 
     def without_sensors(self) -> Self:
         """As the pin, the bus and `watch` show a device that has none: a host's cycles prove no health."""
@@ -295,11 +301,12 @@ class Status:
             storage_failed,
             RESTART_CAUSES[cause[0]] if cause and cause[0] < len(RESTART_CAUSES) else "unknown",
             WORD.unpack(restarts)[0] if len(restarts) == WORD.size else None,
+            own_normal=bool(flags >> 7),
         )
 
     def pack(self) -> bytes:
         flags = self.alarm | self.latched << 1 | self.pin << 2 | self.fed_by_host << 3
-        flags |= (not self.sampling) << 4 | self.storage_failed << 5
+        flags |= (not self.sampling) << 4 | self.storage_failed << 5 | self.own_normal << 7
         faults = sum(1 << SENSOR_FAULTS.index(name) for name in self.sensor_faults)
         last_cycle = self.suspect, self.cycles, self.score, self.micros
         return _STATUS.pack(STATES.index(self.state), flags, self.votes, faults, *last_cycle, self.overruns)

@@ -52,6 +52,8 @@ class Sighting(Record):
     """How often the device has started since its first time; null if it has no storage to count in."""
     restart_cause: RestartCause = "unknown"
     """Why it last started."""
+    own_normal: bool = False
+    """Its sensors' cycles are judged by a normal that `commission` learned, and not by the design."""
 
 
 class Contact(Record):
@@ -113,6 +115,7 @@ def look(device: Device, number: int, monitors: Sequence["Monitor"]) -> Sighting
         storage_failed=status.storage_failed,
         restarts=status.restarts,
         restart_cause=status.restart_cause,
+        own_normal=status.own_normal,
     )
 
 

@@ -9,6 +9,9 @@
 #include "rw_store.h"
 #include "rw_trigger.h"
 #include "rw_watchdog.h"
+#if RW_LEARNS
+#include "rw_normal.h"
+#endif
 #if RW_SURVEY
 #include "rw_survey.h"
 #endif
@@ -29,6 +32,9 @@ static void hand_to(uint16_t session)
     borrower = session;
 #if RW_STORAGE && RW_STREAMS > 0
     rw_trims_suspended = session != 0;
+#endif
+#if RW_LEARNS
+    rw_normal_suspended = session != 0;
 #endif
 }
 

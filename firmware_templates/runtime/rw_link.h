@@ -22,6 +22,7 @@ enum {
     RW_RECIPE = 0x13,
     RW_TRIMS = 0x14,
     RW_IMAGE = 0x15,
+    RW_NORMAL = 0x16,
     RW_SURVEY_REQUEST = 0x18,
     RW_DESCRIBE = 0x20,
     RW_STREAM = 0x21,
@@ -35,7 +36,8 @@ enum {
     RW_CYCLE_END = 0x44,
     RW_ACKNOWLEDGE = 0x45,
     RW_TRIM = 0x46,
-    RW_LATCH = 0x47
+    RW_LATCH = 0x47,
+    RW_LEARN = 0x48
 };
 
 typedef enum { RW_DONE, RW_UNSUPPORTED, RW_MALFORMED, RW_NO_SESSION, RW_TOO_EARLY, RW_OTHER_VERSION } rw_result;

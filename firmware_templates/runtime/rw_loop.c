@@ -10,7 +10,7 @@
  *   rw_survey, rw_store, rw_breaks, rw_motion, rw_watchdog
  *   rw_monitor                           rw_link
  *   rw_features                          rw_modbus_line
- *   rw_counts
+ *   rw_counts, rw_normal
  *   rw_config, and its models */
 #include "rw_board.h"
 #include "rw_link.h"

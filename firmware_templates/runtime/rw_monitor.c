@@ -1,6 +1,9 @@
 #include "rw_monitor.h"
 
 #include "rw_board.h"
+#if RW_LEARNS
+#include "rw_normal.h"
+#endif
 
 #define TENTH_MICROS UINT32_C(100000)
 #define TENTHS_PER_BEAT 5u
@@ -155,6 +158,9 @@ static void conclude(uint8_t detector, const float *features, uint32_t began)
 {
     const rw_detector *settings = &rw_detectors[detector];
     rw_tally *tally = &rw_tallies[detector];
+#if RW_LEARNS
+    rw_normal_use(rw_normal_is_own() && !rw_normal_suspended);
+#endif
     tally->alarm = rw_decide(detector, features, &tally->score);
     tally->cycles++;
     if (tally->sensor_faults == 0) {
@@ -169,6 +175,9 @@ static void conclude(uint8_t detector, const float *features, uint32_t began)
 #endif
     rw_monitor_drive();
     tally->micros = rw_board_micros() - began;
+#if RW_LEARNS
+    rw_normal_use(false);
+#endif
 }
 
 static void blame(rw_tally *tally, uint8_t faults, uint16_t suspect)

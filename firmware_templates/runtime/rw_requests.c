@@ -4,6 +4,9 @@
 #include "rw_monitor.h"
 #include "rw_store.h"
 #include "rw_trigger.h"
+#if RW_LEARNS
+#include "rw_normal.h"
+#endif
 #if RW_SURVEY
 #include "rw_survey.h"
 #endif
@@ -19,6 +22,9 @@ static void put_status(uint8_t detector)
     flags |= (RW_HAS_SENSORS && !rw_has_sampled) << 4;
 #if RW_STORAGE
     flags |= rw_store_failed << 5;
+#endif
+#if RW_LEARNS
+    flags |= rw_normal_is_own() << 7;
 #endif
     rw_put((uint8_t)rw_monitor_state(detector), 1);
     rw_put((uint8_t)flags, 1);
@@ -122,6 +128,25 @@ static bool holds_trim(const rw_request *request)
 
 #endif
 
+#if RW_LEARNS
+
+#define PIECE_AT 4u
+
+static void put_normal(uint16_t first)
+{
+    for (uint16_t at = first; at < RW_NORMAL_BYTES / 4 && (unsigned)(at - first) < FEATURES_PER_REPLY; at++) {
+        rw_put(rw_normal_word(at), 4);
+    }
+}
+
+static bool holds_piece(const rw_request *request)
+{
+    return request->length > PIECE_AT &&
+           (uint32_t)rw_get_16(request->payload + STEP_BYTES) + request->length - PIECE_AT <= RW_NORMAL_BYTES;
+}
+
+#endif
+
 /* Whether this firmware knows the request, and whether its payload is as it should be. */
 static rw_result examine(const rw_request *request)
 {
@@ -145,6 +170,13 @@ static rw_result examine(const rw_request *request)
     case RW_TRIM:
         return in_range && holds_trim(request) ? RW_DONE : RW_MALFORMED;
     case RW_TRIMS:
+        length = 2;
+        break;
+#endif
+#if RW_LEARNS
+    case RW_LEARN:
+        return in_range && holds_piece(request) ? RW_DONE : RW_MALFORMED;
+    case RW_NORMAL:
         length = 2;
         break;
 #endif
@@ -184,6 +216,15 @@ static void take_step(const rw_request *request)
     if (request->type == RW_TRIM) {
         rw_trims[request->payload[2]] = rw_get_float(request->payload + 3);
         rw_store_write();
+        return;
+    }
+#endif
+#if RW_LEARNS
+    if (request->type == RW_LEARN) {
+        const uint16_t offset = rw_get_16(request->payload + STEP_BYTES);
+        if (rw_normal_receive(offset, request->payload + PIECE_AT, (uint16_t)(request->length - PIECE_AT))) {
+            rw_store_write_normal();
+        }
         return;
     }
 #endif
@@ -257,6 +298,11 @@ rw_result rw_answer(const rw_request *request)
 #if RW_STORAGE && RW_STREAMS > 0
     case RW_TRIMS:
         put_trims(rw_get_16(request->payload));
+        break;
+#endif
+#if RW_LEARNS
+    case RW_NORMAL:
+        put_normal(rw_get_16(request->payload));
         break;
 #endif
     default:

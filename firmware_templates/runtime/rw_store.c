@@ -7,6 +7,9 @@
 
 #include "rw_board.h"
 #include "rw_board_storage.h"
+#if RW_LEARNS
+#include "rw_normal.h"
+#endif
 
 #define BLANK UINT32_MAX
 #define LATCHED UINT32_C(0x80000000)
@@ -106,18 +109,104 @@ static bool is_unused(uint32_t first)
     return slot == first + PER_PAGE;
 }
 
+#if RW_LEARNS
+
+/* A learned normal lies between the records, in whole slots: a zero, which is no record's number, its words, and
+ * a CRC. The last whole one in the newest record's page counts. So it is written when it changes, and ahead of a
+ * page's first record. */
+#define NORMAL_CRC_AT (1u + RW_NORMAL_BYTES / 4u)
+#define NORMAL_SLOTS (NORMAL_CRC_AT / (CRC_AT + 1u) + 1u)
+#define NORMAL_SEED ((uint32_t)(RW_STORE_CHANNELS ^ RW_STORE_MONITORS))
+
+#if NORMAL_SLOTS >= PER_PAGE
+#error "A page of the storage cannot hold both a learned normal and the monitor's state."
+#endif
+
+static bool normal_is_due;
+
+static bool holds_normal(uint32_t slot)
+{
+    uint32_t crc = NORMAL_SEED;
+    if (rw_board_storage_read(offset_of(slot, 0)) != 0) {
+        return false;
+    }
+    for (uint16_t at = 1; at < NORMAL_CRC_AT; at++) {
+        crc = crc_of(crc, rw_board_storage_read(offset_of(slot, at)));
+    }
+    return crc == rw_board_storage_read(offset_of(slot, NORMAL_CRC_AT));
+}
+
+static bool try_normal(uint32_t slot)
+{
+    uint32_t crc = NORMAL_SEED;
+    for (uint32_t next = slot; next < slot + NORMAL_SLOTS; next++) {
+        if (next / PER_PAGE != slot / PER_PAGE || !holds(next, true)) {
+            return false;
+        }
+    }
+    rw_board_storage_write(offset_of(slot, 0), 0);
+    for (uint16_t at = 1; at < NORMAL_CRC_AT; at++) {
+        const uint32_t word = rw_normal_word((uint16_t)(at - 1u));
+        rw_board_storage_write(offset_of(slot, at), word);
+        crc = crc_of(crc, word);
+    }
+    rw_board_storage_write(offset_of(slot, NORMAL_CRC_AT), crc);
+    return holds_normal(slot);
+}
+
+/* One from before another monitor ran is overruled, as that may have changed the trims. */
+static void load_normal(bool is_known)
+{
+    const uint32_t first = newest - (uint32_t)(newest % PER_PAGE);
+    for (uint32_t slot = (uint32_t)(first + PER_PAGE - NORMAL_SLOTS + 1u); newest != NONE && slot-- > first;) {
+        rw_board_watchdog();
+        if (holds_normal(slot)) {
+            for (uint16_t at = 1; is_known && at < NORMAL_CRC_AT; at++) {
+                rw_normal_set_word((uint16_t)(at - 1u), rw_board_storage_read(offset_of(slot, at)));
+            }
+            normal_is_due = !is_known;
+            return;
+        }
+    }
+}
+
+void rw_store_write_normal(void)
+{
+    normal_is_due = true;
+    rw_store_write();
+}
+
+#endif
+
 /* Try the rest of the newest record's page, and then each other page. */
 static bool append(void)
 {
     const uint32_t from = newest == NONE ? 0 : newest + 1;
     const uint32_t to = newest == NONE ? SLOTS : newest - (uint32_t)(newest % PER_PAGE) + SLOTS;
+#if RW_LEARNS
+    bool lacks_normal = normal_is_due;
+#endif
     for (uint32_t at = from; at < to; at++) {
         const uint32_t slot = at % SLOTS;
         rw_board_watchdog();
         if (slot % PER_PAGE == 0 && !is_unused(slot)) {
             rw_board_storage_erase((uint8_t)(slot / PER_PAGE));
         }
+#if RW_LEARNS
+        if (slot % PER_PAGE == 0) {
+            lacks_normal = rw_normal_has_machine();
+        }
+        if (lacks_normal) {
+            lacks_normal = !try_normal(slot);
+            at += lacks_normal ? 0 : NORMAL_SLOTS - 1u;
+            record[0].bits += lacks_normal ? 1 : NORMAL_SLOTS; /* is_unused() counts slots by it */
+            continue;
+        }
+#endif
         if (try_slot(slot)) {
+#if RW_LEARNS
+            normal_is_due = false;
+#endif
             newest = slot;
             return true;
         }
@@ -240,6 +329,9 @@ void rw_store_load(void)
     for (uint8_t channel = 0; channel < RW_CHANNELS; channel++) {
         rw_trims[channel] = record[TRIMS_AT + channel].value;
     }
+#endif
+#if RW_LEARNS
+    load_normal(is_known);
 #endif
     if (!is_known || restarts < MOST_RESTARTS) {
         record[MONITORS_AT].bits = (uint32_t)RW_STORE_MONITORS ^ (is_known ? restarts + 1 : 0);

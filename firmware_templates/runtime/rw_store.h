@@ -1,4 +1,5 @@
-/* What outlasts a power cut: each detector's latch and counters, each channel's trim, and the restarts. */
+/* What outlasts a power cut: each detector's latch and counters, each channel's trim, the restarts, and a
+ * learned normal. */
 #ifndef RW_STORE_H
 #define RW_STORE_H
 
@@ -25,6 +26,9 @@ void rw_store_note(void);
 
 /* Write at once, as for a new trim. */
 void rw_store_write(void);
+
+/* With RW_LEARNS: write at once, and rw_normal with it. */
+void rw_store_write_normal(void);
 
 /* Whether a write, which keeps the processor from sampling, was made in the last few seconds. */
 bool rw_store_was_busy(void);

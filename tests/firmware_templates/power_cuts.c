@@ -11,6 +11,9 @@
 #include "rw_board.h"
 #include "rw_board_storage.h"
 #include "rw_store.h"
+#if RW_LEARNS
+#include "rw_normal.h"
+#endif
 
 #define CHECK(condition) do { if (!(condition)) _exit(__LINE__); } while (0)
 #define WORDS (RW_STORAGE_PAGES * RW_STORAGE_PAGE_SIZE / 4)
@@ -22,6 +25,9 @@ extern bool fake_pin;
 typedef struct {
     uint32_t cycles, alarms, latched;
     float trim;
+#if RW_LEARNS
+    uint8_t normal[RW_NORMAL_BYTES];
+#endif
 } state;
 
 static struct {
@@ -40,7 +46,14 @@ static uint32_t noise(void)
 
 static state present(void)
 {
-    state now = {rw_detector_cycles(0), rw_detector_alarms(0), rw_detector_latched(0), rw_trims[0]};
+    state now;
+    now.cycles = rw_detector_cycles(0);
+    now.alarms = rw_detector_alarms(0);
+    now.latched = rw_detector_latched(0);
+    now.trim = rw_trims[0];
+#if RW_LEARNS
+    memcpy(now.normal, rw_normal, sizeof now.normal);
+#endif
     return now;
 }
 
@@ -107,6 +120,15 @@ static void life(void)
     rw_poll();
     for (int step = 0; step < 16; step++) {
         pass(1300);
+#if RW_LEARNS
+        if (step % 3 == 1) { /* the stage stays 0, so that the design decides; one in three forgets */
+            for (uint16_t at = 0; at < RW_NORMAL_BYTES / 4; at++) {
+                rw_normal_set_word(at, at == 1 || step % 9 == 7 ? 0 : noise());
+            }
+            rw_store_write_normal();
+            shared->old = shared->new = present();
+        }
+#endif
         if (step % 5 == 4) {
             rw_trims[0] += 1.5f;
             rw_store_write();

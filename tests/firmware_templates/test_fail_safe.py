@@ -4,18 +4,22 @@ import subprocess
 import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from rigwatch.core.errors import DeviceError
+from rigwatch.core.models.distance import Cloud
 from rigwatch.deploy.firmware.boards import find_board
 from rigwatch.deploy.firmware.parts import storage_files
 from rigwatch.deploy.firmware.sources import firmware_sources
 from rigwatch.deploy.gateway.device import Gateway, OnnxDetector
 from rigwatch.deploy.link.client import connect
+from rigwatch.deploy.link.normal import Normal
 from rigwatch.deploy.link.protocol import Frame, Kind, Result
 from support.devices import (
     PATIENT,
     WARNINGS,
+    as_distance,
     compile_program,
     connected,
     gateway_folder,
@@ -32,6 +36,8 @@ from support.programs import FAKE_BOARD
 MONITOR = sampling_monitor([recipe("mean")])
 QUIET, ALARMING = (float(rows_that(MONITOR, alarm)[0, 0]) for alarm in (False, True))
 LEVELS = f"#define QUIET ((float){QUIET})\n#define ALARMING ((float){ALARMING})\n"
+_CLOUD = Cloud.of(np.float32([[-0.1], [0.1]]) * abs(ALARMING - QUIET) + np.float32(QUIET))
+DISTANCE = as_distance(MONITOR, _CLOUD.distance(np.arange(1)))
 
 SCRIPTED = """
 #include <stdio.h>
@@ -118,8 +124,8 @@ def test_samples_that_never_end_a_cycle_do_not_put_off_the_gateways_timeout(tmp_
     assert gateway.statuses()[0].timed_out
 
 
-def with_storage(monitor):
-    files = firmware_sources([monitor], "host", sensors=True, storage=True)
+def with_storage(monitor, **options):
+    files = firmware_sources([monitor], "host", sensors=True, storage=True, **options)
     return files | {name: text.decode() for name, text in storage_files(find_board("host")).items()}
 
 
@@ -167,13 +173,14 @@ def test_a_board_without_its_exact_clock_never_shows_health(tmp_path):
     assert subprocess.check_output([compile_program(tmp_path, files), "q.qk."], text=True) == "_____ 1 0\n"
 
 
-def failing_flash(folder, edit=lambda text: text):
-    """Pages of three records, so that a life goes round them twice."""
-    files = with_storage(MONITOR)
+def failing_flash(folder, edit=lambda text: text, learns=False):
+    """Pages of three records, and room for any normal, so that a life goes round them twice."""
+    files = with_storage(DISTANCE, normal_width=1) if learns else with_storage(MONITOR)
     del files["rw_board_storage.c"]
     files |= {
         "rw_store.c": edit(files["rw_store.c"]),
-        "rw_storage_config.h": "#define RW_STORAGE_PAGE_SIZE 80\n#define RW_STORAGE_PAGES 2\n",
+        "rw_storage_config.h": f"#define RW_STORAGE_PAGE_SIZE {128 if learns else 80}\n"
+        "#define RW_STORAGE_PAGES 2\n",
         "rw_main.c": LEVELS + Path(__file__).with_name("power_cuts.c").read_text(encoding="utf-8"),
         "board.c": FAKE_BOARD,
     }
@@ -202,6 +209,41 @@ def test_the_power_cuts_catch_a_careless_store(tmp_path, right, wrong):
     assert subprocess.run(
         [failing_flash(tmp_path, lambda text: text.replace(right, wrong)), "cuts"]
     ).returncode
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("right", "wrong"),
+    [
+        ("", ""),
+        ("lacks_normal = rw_normal_has_machine();", ""),
+        ("return crc == rw_board_storage_read(offset_of(slot, NORMAL_CRC_AT));", "return true;"),
+    ],
+    ids=["as it is", "not carried to the next page", "unchecked"],
+)
+def test_a_power_cut_leaves_the_old_normal_or_the_new(tmp_path, right, wrong):
+    program = failing_flash(tmp_path, lambda text: text.replace(right, wrong), learns=True)
+    assert bool(subprocess.run([program, "cuts"]).returncode) == bool(right)
+
+
+@pytest.mark.slow
+def test_firmware_that_learns_and_firmware_that_does_not_read_each_others_records(tmp_path):
+    def flashed(monitor, **options):
+        return connected(on_host_board(tmp_path, with_storage(monitor, **options), SENSORS))
+
+    with flashed(MONITOR) as device:
+        device.set_trim(0, 100)
+    with flashed(DISTANCE, normal_width=1) as device:
+        learned = Normal("0000002a", "assured", (DISTANCE,)).pack(len(device.normal()))
+        device.set_normal(learned)
+    with flashed(DISTANCE, normal_width=1) as device:
+        assert (device.trims(), device.normal()) == ([100], learned)
+    with flashed(MONITOR) as device:
+        assert device.trims() == [100]
+        device.set_trim(0, 50)
+    for _ in range(2):
+        with flashed(DISTANCE, normal_width=1) as device:
+            assert (device.trims(), any(device.normal())) == ([50], False)
 
 
 def test_a_chattering_latch_costs_six_records_an_hour_and_is_stored_as_latched(flash):

@@ -7,6 +7,8 @@ from typing import get_args
 import numpy as np
 
 from rigwatch.core.features.recipe import THESIS_STATISTICS, FeatureRecipe, Statistic
+from rigwatch.core.models.detector import new_detector
+from rigwatch.core.models.model import Model
 from rigwatch.core.runtime import RuntimeSettings
 from rigwatch.deploy.firmware.sources import RUNTIME, firmware_sources
 from rigwatch.deploy.gateway.files import gateway_files
@@ -38,6 +40,11 @@ def with_runtime(monitor, **settings):
 def sampling_monitor(recipes, splits=None, seed=0, **settings):
     tree = random_tree(splits or len(recipes), len(recipes), seed)
     return with_runtime(make_monitor(tree, [one.feature for one in recipes], recipe=recipes), **settings)
+
+
+def as_distance(monitor, distance, threshold=0.75, compensation=()):
+    detector = new_detector(Model(distance=distance, compensation=compensation), monitor.features, threshold)
+    return monitor.model_copy(update=dict(detector)).identified()
 
 
 def rows_that(monitor, alarm, count=1):

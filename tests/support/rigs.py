@@ -99,14 +99,14 @@ void rw_sensors_poll(void)
 _SCRATCH = tempfile.TemporaryDirectory(prefix="rigwatch-tests-")
 
 
-def _run(rng, leak, rests):
-    """Four strokes: one of the rests, a rise to a level that a leak lowers, and a fall. PG2 is a low hump."""
-    time, level = np.arange(SAMPLES), 90 - leak + rng.normal(0, 1.5) + rng.normal(0, 2, (4, 1))
+def run_text(rng, leak, rests, strokes=4):
+    """Each stroke: one of the rests, a rise to a level that a leak lowers, and a fall. PG2 is a hump."""
+    time, level = np.arange(SAMPLES), 90 - leak + rng.normal(0, 1.5) + rng.normal(0, 2, (strokes, 1))
     shape = np.clip((time - 9) / 6, 0, 1) * np.clip((SAMPLES - 2 - time) / 4, 0, 1)
-    bars = [level * shape, np.tile(25 * shape * np.sin(time / 20), (4, 1))]
-    bars[0][:, :8] += np.resize(rests, (4, 1))
+    bars = [level * shape, np.tile(25 * shape * np.sin(time / 20), (strokes, 1))]
+    bars[0][:, :8] += np.resize(rests, (strokes, 1))
     counts = [np.rint((one + rng.normal(0, 0.3, one.shape) + 8) * 100).ravel() for one in bars]
-    rows = np.column_stack([np.repeat(np.arange(4), SAMPLES), *counts]).astype(int)
+    rows = np.column_stack([np.repeat(np.arange(strokes), SAMPLES), *counts]).astype(int)
     return "cycle,PG1,PG2\n" + "".join(f"{a},{b},{c}\n" for a, b, c in rows)
 
 
@@ -115,8 +115,8 @@ def _designed(cycle, extra, rests, leak):
     folder, rng = Path(tempfile.mkdtemp(dir=_SCRATCH.name)), np.random.default_rng(1)
     (folder / "runs").mkdir()
     for run in range(64):
-        text = _run(rng, run % 2 * leak, rests)
-        (folder / "runs" / f"{'leak' if run % 2 else 'ok'}_{run}.csv").write_text(text)
+        text = run_text(rng, run % 2 * (leak or 0), rests)
+        (folder / "runs" / f"{'leak' if run % 2 and leak is not None else 'ok'}_{run}.csv").write_text(text)
     (folder / "study.toml").write_text(STUDY.replace("CYCLE", cycle) + extra)
     workflow.select(folder / "study.toml", folder / "work", max_sensors=1, jobs=1)
     workflow.choose(folder / "work")
@@ -124,7 +124,7 @@ def _designed(cycle, extra, rests, leak):
 
 
 def rig_workspace(folder, cycle='{ column = "cycle" }', extra="", rests=(0,), leak=9):
-    """A workspace whose monitor reads PG1, which a leak lowers by so many bar of 90."""
+    """A workspace whose monitor reads PG1, which a leak (if not None) lowers by so many bar of 90."""
     return Path(shutil.copytree(_designed(cycle, extra, rests, leak), folder / "rig")) / "work"
 
 

@@ -158,6 +158,9 @@ def commission(
     seconds: float = 120,
     trim: bool = False,
     clear_trim: bool = False,
+    learn: bool = False,
+    clear_normal: bool = False,
+    machine: str | None = None,
     baud: int = DEFAULT_BAUD,
     dtr: bool | None = None,
     rts: bool | None = None,
@@ -174,28 +177,38 @@ def commission(
         seconds (S): How long to wait for each cycle.
         trim: Store each channel's zero error on the device, and check again.
         clear_trim: First remove the stored trims.
+        learn: Add these cycles to this machine's healthy runs, and store a distance from those on the device.
+        clear_normal: First forget what the device has learned, and return to the designed monitor.
+        machine (ID): With `learn`, vouch that this is that machine and healthy, as after a change of board.
         baud (N): The port's baud rate.
     """
     from ...deploy.link.client import connect
     from ...deploy.link.port import Line
     from ...hil_tests.records.history import run_name
     from ..commissioning import FEWEST_CYCLES, Visit
+    from ..learning import require_distances
     from ..workspace import Workspace
 
     if cycles < FEWEST_CYCLES:
         raise InputError(f"{option('cycles')}: {cycles} is too few to judge. Give {FEWEST_CYCLES} or more.")
     if not 0 < seconds < math.inf:
         raise InputError(f"{option('seconds')}: {seconds} is not a time. Give a number above 0.")
+    if machine is not None and not learn:
+        raise InputError(f"{option('machine')} says whose run is learned. Give {option('learn')} with it.")
     opened, started = Workspace.open(workspace), datetime.now(UTC)
     if (monitors := opened.monitors())[0].recipe is None:
         raise InputError(
             f"{opened.root}: its study is a ready table, so its monitor reads no sensors to check."
         )
+    if learn:
+        require_distances(monitors)
     with connect(port, baud, line=Line(dtr, rts)) as device:
-        visit = Visit(device, opened, cycles, seconds)
-        visit.perform(monitors, trim, clear_trim)
-        result = visit.result(run_name(started))
-    result.save(opened.root / "commissioning" / f"{result.run}.json")
+        visit = Visit(device, opened, run_name(started), cycles, seconds)
+        visit.perform(
+            trim=trim, clear_trim=clear_trim, learn=learn, clear_normal=clear_normal, machine=machine
+        )
+        result = visit.result()
+    result.save(opened.commissioning_dir / f"{result.run}.json")
     return result
 
 
