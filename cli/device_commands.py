@@ -41,6 +41,8 @@ def export(call: "partial[Export]", as_json: JsonOption = False) -> None:
         rate = () if baud is None else ("--baud", baud)
         output.next_command("record", "--port", "PORT", *rate, "--out", "rig", "--label", "healthy")
     elif format in ("arduino", "cmake"):
+        if call.keywords["unfamiliar"] is None:
+            output.say("A library flags unfamiliar cycles only with --unfamiliar, or device.unfamiliar.")
         output.say("Build the library into your own firmware and flash that; then test it on its port.")
         output.next_command("hil", workspace, "--port", "PORT")
     else:
@@ -105,6 +107,10 @@ def _describe_build(record: "BuildRecord") -> None:
         _describe_effect(record.wiring_effect)
     if record.sensors and not record.channels and not record.storage:
         output.say("  It stores nothing, so a power cut forgets a latched alarm.")
+    if record.unfamiliar:
+        output.say("  It flags unfamiliar cycles.")
+    elif record.flag_ids and record.unfamiliar_asked is None:
+        output.say("  It does not flag unfamiliar cycles, for want of room or time. --unfamiliar insists.")
     if record.modbus:
         output.say(f"  {record.modbus.describe()}")
     if record.inputs:

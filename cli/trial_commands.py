@@ -213,8 +213,13 @@ def _show_change(seen: "Sighting") -> None:
         "fed over the port": seen.fed_by_host,
         "storage failed": seen.storage_failed,
         "own normal": seen.own_normal,
+        "unfamiliar": seen.unfamiliar,
     }
     facts += [name for name, is_set in flags.items() if is_set]
+    if seen.unfamiliar_cycles:
+        facts.append(f"{count(seen.unfamiliar_cycles, 'unfamiliar cycle')} so far")
+    if seen.moved:
+        facts.append(f"moved most: {'; '.join(map(str, seen.moved))}")
     output.say(f"{seen.time}  {seen.detector}  {seen.state:<12}  {', '.join(facts)}")
 
 

@@ -97,7 +97,7 @@ def ensure_image(
         return None
     folder = layout.firmware_dir(target.board.name)
     if not (folder / RECORD_FILE).exists() and not _has_options(snapshot, target.board):
-        build_firmware(monitors, target.board, folder)
+        build_firmware(monitors, target.board, folder, unfamiliar=snapshot.present_device().unfamiliar)
     build = current_build(folder, target.board, monitors)
     if target.flash:
         try:  # a slip in one device's settings shows before any device is written

@@ -15,7 +15,7 @@ CheckName = Literal[
     "link", "identity", "agreement", "generated", "bands", "latency", "baseline",
     "replay", "sensor_faults", "debouncing", "reset", "modbus", "sampling", "pins",
     "cut_loop", "late_loop", "cut_gate", "stuck_gate", "bounce", "pause", "wrap", "power_cut", "watchdog",
-    "no_sensors",
+    "no_sensors", "unfamiliar", "moved",
 ]  # fmt: skip
 CheckStatus = Verdict | Literal["SKIPPED"]
 

@@ -89,6 +89,7 @@ def warn_of_other_image(workspace: Workspace, board: Board) -> None:
     differs = {
         "wiring": wiring and wiring.is_file() and not image.sources and load_wiring(wiring) != image.wiring,
         "modbus": plan.modbus not in (None, bool(image.modbus)),
+        "unfamiliar": image.flag_ids and plan.unfamiliar not in (None, image.unfamiliar),
     }
     for key in filter(differs.get, differs):
         logging.getLogger(__name__).warning(

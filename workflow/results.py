@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING, Self
 from pydantic import PrivateAttr
 
 from ..core.arrays import Bools
-from ..core.models.detector import Move
 from ..core.verdict import EXIT_STATUS, Judgement, Verdict
 from ..core.workspace.records import Record
 from ..deploy.capture.channels import CaptureChannel
 from ..deploy.capture.recorder import Flaw
-from ..deploy.watching.watcher import Sighting
+from ..deploy.watching.watcher import MovedFeature, Sighting
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -38,19 +37,6 @@ class Draft(Record):
     """Fields that restate the label in the sample that was read: alone, or as flags together."""
     to_do: tuple[str, ...]
     """What the user must add before `select`."""
-
-
-class MovedFeature(Record):
-    feature: str
-    deviations: float
-    """How many of its standard deviations it lies above its healthy mean."""
-
-    @classmethod
-    def each(cls, moves: Iterable[Move]) -> tuple[Self, ...]:
-        return tuple(cls(feature=one.feature, deviations=one.deviations) for one in moves)
-
-    def __str__(self) -> str:
-        return str(Move(self.feature, self.deviations))
 
 
 class Predictions(Record):

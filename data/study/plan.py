@@ -107,6 +107,8 @@ class DevicePlan(Documented):
     """The wiring file, relative to the study."""
     modbus: Annotated[bool, Field(strict=True)] | None = None
     """Serve the state over Modbus RTU."""
+    unfamiliar: Annotated[bool, Field(strict=True)] | None = None
+    """Include the flag for unfamiliar cycles; default: in an image with room, and not in a library."""
 
     def located(self, folder: Path) -> Self:
         """With the paths that it has from a study in this `folder`."""

@@ -76,7 +76,7 @@ def load_of_runtime(monitors: Sequence[Monitor], board: Board, whole: bool) -> L
     rates = {recipe.channel: recipe.rate for recipe in recipes_of(monitors) if recipe.rate}
     if not (rates and board.clock):
         return None
-    load = own_load(_work(monitors, board, dict.fromkeys(rates, whole), trigger_of(monitors)), rates)
+    load = own_load(runtime_work(monitors, board, dict.fromkeys(rates, whole), trigger_of(monitors)), rates)
     if not load.is_sustained:
         faster = "" if whole else " pass whole counts to rw_sample_int(),"
         logging.getLogger(__name__).warning(
@@ -128,30 +128,32 @@ def _sized(
     is_avr, trigger = board.architecture == "avr", acquisition.trigger
     check_speed(acquisition.axis_rate, board.clock, is_avr, f"{acquisition.file}: {board.name}")
     if monitors:
-        work = _work(monitors, board, {one.channel: one.whole for one in acquisition.inputs}, trigger)
+        work = runtime_work(monitors, board, {one.channel: one.whole for one in acquisition.inputs}, trigger)
     else:
         work = capture_work(acquisition, board.clock, is_avr, board.cache_miss_clocks)
     load = generated_load(acquisition, work, board.adc.conversion_micros, is_avr)
+    flag = " do without the unfamiliar flag," if any(monitor.unfamiliar for monitor in monitors) else ""
     if not load.is_sustained:
         raise InputError(
             f"{acquisition.file}: {board.name} cannot keep up: {_overload(load)}. It sustains about "
             f"{float(f'{load.samples * MOST_LOAD / load.share:.2g}'):,g} a second. Record at a lower rate, "
-            "choose fewer sensors, or take a faster board."
+            f"choose fewer sensors,{flag} or take a faster board."
         )
     stall = _STORAGE_STALL.get(board.architecture, 0.002) if storage else 0
     queue = queue_entries(acquisition, work, load, stall)
     if queue > _LONGEST_QUEUE.get(board.architecture, 2**15):
         raise InputError(
             f"{acquisition.file}: {board.name} cannot keep up: more samples arrive during one decision than "
-            f"it can queue. Record at a lower rate,{' do without storage,' if stall else ''} or take a "
-            "faster board."
+            f"it can queue. Record at a lower rate,{' do without storage,' if stall else ''}{flag} or "
+            "take a faster board."
         )
     return load, queue
 
 
-def _work(
+def runtime_work(
     monitors: Sequence[Monitor], board: Board, whole: Mapping[str, bool], trigger: Trigger | None
 ) -> Work:
+    """What the `monitors` take of the `board`. `whole` says of each channel whether it gives counts."""
     assert board.clock
     cycle_seconds = trigger.samples / trigger.rate if trigger and trigger.rate else _least_seconds(monitors)
     by_path = {path: sample_clocks(monitors, board.architecture, path, trigger) for path in (False, True)}

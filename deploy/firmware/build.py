@@ -17,12 +17,13 @@ from ..capture.channels import CaptureChannel, capture_id
 from ..link.normal import width_within
 from ..modbus.settings import ModbusSettings
 from ..runtime.streams import device_channels, trigger_of
-from ..runtime.tables import wants_storage
+from ..runtime.tables import wants_storage, without_flags
 from ..wiring.effect import WiringEffect
 from ..wiring.plan import Acquisition
 from .acquisition import Sensing, generated, load_of_runtime, survey
 from .boards import SOURCE_SUFFIXES, Board, find_board
-from .build_record import RECORD_FILE, BuildRecord, Memory, relative_path, runtime_digest
+from .build_record import RECORD_FILE, BuildRecord, Memory, flag_ids, relative_path, runtime_digest
+from .flagging import has_time, may_fit
 from .image import Image, image_files
 from .modbus import modbus_files, modbus_sources
 from .parts import flash_room, storage_files
@@ -54,10 +55,12 @@ def build_firmware(
     modbus: ModbusSettings | None = None,
     acquisition: Acquisition | None = None,
     effect: WiringEffect | None = None,
+    unfamiliar: bool | None = None,
 ) -> BuildRecord:
     """Write the image and `build.json` to `out_dir`; a failure leaves it untouched.
 
     With an `acquisition` the image samples by it, and the record keeps its `effect` on the monitors.
+    Unless `unfamiliar` says, it has their flags where the board has room and time for them last.
     """
     board = find_board(board)
     record = BuildRecord(
@@ -66,7 +69,11 @@ def build_firmware(
         config_ids=tuple(monitor.config_id for monitor in monitors),
         recipe_digest=digest([monitor.recipe_id for monitor in monitors]),
         recipe_ids=tuple(monitor.recipe_id for monitor in monitors),
+        flag_ids=flag_ids(monitors), unfamiliar_asked=unfamiliar,
     )  # fmt: skip
+    if unfamiliar and not record.flag_ids:
+        _log.warning("The monitor has no unfamiliar flag to build. Run `%s` again for one.", step("choose"))
+    plain, flagged = without_flags(monitors), bool(record.flag_ids) and unfamiliar is not False
     if board.architecture == "onnx":
         from ..gateway.device import gateway_hash
         from ..gateway.files import gateway_files
@@ -77,8 +84,9 @@ def build_firmware(
                 f"{board.name}: nothing is compiled for it. Leave out {option('sources')} and "
                 f"{option('toolchain')}."
             )
-        record = record.model_copy(update={"image_id": gateway_hash(monitors)})
-        return _store(record, gateway_files(monitors), out_dir)
+        held = monitors if flagged else plain
+        record = record.model_copy(update={"image_id": gateway_hash(held), "unfamiliar": flagged})
+        return _store(record, gateway_files(held), out_dir)
     own = _own_files(board, sources)
     sensors = _reads_sensors(own, acquisition)
     trigger = acquisition.trigger if acquisition else trigger_of(monitors) if sensors else None
@@ -86,35 +94,47 @@ def build_firmware(
         whole = any(source.whole for source in acquisition.inputs)
     else:
         whole = sensors and any(b"rw_sample_int" in _COMMENT.sub(b" ", text) for text in own.values())
-    unwired = Sensing(load=None if acquisition else load_of_runtime(monitors, board, whole or not sensors))
+    optional = flagged and unfamiliar is None
+    if optional:
+        flagged = may_fit(monitors, board, whole) and bool(
+            acquisition or has_time(monitors, board, whole or not sensors, sensors)
+        )
     looking = survey(monitors) if sensors else Sensing()
     made = {"optimize": optimize, "sensors": sensors, "inputs": device_channels(monitors, trigger)}
     made |= {"wiring_effect": effect, **_wiring_keys(acquisition, out_dir)}
-    inputs, bus, beside = acquisition.on_supply if acquisition else (), {}, {}
+    inputs, bus = acquisition.on_supply if acquisition else (), {}
     if modbus is not None:
-        bus, beside = modbus_sources(modbus, board), modbus_files(monitors)
+        bus = modbus_sources(modbus, board)
         made |= {"modbus": modbus, "baud": modbus.baud if modbus.shared else board.baud}
 
-    def build(storage: bool, normal_width: int = 0) -> BuildRecord:
-        sampling = generated(acquisition, board, monitors, storage) if acquisition else unwired
+    def build(storage: bool, normal_width: int, flag: bool) -> BuildRecord:
+        held = monitors if flag else plain
+        if acquisition:
+            sampling = generated(acquisition, board, held, storage)
+        else:
+            sampling = Sensing(load=load_of_runtime(held, board, whole or not sensors))
         runtime = firmware_sources(
-            monitors, board.name, optimize=optimize, rx_buffer=board.rx_buffer, sensors=sensors,
+            held, board.name, optimize=optimize, rx_buffer=board.rx_buffer, sensors=sensors,
             integers=whole, trigger=trigger, storage=storage, normal_width=normal_width, inputs=inputs,
+            scarce_ram=board.architecture == "avr",
             constants={"RW_MODBUS": int(modbus is not None), **sampling.constants, **looking.constants},
         ) | {**sampling.files, **looking.files}  # fmt: skip
         parts = bus | (storage_files(board) if storage else {})
         runtime |= {name: text.decode() for name, text in parts.items()}
-        planned = record.model_copy(update=made | {"storage": storage, "processor_load": sampling.load})
-        return _build(planned, board, runtime, own, toolchain, sources, out_dir, beside, monitors)
+        options = {"storage": storage, "unfamiliar": flag, "processor_load": sampling.load}
+        planned, beside = record.model_copy(update=made | options), modbus_files(held) if modbus else {}
+        return _build(planned, board, runtime, own, toolchain, sources, out_dir, beside, held)
 
     storage = _wants_storage(monitors, sensors, acquisition.wiring.storage if acquisition else None)
-    if storage is not False and looking.files and (width := _normal_width(monitors, board)):
-        with contextlib.suppress(InputError):
-            return build(storage=True, normal_width=width)
-    if storage is None and board.storage:
+    width = _normal_width(monitors, board) if storage is not False and looking.files else 0
+    kept = [(True, width)] if width else []
+    kept += [(True, 0), (False, 0)] if storage is None and board.storage else [(bool(storage), 0)]
+    flags = (True, False) if flagged and optional else (flagged,)
+    *richer, least = ((*memory, flag) for memory in kept for flag in flags)
+    for choice in richer:
         with contextlib.suppress(InputError):  # no room or no time for it; any other fault comes up again
-            return build(storage=True)
-    return build(bool(storage))
+            return build(*choice)
+    return build(*least)
 
 
 def reads_sensors(board: Board, sources: Sequence[AnyPath]) -> bool:
@@ -229,7 +249,11 @@ def _build(
     if not board.bare_metal:
         return _store(record.model_copy(update=made), {program_name(): elf, **beside}, out_dir)
     image = Image(elf)
-    record = record.model_copy(update=made | {"memory": _fitted(image, board, *remedies)})
+    memory = _fitted(image, board, *remedies)
+    unasked = record.unfamiliar and record.unfamiliar_asked is None
+    if unasked and memory.stack is None and 2 * memory.ram > memory.ram_size:
+        raise InputError(f"{board.name}: the flag may leave too little RAM for a stack of unknown size.")
+    record = record.model_copy(update=made | {"memory": memory})
     return _store(record, {**image_files(elf, image, board), **beside}, out_dir)
 
 

@@ -59,6 +59,12 @@ class BuildRecord(Stored):
     """Whether the image reads sensors itself."""
     storage: bool = False
     """Whether it keeps its latch, counters and trims through a power cut."""
+    flag_ids: tuple[str, ...] = ()
+    """Of the monitors' `unfamiliar` flags, whether or not the image holds them."""
+    unfamiliar: bool = False
+    """Whether it does."""
+    unfamiliar_asked: bool | None = None
+    """Null if that was left to the board's room and time."""
     wiring: Wiring | None = None
     """What its sampling was generated from."""
     wiring_file: str | None = None
@@ -98,7 +104,13 @@ class BuildRecord(Stored):
             return "the runtime settings have changed since the build"
         if monitors is not None and self.recipe_ids != tuple(monitor.recipe_id for monitor in monitors):
             return "the way the features are computed has changed since the build"
+        if monitors is not None and self.flag_ids != flag_ids(monitors):
+            return "the unfamiliar flag has changed since the build"
         return None
+
+
+def flag_ids(monitors: Sequence[Monitor]) -> tuple[str, ...]:
+    return tuple(monitor.unfamiliar.id for monitor in monitors if monitor.unfamiliar)
 
 
 def runtime_digest() -> str:
@@ -158,6 +170,8 @@ def rebuild_command(record: BuildRecord, firmware_dir: Path, board: Board) -> st
         toolchain=None if record.toolchain == next(iter(board.toolchains), None) else record.toolchain,
         optimize="size" if record.optimize == "size" else None,
         sources=[(firmware_dir / name).resolve() for name in record.sources],
+        unfamiliar=record.unfamiliar_asked,
+        no_unfamiliar=record.unfamiliar_asked is False,
         capture=bool(record.channels),
         channels=[f"{one.name}:{one.rate:.9g}:{one.type}" for one in declared],
         wiring=record.wiring_file and (firmware_dir / record.wiring_file).resolve(),

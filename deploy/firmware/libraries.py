@@ -7,7 +7,7 @@ from ...core.monitor import Monitor
 from ..capture.channels import CaptureChannel
 from ..export import DEFAULT_PREFIX
 from ..export.c_text import render
-from ..runtime.tables import wants_storage
+from ..runtime.tables import wants_storage, without_flags
 from .boards import DEFAULT_RX_BUFFER, TEMPLATES
 from .sources import IMAGE_HEADER, RUNTIME, capture_sources, firmware_sources
 
@@ -22,10 +22,16 @@ _STORAGE_HEADER = TEMPLATES / "startup" / "parts" / "rw_board_storage.h"
 _FOR_STORAGE = ("rw_storage_config.h", "rw_storage_eeprom.c")
 
 
-def monitor_library(kind: str, monitors: Sequence[Monitor], optimize: str = "speed") -> dict[str, str]:
-    """These `monitors` as a library of this `kind`: "arduino", or "cmake", also for Zephyr and PlatformIO."""
+def monitor_library(
+    kind: str, monitors: Sequence[Monitor], optimize: str = "speed", unfamiliar: bool = False
+) -> dict[str, str]:
+    """These `monitors` as a library of this `kind`: "arduino", or "cmake", also for Zephyr and PlatformIO.
+
+    Their `unfamiliar` flags must be asked for, as only the application knows what room and time it has.
+    """
     sources = firmware_sources(
-        monitors, kind, optimize=optimize, rx_buffer=_RX_BUFFERS[kind], sensors=True, constants=_CONSTANTS,
+        monitors if unfamiliar else without_flags(monitors), kind, optimize=optimize, sensors=True,
+        rx_buffer=_RX_BUFFERS[kind], scarce_ram=kind == "arduino", constants=_CONSTANTS,
         storage=bool(wants_storage(monitors)),  # never unasked: the memory is the application's
     )  # fmt: skip
     if wants_storage(monitors):

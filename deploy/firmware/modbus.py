@@ -149,4 +149,4 @@ def modbus_sources(settings: ModbusSettings, board: Board) -> dict[str, bytes]:
 
 def modbus_files(monitors: Sequence[Monitor]) -> dict[str, bytes]:
     """The register map of these `monitors`, to be stored beside their image."""
-    return {registers.CSV_FILE: registers.map_csv([monitor.fault for monitor in monitors]).encode()}
+    return {registers.CSV_FILE: registers.map_csv(monitors).encode()}

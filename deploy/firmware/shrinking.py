@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from ...core.monitor import Monitor
 from ...core.spelling import option, step
+from ..runtime.tables import table_bytes
 
 FEW_NODES = 63
 """A model this small is not what fills a chip."""
@@ -13,7 +14,7 @@ _LARGER = "take a larger board"
 def less_flash(monitors: Sequence[Monitor], optimize: str) -> str:
     """Advice for an image of these `monitors`, built with `optimize`, that overflows its flash."""
     nodes = sum(monitor.model.nodes for monitor in monitors)
-    if nodes <= FEW_NODES:
+    if nodes <= FEW_NODES or any(monitor.unfamiliar for monitor in monitors):
         return less_ram(monitors)
     settings = [monitor.settings for monitor in monitors]
     trees = max(one.trees for one in settings)
@@ -29,17 +30,24 @@ def less_flash(monitors: Sequence[Monitor], optimize: str) -> str:
 
 def less_ram(monitors: Sequence[Monitor]) -> str:
     """Advice for an image of these `monitors` that overflows its RAM. Nodes take none, but features do."""
+    if any(monitor.unfamiliar for monitor in monitors):
+        return f"Do without the unfamiliar flag, by {option('no_unfamiliar')}, or {_LARGER}."
     features = sum(len(monitor.features) for monitor in monitors)
     if features <= 1:
         return f"Leave out what the image does not need, or {_LARGER}."
     keys = ["a lower search.max_sensors"]
     if any(monitor.recipe for monitor in monitors):
         keys.append("fewer statistics, segments or frequency_bands")
-    if any(monitor.settings.trees > 1 for monitor in monitors):
+    trees = [monitor.settings for monitor in monitors if not monitor.distance]
+    if any(one.trees > 1 for one in trees):
         keys.append("model.trees = 1")
-    elif not all(monitor.settings.compact for monitor in monitors):
+    elif not all(one.compact for one in trees):
         keys.append('model.preset = "compact"')
+    if any(monitor.compensation for monitor in monitors):
+        keys.append("no model.compensate")
+    tables = sum(table_bytes(monitor.model) for monitor in monitors)
+    cost = f", whose constants take {tables:,} B of flash" if tables else ""
     return (
-        f"The model reads {features:,} features. For fewer, give the study {', or '.join(keys)}, and run "
-        f"`{step('select')}` again; or {_LARGER}."
+        f"The model reads {features:,} features{cost}. For fewer, give the study {', or '.join(keys)}, and "
+        f"run `{step('select')}` again; or {_LARGER}."
     )

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from itertools import chain
 
 from ...core.errors import InputError
 from ...core.features.trigger import Trigger
+from ...core.models.distance import SCORE_BITS
 from ...core.monitor import Monitor
 from ...core.workspace.files import digest
 from ..capture.channels import CAPTURE_PAYLOAD, CaptureChannel, capture_id, check_link
@@ -14,7 +16,7 @@ from ..link.normal import normal_size
 from ..link.protocol import WORD, Capability, wire_bytes
 from ..link.requests import SMALLEST_BUFFER
 from ..runtime.sensor_limits import check_timeout
-from ..runtime.streams import plan_streams, recipes_of, trigger_of
+from ..runtime.streams import further_recipes, plan_streams, recipes_of, trigger_of
 from ..runtime.supervision import supervision_constants
 from ..runtime.tables import detector_tables, output_of, trigger_constants
 from ..wiring.plan import Input
@@ -32,6 +34,8 @@ _SWITCHES = {
     "RW_LEARNS": (Capability.NORMAL, "rw_normal.c"),
     "RW_MODBUS": (Capability.MODBUS, None),
     "RW_SURVEY": (Capability.SURVEY, None),
+    "RW_FLAG": (Capability.REMARKS, None),
+    "RW_DISTANCES": (Capability.REMARKS, None),
     "RW_MISSED_CYCLES": (Capability(0), "rw_motion.c"),
     **dict.fromkeys(
         ("RW_SENSORS_SLEEP", "RW_TIMEOUT", "RW_HIGH_WHEN_HEALTHY", "RW_HEARTBEAT", "RW_BOUNCE_SAMPLES"),
@@ -66,12 +70,13 @@ def firmware_sources(
     storage: bool = False,
     normal_width: int = 0,
     inputs: Sequence[Input] = (),
+    scarce_ram: bool = False,
     constants: Mapping[str, object] = {},
 ) -> dict[str, str]:
     """The files of a firmware that runs `monitors`, by name.
 
     Args:
-        monitors: One for each detector.
+        monitors: One for each detector, with the `unfamiliar` flag if the firmware is to have it.
         board_name: What the device calls itself.
         optimize: "speed" or "size", for the models.
         rx_buffer: Bytes of requests that it can queue.
@@ -81,6 +86,7 @@ def firmware_sources(
         storage: Whether the state outlasts a power cut. The build then adds `rw_board_storage.h` and its C.
         normal_width: With storage, the weights in a row of a learned normal; 0 if it is to learn none.
         inputs: The channels' wires, if the sampling is generated.
+        scarce_ram: Keep no room for a host to feed the flag's features, if samples give them.
         constants: Further ones for `rw_config.h`.
     """
     recipes, trigger = recipes_of(monitors), trigger or trigger_of(monitors)
@@ -95,7 +101,8 @@ def firmware_sources(
         for number, monitor in enumerate(monitors)
     ]
     most_features = max(len(monitor.features) for monitor in monitors)
-    used = {_number_in_c(recipe.statistic) for recipe in recipes}
+    longest_row = max(len((monitor.unfamiliar or monitor).features) for monitor in monitors)
+    used = {_number_in_c(one.statistic) for one in chain(recipes, *map(further_recipes, monitors))}
     rates = {recipe.channel: recipe.rate or 0.0 for recipe in recipes}
     if trigger:
         rates.setdefault(trigger.channel, trigger.rate or 0.0)
@@ -104,6 +111,9 @@ def firmware_sources(
     constants = {
         "RW_DETECTORS": len(monitors),
         "RW_MAX_FEATURES": most_features,
+        "RW_LONGEST_ROW": longest_row,
+        "RW_FLAG": int(any(monitor.unfamiliar for monitor in monitors)),
+        "RW_DISTANCES": int(any(monitor.distance for monitor in monitors)),
         "RW_STREAMS": len(layout.streams),
         "RW_STATISTICS": f"{sum(1 << bit for bit in used):#x}u",
         "RW_SUMS": layout.words,
@@ -122,13 +132,16 @@ def firmware_sources(
     header = _config_header(
         board_name,
         rx_buffer,
-        max_payload=max(SMALLEST_PAYLOAD, WORD.size + 4 * most_features),
+        max_payload=max(
+            SMALLEST_PAYLOAD, WORD.size + 4 * (most_features if scarce_ram and recipes else longest_row)
+        ),
         capabilities=Capability.DECIDE
         | Capability.STATE
         | (Capability.SAMPLES if recipes else 0)
         | (Capability.SENSORS if sensors else 0),
         rates=rates,
         constants=constants,
+        monitors=monitors,
     )
     names = [*_MONITOR_FILES.split(), *["rw_normal.h"] * bool(normal_width)]
     files = _runtime_files(constants, *names) | {"rw_config.h": header}
@@ -139,9 +152,14 @@ def firmware_sources(
         first_streams=[sum(one.channel < at for one in layout.streams) for at in range(len(rates) + 1)],
         timed=constants["RW_TIMEOUT"],
         learns=bool(normal_width),
+        score_step=2.0**-SCORE_BITS,
+        flagged=constants["RW_FLAG"],
+        distances=constants["RW_DISTANCES"],
     )
     for detector in detectors:
         files |= c_sources(detector.monitor, detector.prefix, optimize, normal_width=normal_width)
+        if detector.flag_prefix and detector.monitor.unfamiliar:
+            files |= c_sources(detector.monitor.unfamiliar, detector.flag_prefix, alarm_only=True)
     return _with_own_hash(files)
 
 
@@ -240,6 +258,7 @@ def _config_header(
     capabilities: int,
     rates: Mapping[str, float],
     constants: Mapping[str, object],
+    monitors: Sequence[Monitor] = (),
 ) -> str:
     if not SMALLEST_BUFFER < rx_buffer <= 0xFFFF:
         raise InputError(
@@ -254,11 +273,12 @@ def _config_header(
         board=board_name.encode()[:_LONGEST_BOARD_NAME].decode(errors="ignore"),
         rx_buffer=rx_buffer,
         max_payload=max_payload,
-        capabilities=capabilities | sum(bit for name, (bit, _) in _SWITCHES.items() if constants.get(name)),
+        capabilities=capabilities | sum({bit for name, (bit, _) in _SWITCHES.items() if constants.get(name)}),
         has_sensors=bool(capabilities & (Capability.SENSORS | Capability.TEST_PATTERN)),
         constants=dict.fromkeys(_SWITCHES, 0) | dict(constants),
         channel_macros=channel_macros(list(rates)),
         rates=list(rates.values()),
+        monitors=monitors,
     )
 
 

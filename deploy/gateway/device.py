@@ -5,35 +5,42 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from ...core.arrays import Singles
 from ...core.errors import InputError
 from ...core.features.compute import compute_feature
+from ...core.models.detector import Detector
 from ...core.models.tree import singles
 from ...core.monitor import Monitor
 from ...core.runtime import VoteCounter
 from ...core.workspace.files import digest
 from ..link.protocol import (
     NO_SUSPECT,
+    OF_THE_FLAG,
     REPLY,
     VERSION,
     WORD,
     Capability,
     Decision,
     Encoding,
+    FlagIdentity,
     Frame,
     Identity,
     Kind,
+    Remarks,
     Result,
     Status,
     is_step,
 )
 from ..runtime.sensor_limits import FailedInput, as_on_device, check_features, check_samples
-from ..runtime.streams import device_channels
+from ..runtime.streams import device_channels, further_recipes
+from ..runtime.tables import has_remarks
 
 BOARD = "onnx"
+FLAG_SUFFIX = ".unfamiliar.onnx"
 BUFFER = 2048
 """Half of what Linux keeps for a serial port."""
 MOST_SAMPLES = 1 << 24
@@ -44,33 +51,42 @@ _NO_CYCLE_YET = Status("warming", False, False, False, False, 0, (), 0, 0, 0.0, 
 
 def gateway_hash(monitors: Sequence[Monitor]) -> str:
     """What a gateway reports as its image's hash. Nothing but its `monitors` goes into it."""
-    return digest([BOARD, [[one.id, one.config_id, one.recipe_id] for one in monitors]])[:16]
+    flags = [one.unfamiliar.id for one in monitors if one.unfamiliar]
+    return digest([BOARD, [[one.id, one.config_id, one.recipe_id] for one in monitors], *flags])[:16]
+
+
+def _load(detector: Detector, model: Path) -> Any:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    try:
+        session = onnxruntime.InferenceSession(model.read_bytes(), options, ["CPUExecutionProvider"])
+    except Exception as error:  # onnxruntime's errors share no narrower base
+        raise InputError(f"{model}: cannot load it ({error}). Build for the onnx board again.") from error
+    stamp = session.get_modelmeta().custom_metadata_map
+    if (stamp.get("id"), json.loads(stamp.get("features", "[]"))) != (detector.id, list(detector.features)):
+        raise InputError(
+            f"{model}: is not the model of monitor {detector.id}. Build for the onnx board again."
+        )
+    return session
 
 
 class OnnxDetector:
     """One model and its state."""
 
     def __init__(self, monitor: Monitor, model: Path) -> None:
-        import onnxruntime
-
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        try:
-            self._model = onnxruntime.InferenceSession(model.read_bytes(), options, ["CPUExecutionProvider"])
-        except Exception as error:  # onnxruntime's errors share no narrower base
-            raise InputError(f"{model}: cannot load it ({error}). Build for the onnx board again.") from error
-        stamp = self._model.get_modelmeta().custom_metadata_map
-        if (stamp.get("id"), json.loads(stamp.get("features", "[]"))) != (monitor.id, list(monitor.features)):
-            raise InputError(
-                f"{model}: is not the model of monitor {monitor.id}. Build for the onnx board again."
-            )
+        flag = monitor.unfamiliar
+        self._model = _load(monitor, model)
+        self._flag = flag and _load(flag, model.with_suffix(FLAG_SUFFIX))
+        self.flag_features = len(flag.features) if flag else 0
         self.monitor = monitor
-        self.features = np.full(len(monitor.features), np.nan, np.float32)
+        self.features = np.full(len((flag or monitor).features), np.nan, np.float32)
         self.clear()
 
     def clear(self) -> None:
         self.tally, self.last = VoteCounter(self.monitor.runtime), _NO_CYCLE_YET
-        self.fed_at = time.monotonic()
+        self.fed_at, self.remarks = time.monotonic(), Remarks()
 
     def acknowledge(self, held: bool = False) -> None:
         self.tally.acknowledge(held)
@@ -93,7 +109,9 @@ class OnnxDetector:
         return Decision(int(score.view(np.uint32)[0]), bool(alarm[0]), _micros_since(began))
 
     def conclude(self, row: Singles, finding: FailedInput | None, names: Sequence[str], began: int) -> None:
-        decision = self.decide(row)
+        """The `row` may go on with the flag's further features."""
+        own, raised = row[: len(self.monitor.features)], self.tally.alarms
+        decision = self.decide(own)
         self.tally.add(decision.alarm, finding is not None)
         self.fed_at = time.monotonic()
         self.last = replace(
@@ -105,13 +123,20 @@ class OnnxDetector:
             cycles=(self.last.cycles + 1) & 0xFFFFFFFF,
             micros=_micros_since(began),
         )
+        unfamiliar, (_, cycles, moved) = None, self.remarks
+        if self._flag and len(row) == self.flag_features and finding is None:
+            unfamiliar = bool(self._flag.run(["alarm"], {"features": row[None]})[0][0])
+        if self.tally.alarms != raised:
+            (moves,) = self.monitor.moved([own])
+            moved = tuple((self.monitor.features.index(name), size) for name, size in moves)
+        self.remarks = Remarks(unfamiliar, (cycles + bool(unfamiliar)) & 0xFFFFFFFF, moved)
 
 
 class Gateway:
     def __init__(self, detectors: Sequence[OnnxDetector]) -> None:
         self._detectors = detectors
         self._channels = device_channels([detector.monitor for detector in detectors])
-        most_features = max(len(detector.monitor.features) for detector in detectors)
+        most_features = max(len(detector.features) for detector in detectors)
         self._max_payload = max(240, WORD.size + 4 * most_features)
         self._restart()
 
@@ -178,6 +203,8 @@ class Gateway:
         row = 4 * len(self._detectors[request.detector].monitor.features) if in_range else 0
         lengths: dict[int, int] = {Kind.IDENTIFY: 0, Kind.STATUS: 0, Kind.DECIDE: row, Kind.FEED: 2 + row}
         lengths[Kind.RECIPE] = 0
+        if in_range and len(payload) == 2 + 4 * len(self._detectors[request.detector].features):
+            lengths[Kind.FEED] = len(payload)
         lengths |= dict.fromkeys([Kind.CLEAR, Kind.ACKNOWLEDGE], 2)
         if self._channels:
             lengths |= dict.fromkeys([Kind.FEATURES, Kind.CYCLE_START, Kind.CYCLE_END], 2)
@@ -196,9 +223,14 @@ class Gateway:
             return detector.decide(np.frombuffer(request.payload, "<f4")).pack()
         if request.kind == Kind.FEATURES:
             (first,) = WORD.unpack(request.payload)
-            return detector.features[first : first + _FEATURES_PER_REPLY].astype("<f4").tobytes()
+            count = detector.flag_features if first >= OF_THE_FLAG else len(detector.monitor.features)
+            return (
+                detector.features[first % OF_THE_FLAG : count][:_FEATURES_PER_REPLY].astype("<f4").tobytes()
+            )
         if request.kind == Kind.RECIPE:
-            return bytes.fromhex(detector.monitor.recipe_id)
+            flag = detector.monitor.unfamiliar
+            further = FlagIdentity(flag.id, len(flag.features)).pack() if flag else b""
+            return bytes.fromhex(detector.monitor.recipe_id) + further
         if request.kind == Kind.STATUS:
             return self._status(detector)
         return Identity(
@@ -207,7 +239,10 @@ class Gateway:
             features=len(detector.monitor.features),
             buffer=BUFFER,
             max_payload=self._max_payload,
-            capabilities=Capability.DECIDE | Capability.STATE | (Capability.SAMPLES if self._channels else 0),
+            capabilities=Capability.DECIDE
+            | Capability.STATE
+            | (Capability.SAMPLES if self._channels else 0)
+            | (Capability.REMARKS if has_remarks(self.monitors) else 0),
             detectors=len(self._detectors),
             channels=len(self._channels),
             board=BOARD,
@@ -231,7 +266,8 @@ class Gateway:
             self._clear()
         elif kind == Kind.FEED:
             monitor, row, began = detector.monitor, np.frombuffer(payload, "<f4"), time.perf_counter_ns()
-            finding = None if monitor.recipe else check_features(monitor.runtime, monitor.features, row)
+            own = row[: len(monitor.features)]
+            finding = None if monitor.recipe else check_features(monitor.runtime, monitor.features, own)
             detector.conclude(row, finding, monitor.features, began)
         elif kind == Kind.CYCLE_START:
             self._samples = [bytearray() for _ in self._channels]
@@ -252,7 +288,8 @@ class Gateway:
         }
         for detector in self._detectors:
             recipes = detector.monitor.recipe or ()
-            detector.features = singles([compute_feature(samples[one.channel], one) for one in recipes])
+            every = (*recipes, *further_recipes(detector.monitor))
+            detector.features = singles([compute_feature(samples[one.channel], one) for one in every])
             finding = check_samples(detector.monitor.runtime, recipes, samples)
             detector.conclude(detector.features, finding, self._channels, began)
 
@@ -260,6 +297,9 @@ class Gateway:
         for other in self._detectors:
             other.mind_timeout()
         tally, pin = detector.tally, any(other.tally.pin for other in self._detectors)
+        remarks = (
+            detector.remarks._replace(unfamiliar=None) if detector.last.sensor_faults else detector.remarks
+        )
         return replace(
             detector.last,
             state=tally.state,
@@ -267,6 +307,7 @@ class Gateway:
             votes=tally.votes,
             pin=pin,
             fed_by_host=self._fed,
+            remarks=remarks if has_remarks(self.monitors) else None,
         ).pack()
 
 

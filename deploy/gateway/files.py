@@ -7,13 +7,16 @@ from ...core.errors import InputError
 from ...core.monitor import Monitor
 from ...core.workspace.records import Stored
 from ..modbus.registers import CSV_FILE, map_csv
-from .device import Gateway, OnnxDetector
+from .device import FLAG_SUFFIX, Gateway, OnnxDetector
 
 MANIFEST = "gateway.json"
 
 
 class Manifest(Stored):
-    """The models' files, by detector. Each `NAME.onnx` has its monitor beside it as `NAME.json`."""
+    """The models' files, by detector. Each `NAME.onnx` has its monitor beside it as `NAME.json`.
+
+    A monitor's flag is `NAME.unfamiliar.onnx`.
+    """
 
     models: tuple[str, ...]
 
@@ -25,7 +28,9 @@ def gateway_files(monitors: Sequence[Monitor]) -> dict[str, bytes]:
     files = {MANIFEST: Manifest(models=tuple(f"{stem}.onnx" for stem in stems)).to_json().encode()}
     for stem, monitor in zip(stems, monitors, strict=True):
         files |= {f"{stem}.onnx": onnx_model(monitor), f"{stem}.json": monitor.to_json().encode()}
-    return files | {CSV_FILE: map_csv([monitor.fault for monitor in monitors]).encode()}
+        if monitor.unfamiliar:
+            files[stem + FLAG_SUFFIX] = onnx_model(monitor.unfamiliar)
+    return files | {CSV_FILE: map_csv(monitors).encode()}
 
 
 def load_gateway(folder: Path) -> Gateway:

@@ -14,6 +14,7 @@ from pymodbus.pdu import PDUexception
 from pymodbus.server import ModbusTcpServer
 
 from ..modbus.registers import ACKNOWLEDGE, ACKNOWLEDGE_ALL, INPUTS, DeviceReading, Traffic, register_count
+from ..runtime.tables import has_remarks
 from .device import Gateway
 
 MOST_MASTERS = 100
@@ -39,7 +40,9 @@ class _Tables:
         self._sizes = {
             **dict.fromkeys([_READ_COILS, _WRITE_COIL, _WRITE_COILS], ACKNOWLEDGE.offset + detectors),
             _READ_INPUTS: len(INPUTS),
-            **dict.fromkeys([_READ_HOLDING, _READ_REGISTERS], register_count(detectors)),
+            **dict.fromkeys(
+                [_READ_HOLDING, _READ_REGISTERS], register_count(detectors, has_remarks(gateway.monitors))
+            ),
         }
         """For each function that is served, how many addresses its table has."""
 

@@ -19,10 +19,12 @@ from ...core.errors import DeviceError, InputError
 from ...core.models.tree import singles
 from .port import PLAIN_LINE, Line, Port
 from .protocol import (
+    OF_THE_FLAG,
     WORD,
     Capability,
     Decision,
     Encoding,
+    FlagIdentity,
     Identity,
     Kind,
     Result,
@@ -63,6 +65,16 @@ class Info:
     """A hash of how each detector computes its features; empty if the firmware cannot tell."""
     image_id: str | None = None
     """A hash of all that the image was built from, as in its `build.json`; None if it cannot tell."""
+    flags: tuple[FlagIdentity | None, ...] = ()
+    """Each detector's `unfamiliar` flag; None where it has none. Empty like `recipe_ids`."""
+
+    def flag(self, detector: int) -> FlagIdentity | None:
+        return self.flags[detector] if detector < len(self.flags) else None
+
+    def takes_all(self, detector: int) -> bool:
+        """Whether this `detector` has a flag, and can be fed all of that one's features."""
+        flag = self.flag(detector)
+        return flag is not None and WORD.size + 4 * flag.features <= self.max_payload
 
     def recipe_problem(self, detector: int, recipe_id: str) -> str | None:
         """Why this `detector` cannot be trusted to compute its features as `recipe_id` stands for."""
@@ -144,8 +156,14 @@ class Device:
         return self._steps([Request(Kind.CLEAR)])
 
     def feed(self, row: ArrayLike, detector: int = 0) -> Status:
-        """Pass one cycle's features through the warm-up, the vote and the latch."""
-        return self._steps([Request(Kind.FEED, detector, self._features(row, detector))])
+        """Pass one cycle's features through the warm-up, the vote and the latch.
+
+        The `row` may go on with the flag's further features, where `info.takes_all`.
+        """
+        values, flag = singles(row), self.info.flag(detector)
+        has_all = flag and self.info.takes_all(detector) and values.shape == (flag.features,)
+        data = values.astype("<f4").tobytes() if has_all else self._features(values, detector)
+        return self._steps([Request(Kind.FEED, detector, data)])
 
     def cycle(self, channels: Sequence[ArrayLike]) -> Status:
         """Replay one cycle's raw samples, by channel number, to every detector. Returns detector 0's.
@@ -164,6 +182,12 @@ class Device:
         """What the device computed from the cycle just replayed."""
         with self._noticing_restarts():
             return self._floats(Kind.FEATURES, detector, self._feature_count(detector))
+
+    def flag_features(self, detector: int = 0) -> Singles:
+        """Likewise those of its `unfamiliar` flag; none if it has no flag."""
+        flag = self.info.flag(detector)
+        with self._noticing_restarts():
+            return self._floats(Kind.FEATURES, detector, flag.features if flag else 0, OF_THE_FLAG)
 
     def trims(self) -> list[float]:
         """Each channel's stored offset, in the units of the recordings. The sensors' samples lose it."""
@@ -235,10 +259,10 @@ class Device:
                 "study, and build it again."
             )
 
-    def _floats(self, kind: Kind, detector: int, count: int) -> Singles:
+    def _floats(self, kind: Kind, detector: int, count: int, first: int = 0) -> Singles:
         data = b""
         while len(data) < 4 * count:
-            part = self.link.ask(Request(kind, detector, WORD.pack(len(data) // 4)))
+            part = self.link.ask(Request(kind, detector, WORD.pack(first + len(data) // 4)))
             if not part or len(part) % 4:
                 raise self._garbled(f"a reply to {kind.name} holds no whole values")
             data += part
@@ -265,6 +289,7 @@ class Device:
         self.link.buffer = first.buffer
         others = self.link.exchange(Request(Kind.IDENTIFY, number) for number in range(1, first.detectors))
         each = [first, *(self.parse(Identity.unpack, reply) for reply in others)]
+        recipes, image = self._replies(Kind.RECIPE, first.detectors), self._replies(Kind.IMAGE, 1)
         return Info(
             ids=tuple(one.id for one in each),
             config_ids=tuple(one.config_id for one in each),
@@ -275,18 +300,19 @@ class Device:
             buffer=first.buffer,
             max_payload=first.max_payload,
             capabilities=first.capabilities,
-            recipe_ids=self._hashes(Kind.RECIPE, first.detectors),
-            image_id=next(iter(self._hashes(Kind.IMAGE, 1)), None),
+            recipe_ids=tuple(self.parse(unpack_hash, reply) for reply in recipes),
+            image_id=self.parse(unpack_hash, image[0]) if image else None,
+            flags=tuple(map(FlagIdentity.unpack, recipes)),
         )
 
-    def _hashes(self, kind: Kind, detectors: int) -> tuple[str, ...]:
+    def _replies(self, kind: Kind, detectors: int) -> list[bytes]:
+        """Each detector's; none from firmware that does not know this `kind`."""
         try:
-            replies = [self.link.ask(Request(kind, number)) for number in range(detectors)]
+            return [self.link.ask(Request(kind, number)) for number in range(detectors)]
         except RefusedError as refusal:
             if refusal.result != Result.UNSUPPORTED:
                 raise
-            return ()
-        return tuple(self.parse(unpack_hash, reply) for reply in replies)
+            return []
 
     def _rejoin(self) -> None:
         found = self._shake_hands(self.link.timeout)

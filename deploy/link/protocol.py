@@ -17,6 +17,11 @@ CRC = struct.Struct("<I")
 WORD = struct.Struct("<H")
 NO_SUSPECT = 0xFFFF
 """In a status whose sensor fault lies with no one channel."""
+NO_FEATURE = 0xFFFF
+OF_THE_FLAG = 0x8000
+"""Added to the first feature of FEATURES, it asks for those of the `unfamiliar` flag."""
+FAMILIARITIES = (None, False, True)
+"""Whether a cycle is unfamiliar, by its code on the link and the bus. None is for not known."""
 LONGEST_FRAME = 1 << 17
 """Anything longer between two zero bytes is noise, and is not kept."""
 
@@ -83,6 +88,8 @@ class Capability(IntFlag):
     MODBUS = 0x100
     SURVEY = 0x400
     """Reports on its sensors' cycles, for commissioning."""
+    REMARKS = 0x800
+    """Its status goes on with the `unfamiliar` flag, and with what moved most."""
     NORMAL = 0x1000
     """Can keep its machine's own normal."""
 
@@ -162,6 +169,11 @@ _IDENTITY = struct.Struct("<8s4sHHHHBB")
 _HASH = struct.Struct("<8s")
 _DECISION = struct.Struct("<IBI")
 _STATUS = struct.Struct("<BBBBHIfIB")
+_RESTARTS = struct.Struct("<BH")
+_REMARKS = struct.Struct("<?BI")
+_MOVE = struct.Struct("<Hf")
+_MOVES = 3
+_FLAG = struct.Struct("<8sH")
 _SINGLE = struct.Struct("<f")
 
 
@@ -202,6 +214,24 @@ def unpack_hash(payload: bytes) -> str:
     return str(_HASH.unpack_from(payload)[0].hex())
 
 
+class FlagIdentity(NamedTuple):
+    """A detector's `unfamiliar` flag, as it follows the hash in a reply to RECIPE."""
+
+    id: str
+    features: int
+
+    @classmethod
+    def unpack(cls, payload: bytes) -> Self | None:
+        """None if the detector has no flag."""
+        if len(payload) < _HASH.size + _FLAG.size:
+            return None
+        name, features = _FLAG.unpack_from(payload, _HASH.size)
+        return cls(name.hex(), features) if features else None
+
+    def pack(self) -> bytes:
+        return _FLAG.pack(bytes.fromhex(self.id), self.features)
+
+
 def unpack_trims_id(payload: bytes) -> str | None:
     """From a reply to IMAGE, the hash of what a device with storage measures its trims on."""
     return payload[_HASH.size :][:4].hex() or None
@@ -227,6 +257,32 @@ class Decision(NamedTuple):
 
     def pack(self) -> bytes:
         return _DECISION.pack(*self)
+
+
+class Remarks(NamedTuple):
+    """What is only said of cycles, and changes no state."""
+
+    unfamiliar: bool | None = None
+    """Whether the last was unlike any of the design; None if that is not known."""
+    unfamiliar_cycles: int = 0
+    moved: tuple[tuple[int, float], ...] = ()
+    """In the cycle that last raised `fault`: features by number, with their deviations from normal."""
+
+    @classmethod
+    def unpack(cls, payload: bytes) -> Self:
+        _, code, cycles = _REMARKS.unpack_from(payload)
+        moves = (_MOVE.unpack_from(payload, _REMARKS.size + rank * _MOVE.size) for rank in range(_MOVES))
+        unfamiliar = FAMILIARITIES[code] if code < len(FAMILIARITIES) else None
+        return cls(unfamiliar, cycles, tuple(move for move in moves if move[0] != NO_FEATURE))
+
+    def ranks(self) -> list[tuple[int, float]]:
+        """`moved`, filled up as a device gives it."""
+        return [*self.moved, *[(NO_FEATURE, 0.0)] * (_MOVES - len(self.moved))]
+
+    def pack(self) -> bytes:
+        """For a device without storage."""
+        head = _REMARKS.pack(False, FAMILIARITIES.index(self.unfamiliar), self.unfamiliar_cycles)
+        return head + b"".join(_MOVE.pack(*move) for move in self.ranks())
 
 
 @dataclass(frozen=True)
@@ -260,6 +316,8 @@ class Status:
     """How often it has started since its first time with these monitors; None if it has no storage."""
     own_normal: bool = False
     """Its sensors' cycles are judged by a normal that was learned on its machine, and not by the design."""
+    remarks: Remarks | None = None
+    """None from a device that has neither the `unfamiliar` flag nor a distance."""
 
     def without_sensors(self) -> Self:
         """As the pin, the bus and `watch` show a device that has none: a host's cycles prove no health."""
@@ -284,6 +342,8 @@ class Status:
         alarm, latched, pin, fed_by_host, idle, storage_failed = (bool(flags >> bit & 1) for bit in range(6))
         named = tuple(name for bit, name in enumerate(SENSOR_FAULTS) if faults >> bit & 1)
         cause, restarts = payload[_STATUS.size :][:1], payload[_STATUS.size + 1 :][: WORD.size]
+        further = payload[_STATUS.size + _RESTARTS.size :]
+        counts_restarts = len(restarts) == WORD.size and further[:1] != b"\0"
         return cls(
             STATES[state],
             alarm,
@@ -300,8 +360,9 @@ class Status:
             not idle,
             storage_failed,
             RESTART_CAUSES[cause[0]] if cause and cause[0] < len(RESTART_CAUSES) else "unknown",
-            WORD.unpack(restarts)[0] if len(restarts) == WORD.size else None,
+            WORD.unpack(restarts)[0] if counts_restarts else None,
             own_normal=bool(flags >> 7),
+            remarks=Remarks.unpack(further) if further else None,
         )
 
     def pack(self) -> bytes:
@@ -309,4 +370,5 @@ class Status:
         flags |= (not self.sampling) << 4 | self.storage_failed << 5 | self.own_normal << 7
         faults = sum(1 << SENSOR_FAULTS.index(name) for name in self.sensor_faults)
         last_cycle = self.suspect, self.cycles, self.score, self.micros
-        return _STATUS.pack(STATES.index(self.state), flags, self.votes, faults, *last_cycle, self.overruns)
+        head = _STATUS.pack(STATES.index(self.state), flags, self.votes, faults, *last_cycle, self.overruns)
+        return head + (bytes(_RESTARTS.size) + self.remarks.pack() if self.remarks else b"")

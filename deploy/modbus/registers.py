@@ -5,9 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
+from ...core.monitor import Monitor
 from ...core.runtime import State
 from ...core.text import csv_text
-from ..link.protocol import SENSOR_FAULTS, STATES, Status
+from ..link.protocol import FAMILIARITIES, NO_FEATURE, SENSOR_FAULTS, STATES, Remarks, Status
+from ..runtime.tables import has_remarks
 
 MAP_VERSION = 1
 CSV_FILE = "modbus.csv"
@@ -35,7 +37,7 @@ class RegisterField(NamedTuple):
 _STATE_CODES = ", ".join(f"{code} {name}" for code, name in enumerate(STATES))
 _FAULT_CODES = ", ".join(f"{1 << bit} {name}" for bit, name in enumerate(SENSOR_FAULTS))
 
-DEVICE_BLOCK, DETECTOR_BLOCK = 10, 20
+DEVICE_BLOCK, DETECTOR_BLOCK, REMARKS_BLOCK = 10, 20, 12
 DEVICE = (
     RegisterField(0, "worst_state", "uint16", f"The most urgent state of any detector: {_STATE_CODES}"),
     RegisterField(1, "alarm", "uint16", "1 while the alarm output is raised"),
@@ -59,12 +61,36 @@ DETECTOR = (
         5, "suspect", "uint16", "With a sensor fault: the channel or feature that failed; 65535 for none"
     ),
     RegisterField(6, "score_per_mille", "uint16", "The last cycle's score times 1000"),
+    RegisterField(7, "familiarity", "uint16", "Of the last cycle: 0 not known, 1 familiar, 2 unfamiliar"),
     RegisterField(8, "score", "float32", "The last cycle's score from 0 to 1"),
     RegisterField(10, "cycles", "uint32", "Cycles decided"),
     RegisterField(12, "alarms", "uint32", "How often the vote has raised a fault"),
     RegisterField(14, "monitor_id", "hex64", "The monitor's id when read as hexadecimal"),
     RegisterField(18, "config_id", "hex32", "The id of its runtime settings when read as hexadecimal"),
 )
+_RANKS = ("most", "second most", "third most")
+REMARKS = (
+    RegisterField(0, "unfamiliar_cycles", "uint32", "Unfamiliar cycles since the last restart"),
+    *(
+        RegisterField(
+            2 + rank,
+            f"moved_{rank + 1}",
+            "uint16",
+            f"The feature that moved {words} when a distance last raised a fault; {NO_FEATURE} for none",
+        )
+        for rank, words in enumerate(_RANKS)
+    ),
+    *(
+        RegisterField(
+            6 + 2 * rank,
+            f"deviations_{rank + 1}",
+            "float32",
+            f"The standard deviations by which moved_{rank + 1} lay above normal",
+        )
+        for rank in range(len(_RANKS))
+    ),
+)
+"""A block for each detector after all the others, on a device with the `unfamiliar` flag or a distance."""
 INPUTS = (
     RegisterField(0, "alarm", "bit", "The alarm output is raised"),
     RegisterField(1, "healthy", "bit", "Every detector is ok"),
@@ -98,6 +124,10 @@ class DeviceReading:
     ids: Sequence[str]
     config_ids: Sequence[str]
     uptime: int = 0
+
+    @property
+    def has_remarks(self) -> bool:
+        return self.statuses[0].remarks is not None
 
     def inputs(self) -> list[bool]:
         """The discrete inputs, from address 0."""
@@ -134,6 +164,7 @@ class DeviceReading:
                 "sensor_faults": sum(1 << SENSOR_FAULTS.index(fault) for fault in status.sensor_faults),
                 "suspect": status.suspect,
                 "score_per_mille": int(1000 * status.score + 0.5),
+                "familiarity": FAMILIARITIES.index(status.remarks.unfamiliar if status.remarks else None),
                 "score": status.score,
                 "cycles": status.cycles,
                 "alarms": self.alarms[number],
@@ -141,7 +172,16 @@ class DeviceReading:
                 "config_id": bytes.fromhex(self.config_ids[number]),
             }
             words += _block(DETECTOR, DETECTOR_BLOCK, detector)
+        for remarks in filter(None, (status.remarks for status in self.statuses)):
+            words += _block(REMARKS, REMARKS_BLOCK, _by_name(remarks))
         return words
+
+
+def _by_name(remarks: Remarks) -> dict[str, Value]:
+    values: dict[str, Value] = {"unfamiliar_cycles": remarks.unfamiliar_cycles}
+    for rank, (feature, deviations) in enumerate(remarks.ranks(), 1):
+        values |= {f"moved_{rank}": feature, f"deviations_{rank}": deviations}
+    return values
 
 
 def _block(fields: Sequence[RegisterField], size: int, values: Mapping[str, Value]) -> list[int]:
@@ -151,9 +191,9 @@ def _block(fields: Sequence[RegisterField], size: int, values: Mapping[str, Valu
     return list(struct.unpack(f">{size}H", data))
 
 
-def register_count(detectors: int) -> int:
+def register_count(detectors: int, remarks: bool = False) -> int:
     """How many registers a device with so many `detectors` has."""
-    return DEVICE_BLOCK + DETECTOR_BLOCK * detectors
+    return DEVICE_BLOCK + (DETECTOR_BLOCK + REMARKS_BLOCK * remarks) * detectors
 
 
 class Place(NamedTuple):
@@ -171,28 +211,34 @@ class Place(NamedTuple):
         return f"{digit}{self.address + 1:04}"
 
 
-def places(detectors: int) -> Iterator[Place]:
+def places(detectors: int, remarks: bool = False) -> Iterator[Place]:
     """Every field of a device with so many `detectors`, by table and address."""
     yield from (Place("input register", field.offset, None, field) for field in DEVICE)
     for number in range(detectors):
         start = register_count(number)
         yield from (Place("input register", start + field.offset, number, field) for field in DETECTOR)
+    for number in range(detectors * remarks):
+        start = register_count(detectors) + REMARKS_BLOCK * number
+        yield from (Place("input register", start + field.offset, number, field) for field in REMARKS)
     yield from (Place("discrete input", field.offset, None, field) for field in INPUTS)
     yield Place("coil", ACKNOWLEDGE_ALL.offset, None, ACKNOWLEDGE_ALL)
     yield from (Place("coil", ACKNOWLEDGE.offset + one, one, ACKNOWLEDGE) for one in range(detectors))
 
 
-def map_csv(faults: Sequence[str | None]) -> str:
-    """The map as a tag list for a PLC. `faults` holds each detector's fault, or None where it has no name."""
+def map_csv(monitors: Sequence[Monitor]) -> str:
+    """The map of a device that holds these `monitors`, as a tag list for a PLC."""
     rows: list[Sequence[object]] = [
         ("name", "table", "address", "reference", "size", "type", "access", "detector", "fault", "meaning")
     ]
-    for place in places(len(faults)):
+    for place in places(len(monitors), has_remarks(monitors)):
         field, number = place.field, place.detector
         name = field.name if number is None else f"detector{number}_{field.name}"
         name += "_bit" if place.table == "discrete input" else ""
         access = "read/write" if place.table == "coil" else "read"
-        whose = ("", "") if number is None else (number, faults[number] or "")
+        whose = ("", "") if number is None else (number, monitors[number].fault or "")
         where = place.table, place.address, place.reference, field.size
-        rows.append((name, *where, field.type, access, *whose, field.meaning))
+        meaning = field.meaning
+        if field.name == "moved_1" and number is not None and monitors[number].distance:
+            meaning += "".join(f"; {at} {feature}" for at, feature in enumerate(monitors[number].features))
+        rows.append((name, *where, field.type, access, *whose, meaning))
     return csv_text(rows)

@@ -78,6 +78,12 @@ def recipes_of(monitors: Sequence[Monitor]) -> list[FeatureRecipe]:
     return [recipe for monitor in monitors for recipe in monitor.recipe or ()]
 
 
+def further_recipes(monitor: Monitor) -> tuple[FeatureRecipe, ...]:
+    """Those that only its `unfamiliar` flag reads."""
+    flag = monitor.unfamiliar
+    return flag.recipe[len(monitor.features) :] if flag and flag.recipe else ()
+
+
 def trigger_of(monitors: Sequence[Monitor]) -> Trigger | None:
     """The trigger that the `monitors` share, as they share their cycles."""
     if len(triggers := {monitor.trigger for monitor in monitors}) > 1:
@@ -92,10 +98,20 @@ def device_channels(monitors: Sequence[Monitor], trigger: Trigger | None = None)
 
 
 def plan_streams(monitors: Sequence[Monitor], integers: bool = False) -> StreamLayout:
-    """Lay out what the `monitors` need. With `integers`, the streams have room for exact sums."""
+    """Lay out what the `monitors` need. With `integers`, the streams have room for exact sums.
+
+    What only a flag needs is kept in streams of its own, so that it cannot change or delay a decision.
+    """
     channels, recipes = device_channels(monitors), recipes_of(monitors)
     own = {recipe: _samples(recipe, channels) for recipe in recipes}
     whole = {recipe: _samples(recipe.model_copy(update={"segment": None}), channels) for recipe in recipes}
+    readers = {part: [one for one in own if own[one] == part] for part in (*own.values(), *whole.values())}
+    deciding = {part: _stream(part, readers[part]) for part in readers}
+    for recipe in (one for monitor in monitors for one in further_recipes(monitor) if one not in own):
+        part = _samples(recipe, channels)
+        if part not in readers or _stream(part, [*readers[part], recipe]) != deciding[part]:
+            part = part._replace(is_further=True)
+        own[recipe] = part
     parts = sorted({*own.values(), *whole.values()})
     streams = [_stream(part, [recipe for recipe in own if own[recipe] == part]) for part in parts]
     places, words = [], 0
@@ -107,14 +123,22 @@ def plan_streams(monitors: Sequence[Monitor], integers: bool = False) -> StreamL
     return StreamLayout(streams, places, filters, words, stream_of, slice_of)
 
 
-_Samples = tuple[int, int, int, float, float, float]
-"""The fields of a `Stream` that say which samples it takes, and in what units."""
+class _Samples(NamedTuple):
+    """The fields of a `Stream` that say which samples it takes and in what units, and whom it serves."""
+
+    channel: int
+    start: int
+    stop: int
+    gain: float
+    offset: float
+    rate: float
+    is_further: bool = False
 
 
 def _samples(recipe: FeatureRecipe, channels: Sequence[str]) -> _Samples:
     (start, stop), calibration = recipe.bounds, recipe.calibration
     stop = ENDLESS if stop is None else min(stop, ENDLESS)
-    return (
+    return _Samples(
         channels.index(recipe.channel),
         start,
         stop,
@@ -127,7 +151,7 @@ def _samples(recipe: FeatureRecipe, channels: Sequence[str]) -> _Samples:
 def _stream(samples: _Samples, recipes: Sequence[FeatureRecipe]) -> Stream:
     needs = [KINDS[recipe.statistic].keeps for recipe in recipes]
     return Stream(
-        *samples,
+        *samples[:-1],
         moments=max((need.moments for need in needs), default=0),
         sloped=any(need.sloped for need in needs),
         frequency_bands=tuple(sorted({one.frequency_band for one in recipes if one.frequency_band})),

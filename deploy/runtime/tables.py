@@ -8,11 +8,12 @@ from typing import NamedTuple
 from ...core.errors import InputError
 from ...core.features.recipe import KindName
 from ...core.features.trigger import Trigger
+from ...core.models.model import Model
 from ...core.models.tree import FLOAT32_MAX, singles
-from ...core.monitor import Monitor
+from ...core.monitor import Flag, Monitor
 from ...core.runtime import Limits, Output
 from .sensor_limits import FEWEST_SAMPLES
-from .streams import ENDLESS, StreamLayout
+from .streams import ENDLESS, StreamLayout, further_recipes
 
 _MOST_KEPT = 0x7FFF
 _BEYOND_ANY_COUNTS = 2**25
@@ -36,17 +37,45 @@ class DetectorTables(NamedTuple):
     monitor: Monitor
     prefix: str
     recipe: list[tuple[int, KindName, int]]
-    """Each feature's stream, kind and filter."""
+    """Each feature's stream, kind and filter. Those that only the flag reads come last."""
     limits: list[LimitsRow]
     timeout: int
     """In tenths of a second; 0 for none."""
+    flag_prefix: str | None
+    """Of the flag's own model; None without a flag, or if the monitor's score serves it."""
+
+
+def flag_with_own_model(monitor: Monitor) -> Flag | None:
+    """A monitor of healthy cycles alone may have its flag's very distance, with another threshold."""
+    flag = monitor.unfamiliar
+    return None if flag and (flag.model, flag.features) == (monitor.model, monitor.features) else flag
+
+
+def has_remarks(monitors: Sequence[Monitor]) -> bool:
+    """Whether a device that holds these `monitors` flags cycles, or says what moved."""
+    return any(monitor.unfamiliar or monitor.distance for monitor in monitors)
+
+
+def table_bytes(model: Model) -> int:
+    """Of flash, for the constants of its distance and its compensation."""
+    total = sum(4 * len(one.sizes) * len(one.feature) for one in model.compensation)
+    return total + (
+        2 * len(model.distance.weights) + 7 * len(model.distance.feature) if model.distance else 0
+    )
+
+
+def without_flags(monitors: Sequence[Monitor]) -> list[Monitor]:
+    """For a device that goes without. They keep their ids."""
+    return [monitor.model_copy(update={"unfamiliar": None}) for monitor in monitors]
 
 
 def detector_tables(monitor: Monitor, prefix: str, layout: StreamLayout) -> DetectorTables:
     """For a `monitor` whose model has this `prefix`, on a device of this `layout`."""
-    recipe = [(layout.stream_of[one], one.statistic, layout.filter_of(one)) for one in monitor.recipe or ()]
+    recipes = (*(monitor.recipe or ()), *further_recipes(monitor))
+    recipe = [(layout.stream_of[one], one.statistic, layout.filter_of(one)) for one in recipes]
+    flag_prefix = f"{prefix}_unfamiliar" if flag_with_own_model(monitor) else None
     timeout = math.ceil(10 * (monitor.runtime.timeout or 0))
-    return DetectorTables(monitor, prefix, recipe, _limits(monitor, layout), timeout)
+    return DetectorTables(monitor, prefix, recipe, _limits(monitor, layout), timeout, flag_prefix)
 
 
 def output_of(monitors: Sequence[Monitor]) -> Output:

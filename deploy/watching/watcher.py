@@ -2,18 +2,19 @@
 
 import math
 import time
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from datetime import datetime
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, Self
 
 from ...core.errors import DeviceError
+from ...core.models.detector import Move
 from ...core.runtime import RestartCause, SensorFault, State
 from ...core.spelling import step
 from ...core.text import count
 from ...core.workspace.records import Record
 from ..link.client import Device, Info
-from ..link.protocol import NO_SUSPECT, Capability, Status
+from ..link.protocol import NO_SUSPECT, Capability, Remarks, Status
 
 if TYPE_CHECKING:
     from ...core.monitor import Monitor
@@ -24,6 +25,19 @@ RETRY_SECONDS = 1.0
 
 class UnwatchableError(DeviceError):
     """The device answers, but is not the monitor to be watched; connecting again will not help."""
+
+
+class MovedFeature(Record):
+    feature: str
+    deviations: float
+    """How many of its standard deviations it lies above its normal value."""
+
+    @classmethod
+    def each(cls, moves: Iterable[Move]) -> tuple[Self, ...]:
+        return tuple(cls(feature=one.feature, deviations=one.deviations) for one in moves)
+
+    def __str__(self) -> str:
+        return str(Move(self.feature, self.deviations))
 
 
 class Sighting(Record):
@@ -54,6 +68,12 @@ class Sighting(Record):
     """Why it last started."""
     own_normal: bool = False
     """Its sensors' cycles are judged by a normal that `commission` learned, and not by the design."""
+    unfamiliar: bool | None = None
+    """Whether the last cycle was unlike any of the design; null if that is not known."""
+    unfamiliar_cycles: int | None = None
+    """Since the device last started; null if it has no flag."""
+    moved: tuple[MovedFeature, ...] = ()
+    """While a distance is in `fault`: what moved most in the cycle that raised it."""
 
 
 class Contact(Record):
@@ -99,6 +119,13 @@ def look(device: Device, number: int, monitors: Sequence["Monitor"]) -> Sighting
     if Capability.SENSORS not in device.info.capabilities:
         status = status.without_sensors()
     decided = status.cycles > 0 and math.isfinite(status.score)
+    remarks, names = (
+        status.remarks or Remarks(),
+        dict(enumerate(monitors[number].features if monitors else ())),
+    )
+    moved = (
+        MovedFeature(feature=names.get(at, f"feature {at}"), deviations=size) for at, size in remarks.moved
+    )
     return Sighting(
         time=now(),
         detector=(monitors[number].fault if monitors else None) or device.info.ids[number],
@@ -116,6 +143,9 @@ def look(device: Device, number: int, monitors: Sequence["Monitor"]) -> Sighting
         restarts=status.restarts,
         restart_cause=status.restart_cause,
         own_normal=status.own_normal,
+        unfamiliar=remarks.unfamiliar,
+        unfamiliar_cycles=remarks.unfamiliar_cycles if device.info.flag(number) else None,
+        moved=tuple(moved) if status.state == "fault" else (),
     )
 
 

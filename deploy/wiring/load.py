@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ...core.features.trigger import Trigger
-from ...core.monitor import Monitor
+from ...core.models.detector import Detector
+from ...core.monitor import Flag, Monitor
 from ...core.workspace.records import Record
-from ..runtime.streams import Stream, device_channels, plan_streams, trigger_of
+from ..runtime.streams import Stream, device_channels, further_recipes, plan_streams, trigger_of
+from ..runtime.tables import flag_with_own_model, has_remarks, table_bytes
 from .accelerometer import BITS_PER_READ, bit_clocks
 from .plan import Acquisition
 
@@ -93,8 +95,10 @@ def decision_clocks(
     )
     for monitor in monitors:
         checks = len({recipe.channel for recipe in monitor.recipe or ()})
-        total += (len(monitor.features) + checks) * clocks.feature
-        total += len(monitor.model.trees) * _PER_TREE
+        flag, again = flag_with_own_model(monitor), len(monitors) > 1 and has_remarks(monitors)
+        features = len(monitor.features) * (1 + again) + len(further_recipes(monitor))
+        total += (features + checks) * clocks.feature
+        total += model_clocks(monitor, core) + (model_clocks(flag, core) if flag else 0)
     if trigger:
         rates = {one.channel: one.rate for monitor in monitors for one in monitor.recipe or ()}
         for name, each in sample_clocks(monitors, core, whole, trigger).items():
@@ -103,16 +107,45 @@ def decision_clocks(
     return total
 
 
-_PER_TREE = 1500
-"""Clocks for the score and the alarm of a tree a dozen splits deep."""
+class _ModelClocks(NamedTuple):
+    """As benchmarks/sample_cost.py finds them."""
+
+    tree: int
+    """For the score and the alarm of one that is a dozen splits deep."""
+    weight: int
+    deviation: int
+    """For each feature of a distance."""
+    ranking: int
+    """Likewise, to find those that moved most."""
+    effect: int
+    """To take one off one feature."""
+
+
+_AVR_MODEL = _ModelClocks(tree=1500, weight=70, deviation=700, ranking=900, effect=600)
+_OTHERS_MODEL = _ModelClocks(tree=1500, weight=16, deviation=160, ranking=300, effect=600)
+
+
+def model_clocks(detector: Detector, core: str) -> int:
+    """The most that the model of a monitor, or of its flag, takes in one cycle."""
+    clocks, distance = _AVR_MODEL if core == "avr" else _OTHERS_MODEL, detector.distance
+    is_flag = isinstance(detector, Flag)
+    passes = 1 if is_flag else 2  # a monitor's are for the score, and for the alarm or what moved
+    total = len(detector.model.trees) * clocks.tree
+    total += passes * len(detector.compensation) * len(detector.features) * clocks.effect
+    if distance:
+        each = clocks.deviation + (0 if is_flag else clocks.ranking)
+        total += len(distance.weights) * clocks.weight + len(distance.feature) * each
+    return total
 
 
 def cache_misses(monitors: Sequence[Monitor]) -> int:
-    """The most in one decision, if nothing that it needs is cached: 16 KB of code, and each tree's path."""
-    return _CODE_LINES + _LINES_PER_TREE * sum(len(monitor.model.trees) for monitor in monitors)
+    """The most in one decision, if nothing that it needs is cached: 16 KB of code, and the models."""
+    models = [one.model for one in (*monitors, *map(flag_with_own_model, monitors)) if one]
+    trees = sum(len(model.trees) for model in models)
+    return _CODE_LINES + _LINES_PER_TREE * trees + math.ceil(sum(map(table_bytes, models)) / _LINE_BYTES)
 
 
-_CODE_LINES, _LINES_PER_TREE = 2048, 36
+_CODE_LINES, _LINES_PER_TREE, _LINE_BYTES = 2048, 36, 8
 _MISSES_PER_TICK = 2
 """Of the sampling's own code, which the main loop may have pushed out of the cache since the last tick."""
 

@@ -109,6 +109,9 @@ static void fill_detector(uint16_t *block, uint8_t detector)
     block[RW_DETECTOR_SENSOR_FAULTS] = (uint16_t)(tally->sensor_faults | (RW_HAS_SENSORS ? 0 : RW_NO_SENSORS));
     block[RW_DETECTOR_SUSPECT] = RW_HAS_SENSORS || tally->sensor_faults != 0 ? tally->suspect : RW_NO_SUSPECT;
     block[RW_DETECTOR_SCORE_PER_MILLE] = per_mille(score.bits);
+    if (RW_FLAG) {
+        block[RW_DETECTOR_FAMILIARITY] = (uint16_t)rw_detector_familiarity(detector);
+    }
     set_32(block + RW_DETECTOR_SCORE, score.bits);
     set_32(block + RW_DETECTOR_CYCLES, tally->cycles);
     set_32(block + RW_DETECTOR_ALARMS, tally->alarms);
@@ -120,18 +123,31 @@ static void fill_detector(uint16_t *block, uint8_t detector)
     }
 }
 
+static void fill_remarks(uint16_t *block, uint8_t detector)
+{
+    set_32(block + RW_REMARK_UNFAMILIAR_CYCLES, rw_detector_unfamiliar_cycles(detector));
+    for (uint8_t rank = 0; rank < RW_MOST_MOVED; rank++) {
+        const rw_move move = rw_detector_moved(detector, rank);
+        block[RW_REMARK_MOVED_1 + rank] = move.feature;
+        set_32(block + RW_REMARK_DEVIATIONS_1 + 2 * rank, rw_float_bits(move.deviations));
+    }
+}
+
 static uint8_t read_registers(uint8_t *message, uint16_t first, uint16_t quantity)
 {
     uint8_t length = 2;
     uint16_t start = 0;
     for (uint16_t number = 0; start < first + quantity; number++) {
-        const uint8_t size = number == 0 ? RW_DEVICE_BLOCK : RW_DETECTOR_BLOCK;
+        const bool of_remarks = RW_REMARKS && number > RW_DETECTORS;
+        const uint8_t size = number == 0 ? RW_DEVICE_BLOCK : of_remarks ? RW_REMARKS_BLOCK : RW_DETECTOR_BLOCK;
         uint16_t block[RW_DETECTOR_BLOCK];
         for (uint8_t at = 0; at < size; at++) {
             block[at] = 0;
         }
         if (number == 0) {
             fill_device(block);
+        } else if (of_remarks) {
+            fill_remarks(block, (uint8_t)(number - 1 - RW_DETECTORS));
         } else {
             fill_detector(block, (uint8_t)(number - 1));
         }

@@ -52,7 +52,7 @@ void rw_modbus_send(uint8_t byte, bool last);
 
 #define RW_MODBUS_EXCEPTION 0x80u /* in a function code */
 #define RW_MODBUS_COILS (RW_COIL_ACKNOWLEDGE + RW_DETECTORS)
-#define RW_MODBUS_REGISTERS (RW_DEVICE_BLOCK + RW_DETECTOR_BLOCK * RW_DETECTORS)
+#define RW_MODBUS_REGISTERS (RW_DEVICE_BLOCK + (RW_DETECTOR_BLOCK + RW_REMARKS * RW_REMARKS_BLOCK) * RW_DETECTORS)
 
 /* A longer request is refused whatever follows, so only so much of one is kept. */
 #define RW_MODBUS_REQUEST_BYTES (6u + (RW_MODBUS_COILS + 7u) / 8u)

@@ -157,7 +157,7 @@ void rw_acknowledge(uint8_t detector)
     }
 }
 
-void rw_feed(uint8_t detector, const float *features)
+static void feed(uint8_t detector, const float *features, bool has_all)
 {
     const bool exists = rw_monitor_has(detector);
     rw_has_sampled = true;
@@ -165,11 +165,21 @@ void rw_feed(uint8_t detector, const float *features)
         return;
     }
     if (exists) {
-        rw_monitor_feed(detector, features);
+        rw_monitor_feed(detector, features, has_all);
         keep_state();
     } else {
         rw_monitor_misfed();
     }
+}
+
+void rw_feed(uint8_t detector, const float *features)
+{
+    feed(detector, features, false);
+}
+
+void rw_feed_all(uint8_t detector, const float *features)
+{
+    feed(detector, features, true);
 }
 
 #if RW_STREAMS > 0

@@ -73,6 +73,46 @@ bool rw_detector_latched(uint8_t detector)
     return rw_monitor_has(detector) && rw_tallies[detector].latched;
 }
 
+rw_familiarity rw_detector_familiarity(uint8_t detector)
+{
+    if (rw_detector_sensor_faults(detector) != 0) {
+        return RW_NOT_KNOWN;
+    }
+#if RW_FLAG
+    return (rw_familiarity)rw_tallies[detector].familiarity;
+#else
+    return RW_NOT_KNOWN;
+#endif
+}
+
+uint32_t rw_detector_unfamiliar_cycles(uint8_t detector)
+{
+    if (!rw_monitor_has(detector)) {
+        return 0;
+    }
+#if RW_FLAG
+    return rw_tallies[detector].unfamiliar_cycles;
+#else
+    return 0;
+#endif
+}
+
+rw_move rw_detector_moved(uint8_t detector, uint8_t rank)
+{
+    rw_move move;
+    move.deviations = 0.0f;
+    move.feature = RW_NO_FEATURE;
+    if (rw_monitor_has(detector) && rank < RW_MOST_MOVED) {
+#if RW_DISTANCES
+        if (rank < rw_tallies[detector].moves) {
+            move.deviations = rw_tallies[detector].deviations[rank];
+            move.feature = rw_tallies[detector].moved[rank];
+        }
+#endif
+    }
+    return move;
+}
+
 bool rw_monitor_pin(void)
 {
     for (uint8_t detector = 0; detector < RW_DETECTORS; detector++) {
@@ -150,8 +190,17 @@ static void vote(const rw_detector *settings, rw_tally *tally)
     if (tally->votes >= settings->votes) {
         tally->latched = settings->latch;
         tally->alarms += !was_raised;
+#if RW_DISTANCES
+        tally->has_raised = !was_raised;
+#endif
     }
 }
+
+#if RW_LEARNS
+#define goes_by_own_normal() (rw_normal_is_own() && !rw_normal_suspended)
+#else
+#define goes_by_own_normal() false
+#endif
 
 /* Checks come first, into the tally: a cycle that fails one neither votes nor counts as warm-up. */
 static void conclude(uint8_t detector, const float *features, uint32_t began)
@@ -159,7 +208,7 @@ static void conclude(uint8_t detector, const float *features, uint32_t began)
     const rw_detector *settings = &rw_detectors[detector];
     rw_tally *tally = &rw_tallies[detector];
 #if RW_LEARNS
-    rw_normal_use(rw_normal_is_own() && !rw_normal_suspended);
+    rw_normal_use(goes_by_own_normal());
 #endif
     tally->alarm = rw_decide(detector, features, &tally->score);
     tally->cycles++;
@@ -178,6 +227,34 @@ static void conclude(uint8_t detector, const float *features, uint32_t began)
 #if RW_LEARNS
     rw_normal_use(false);
 #endif
+}
+
+/* What is only said of a cycle, and so waits until the pin is driven. `has_all`: the flag's features are there. */
+static void remark(uint8_t detector, const float *features, bool has_all)
+{
+    rw_tally *tally = &rw_tallies[detector];
+#if RW_DISTANCES
+    if (tally->has_raised) {
+        tally->has_raised = false;
+#if RW_LEARNS
+        rw_normal_use(goes_by_own_normal());
+#endif
+        tally->moves = rw_find_moved(detector, features, tally->moved, tally->deviations);
+#if RW_LEARNS
+        rw_normal_use(false);
+#endif
+    }
+#endif
+#if RW_FLAG
+    tally->familiarity = RW_NOT_KNOWN;
+    has_all = has_all || rw_flag_features(detector) == rw_detectors[detector].features;
+    if (has_all && rw_flag_features(detector) > 0 && tally->sensor_faults == 0 && !goes_by_own_normal()) {
+        const bool is_unfamiliar = rw_flags(detector, features, tally->score);
+        tally->familiarity = is_unfamiliar ? RW_UNFAMILIAR : RW_FAMILIAR;
+        tally->unfamiliar_cycles += is_unfamiliar;
+    }
+#endif
+    (void)tally, (void)features, (void)has_all;
 }
 
 static void blame(rw_tally *tally, uint8_t faults, uint16_t suspect)
@@ -299,7 +376,7 @@ void rw_monitor_blame(uint8_t channel)
 void rw_monitor_end(void)
 {
     const uint32_t began = rw_board_micros();
-    float features[RW_MAX_FEATURES];
+    float features[RW_LONGEST_ROW];
     for (uint8_t detector = 0; in_cycle && detector < RW_DETECTORS; detector++) {
         const rw_detector *settings = &rw_detectors[detector];
         rw_tally *tally = &rw_tallies[detector];
@@ -318,13 +395,20 @@ void rw_monitor_end(void)
         }
         conclude(detector, features, began);
     }
+    for (uint8_t detector = 0; RW_REMARKS && in_cycle && detector < RW_DETECTORS; detector++) {
+        const uint16_t own = rw_detectors[detector].features, all = rw_flag_features(detector);
+        for (uint16_t feature = RW_DETECTORS == 1 ? own : 0; feature < own || feature < all; feature++) {
+            features[feature] = rw_monitor_feature(detector, feature);
+        }
+        remark(detector, features, true);
+    }
     in_cycle = false;
 }
 
 #endif
 
 /* Limits on samples say nothing about ready features, so a monitor with streams leaves these unchecked. */
-void rw_monitor_feed(uint8_t detector, const float *features)
+void rw_monitor_feed(uint8_t detector, const float *features, bool has_all)
 {
     const uint32_t began = rw_board_micros();
     const rw_detector *settings = &rw_detectors[detector];
@@ -339,6 +423,7 @@ void rw_monitor_feed(uint8_t detector, const float *features)
         blame(tally, missing ? (uint8_t)RW_MISSING : range_faults(limits, value, value), limits->source);
     }
     conclude(detector, features, began);
+    remark(detector, features, has_all);
 }
 
 #if RW_KEEPS_TIME

@@ -48,12 +48,28 @@ typedef struct {
 #if RW_TIMEOUT
     uint32_t timeout; /* in tenths of a second; 0 for none */
 #endif
+#if RW_FLAG
+    uint16_t flag_features; /* which begin with `features`, in `recipe` too; 0 if it has no flag */
+    uint8_t flag_id[8];
+#endif
 } rw_detector;
+
+#if RW_FLAG
+#define rw_flag_features(detector) (rw_detectors[detector].flag_features)
+#else
+#define rw_flag_features(detector) 0u
+#endif
 
 extern const rw_detector rw_detectors[RW_DETECTORS];
 
 /* The stateless decision of one detector's model. */
 bool rw_decide(uint8_t detector, const float *features, float *score);
+
+/* With RW_FLAG, for a detector that has one: whether these flag_features are unfamiliar. `score` is its model's. */
+bool rw_flags(uint8_t detector, const float *features, float score);
+
+/* With RW_DISTANCES: as a distance's own function for what moved most. Returns how many it names, so 0 for trees. */
+uint8_t rw_find_moved(uint8_t detector, const float *features, uint16_t *which, float *deviations);
 
 /* ---- Kept by rw_monitor.c ---- */
 
@@ -74,6 +90,16 @@ typedef struct {
     bool is_held; /* the cause of its sensor faults is present */
 #if RW_TIMEOUT
     uint32_t fed_at; /* by rw_tenths */
+#endif
+#if RW_FLAG
+    uint32_t unfamiliar_cycles;
+    uint8_t familiarity;
+#endif
+#if RW_DISTANCES
+    bool has_raised; /* the cycle being decided has raised `fault` */
+    uint8_t moves;
+    uint16_t moved[RW_MOST_MOVED];
+    float deviations[RW_MOST_MOVED];
 #endif
 } rw_tally;
 
@@ -125,7 +151,7 @@ void rw_monitor_sample_int(uint8_t channel, int32_t counts); /* only with RW_INT
 void rw_monitor_spoil(void);                                 /* rw_samples_lost() */
 void rw_monitor_blame(uint8_t channel);                      /* rw_sensor_broken(), for the open cycle */
 void rw_monitor_end(void);
-void rw_monitor_feed(uint8_t detector, const float *features);
+void rw_monitor_feed(uint8_t detector, const float *features, bool has_all); /* rw_feed(), or rw_feed_all() */
 
 /* ---- Kept by rw_intake.c ---- */
 

@@ -14,6 +14,22 @@
 #define STEP_BYTES 2u
 #define SAMPLES_AT 4u
 #define FEATURES_PER_REPLY 16u
+#define OF_THE_FLAG 0x8000u
+
+#if RW_REMARKS
+static void put_remarks(uint8_t detector)
+{
+    rw_put(0, !RW_HAS_SENSORS + 2 * !RW_STORAGE); /* in place of the fields that this firmware lacks */
+    rw_put(RW_STORAGE, 1);
+    rw_put((uint8_t)rw_detector_familiarity(detector), 1);
+    rw_put(rw_detector_unfamiliar_cycles(detector), 4);
+    for (uint8_t rank = 0; rank < RW_MOST_MOVED; rank++) {
+        const rw_move move = rw_detector_moved(detector, rank);
+        rw_put(move.feature, 2);
+        rw_put_float(move.deviations);
+    }
+}
+#endif
 
 static void put_status(uint8_t detector)
 {
@@ -41,6 +57,9 @@ static void put_status(uint8_t detector)
 #if RW_STORAGE
     rw_put(rw_store_restarts(), 2);
 #endif
+#if RW_REMARKS
+    put_remarks(detector);
+#endif
 }
 
 static void put_decision(uint8_t detector, const float *features)
@@ -54,16 +73,24 @@ static void put_decision(uint8_t detector, const float *features)
     rw_put(micros, 4);
 }
 
+static bool feeds_all(const rw_request *request)
+{
+    const unsigned all = rw_flag_features(request->detector);
+    return all > 0 && request->type == RW_FEED && request->length == STEP_BYTES + 4u * all;
+}
+
 /* Decide on the features that end the payload, or feed them as a cycle. */
 static void use_features(const rw_request *request)
 {
-    float features[RW_MAX_FEATURES];
+    float features[RW_LONGEST_ROW];
+    const bool has_all = feeds_all(request);
+    const uint16_t count = has_all ? rw_flag_features(request->detector) : rw_detectors[request->detector].features;
     const uint8_t *bytes = request->payload + (request->type == RW_FEED ? STEP_BYTES : 0);
-    for (uint16_t at = 0; at < rw_detectors[request->detector].features; at++, bytes += 4) {
+    for (uint16_t at = 0; at < count; at++, bytes += 4) {
         features[at] = rw_get_float(bytes);
     }
     if (request->type == RW_FEED) {
-        rw_monitor_feed(request->detector, features);
+        rw_monitor_feed(request->detector, features, has_all);
     } else {
         put_decision(request->detector, features);
     }
@@ -73,7 +100,11 @@ static void use_features(const rw_request *request)
 
 static void put_features(uint8_t detector, uint16_t first)
 {
-    const uint16_t features = rw_detectors[detector].features;
+    uint16_t features = rw_detectors[detector].features;
+    if (RW_FLAG && first >= OF_THE_FLAG) {
+        features = rw_flag_features(detector);
+        first = (uint16_t)(first - OF_THE_FLAG);
+    }
     for (uint16_t at = first; at < features && (unsigned)(at - first) < FEATURES_PER_REPLY; at++) {
         rw_put_float(rw_monitor_feature(detector, at));
     }
@@ -164,7 +195,7 @@ static rw_result examine(const rw_request *request)
         length = feature_bytes;
         break;
     case RW_FEED:
-        length = STEP_BYTES + feature_bytes;
+        length = in_range && feeds_all(request) ? request->length : STEP_BYTES + feature_bytes;
         break;
 #if RW_STORAGE && RW_STREAMS > 0
     case RW_TRIM:
@@ -283,6 +314,10 @@ rw_result rw_answer(const rw_request *request)
         break;
     case RW_RECIPE:
         rw_put_bytes(rw_detectors[detector].recipe_id, sizeof rw_detectors[0].recipe_id);
+#if RW_FLAG
+        rw_put_bytes(rw_detectors[detector].flag_id, sizeof rw_detectors[0].flag_id);
+        rw_put(rw_flag_features(detector), 2);
+#endif
         break;
     case RW_DECIDE:
         use_features(request);

@@ -72,6 +72,9 @@ typedef enum { RW_WARMING, RW_OK, RW_FAULT, RW_SENSOR_FAULT } rw_state;
 /* A whole cycle as ready features, in the order of `features` in monitor.json. */
 void rw_feed(uint8_t detector, const float *features);
 
+/* The same with all of `unfamiliar.features` there, which begin with those. Only then can the flag be known. */
+void rw_feed_all(uint8_t detector, const float *features);
+
 /* The state of a detector; with one fault there is only detector 0. One that the firmware lacks reads as the
  * sensor fault `missing`, here and below. */
 rw_state rw_detector_state(uint8_t detector);
@@ -87,6 +90,24 @@ uint32_t rw_detector_alarms(uint8_t detector);
 /* How many cycles in the vote's window alarmed, and whether the alarm is latched. */
 uint8_t rw_detector_votes(uint8_t detector);
 bool rw_detector_latched(uint8_t detector);
+
+/* Whether the last cycle was like those of the design. It changes no alarm, and neither answer means healthy. It is
+ * not known with a sensor fault, nor in firmware that was built without the flag (RW_FLAG is 0). */
+typedef enum { RW_NOT_KNOWN, RW_FAMILIAR, RW_UNFAMILIAR } rw_familiarity;
+rw_familiarity rw_detector_familiarity(uint8_t detector);
+
+/* The unfamiliar cycles since the last restart. */
+uint32_t rw_detector_unfamiliar_cycles(uint8_t detector);
+
+/* For a distance: the feature that moved most (rank 0), or next most, in the cycle that last raised `fault`, and the
+ * standard deviations by which it lay above normal. RW_FEATURE_NAMES_0 in rw_config.h names those of detector 0. */
+#define RW_MOST_MOVED 3u
+#define RW_NO_FEATURE 0xFFFFu /* for a tree, before an alarm, and beyond the last rank */
+typedef struct {
+    float deviations;
+    uint16_t feature;
+} rw_move;
+rw_move rw_detector_moved(uint8_t detector, uint8_t rank);
 
 /* As from a push button: release the latch, and forget a vote that is reached and any sensor fault whose cause has
  * gone. Within half a second of the last call, as from a button that is held down, it releases only the latch. */

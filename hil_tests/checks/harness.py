@@ -36,6 +36,7 @@ from .behaviour import (
 )
 from .modbus import check_modbus
 from .plant import PinOptions, PlantTest
+from .remarks import remark_checks
 from .replay import Replay, Samples, replay
 from .subject import Subject, is_one_of_several
 
@@ -278,6 +279,7 @@ def _state_checks(
         "sensor_faults": sensor_faults,
         "debouncing": lambda: check_debouncing(device, number, subject),
         "reset": lambda: check_reset(device, number, subject),
+        **remark_checks(device, number, subject, subjects),
     }
 
 

@@ -19,6 +19,7 @@ from ...deploy.link.requests import Request
 from ...deploy.modbus.registers import ACKNOWLEDGE, INPUTS, DeviceReading, Traffic, places, register_count
 from ...deploy.modbus.settings import ModbusSettings, unpack_clock
 from .behaviour import DeviationError, UntestedError, sound_rows
+from .remarks import rows_at_the_edge
 from .subject import Subject
 
 if TYPE_CHECKING:
@@ -66,7 +67,7 @@ def check_modbus(device: Device, number: int, subject: Subject, bus_url: str | N
         except NoAnswerError as error:
             wiring = " Check the bus's wiring and the direction pin." if port.has_cable else ""
             raise DeviationError(f"{error} from {settings.describe()}.{wiring}") from error
-    registers = count(register_count(device.info.detectors), "register")
+    registers = count(register_count(device.info.detectors, reading.has_remarks), "register")
     timing = (
         f" Its timing was relaxed, as the emulator's clock runs {speed:.0f} times too fast." if speed else ""
     )
@@ -138,6 +139,10 @@ def _deeds(device: Device, number: int, subject: Subject, master: "Master") -> I
     if device.status(number).latched:
         raise DeviationError("The acknowledge coil does not release the latch.")
     yield "After acknowledging"
+    if monitor.unfamiliar and device.info.takes_all(number):
+        for row in rows_at_the_edge(monitor.unfamiliar, subject)[:2]:
+            device.feed(row, number)
+            yield "After a cycle with the flag's features"
     if monitor.recipe is None:
         device.feed(np.full(len(monitor.features), np.nan), number)
     else:
@@ -154,7 +159,7 @@ def _statuses(device: Device) -> list[Status]:
 
 def _compare(master: "Master", reading: DeviceReading, when: str) -> None:
     detectors = len(reading.statuses)
-    total = register_count(detectors)
+    total = register_count(detectors, reading.has_remarks)
     found: list[int] = []
     for first in range(0, total, _MOST_REGISTERS):
         found += master.read_input_registers(first, min(_MOST_REGISTERS, total - first))
@@ -163,7 +168,7 @@ def _compare(master: "Master", reading: DeviceReading, when: str) -> None:
         "input register": (found, reading.registers(Traffic())),
         "discrete input": (bits, reading.inputs()),
     }
-    for place in places(detectors):
+    for place in places(detectors, reading.has_remarks):
         if place.table in tables and place.field.name not in _OWN_TO_THE_BUS:
             span = slice(place.address, place.address + place.field.size)
             read, expected = (

@@ -27,7 +27,7 @@ def test_the_demo_ends_in_pass_and_says_what_is_not_real(rigwatch, tmp_path):
     assert result["tpr"]["low"] <= result["tpr"]["value"] <= result["tpr"]["high"]
     assert ElementTree.parse(tmp_path / "hil" / "junit.xml").find(".//testcase") is not None
     assert (result["pins"]["cycles"], result["pins"]["unlike_converted"]) == (result["cases"], 0)
-    memory = workflow.build(tmp_path, no_sensors=True).memory
+    memory = workflow.build(tmp_path, no_sensors=True, unfamiliar=False).memory
     assert memory.flash <= 8192
     assert memory.ram + memory.stack <= 1024
 

@@ -231,7 +231,8 @@ def predict(workspace: AnyPath, table: "AnyPath | pd.DataFrame") -> "Predictions
     """
     from ...data.cycles.cases import as_tabular, read_features
     from ...data.cycles.flagging import read_for_flag, unfamiliar_rows
-    from ..results import MovedFeature, Predictions
+    from ...deploy.watching.watcher import MovedFeature
+    from ..results import Predictions
     from ..workspace import Workspace
 
     opened = Workspace.open(workspace)

@@ -29,8 +29,8 @@ if TYPE_CHECKING:
 _OPTIONS = {
     "c": ("prefix", "optimize", "alarm_only"),
     "onnx": (),
-    "arduino": ("optimize", "capture"),
-    "cmake": ("optimize", "capture"),
+    "arduino": ("optimize", "capture", "unfamiliar"),
+    "cmake": ("optimize", "capture", "unfamiliar"),
 }
 """Each format, with the options that it takes."""
 _LIBRARIES = ("arduino", "cmake")
@@ -46,6 +46,7 @@ def export(
     capture: bool = False,
     channels: Sequence[str] = (),
     baud: int | None = None,
+    unfamiliar: bool | None = None,
 ) -> "Export":
     """Write the model as `c` or `onnx`, or the whole monitor as an `arduino` or `cmake` library.
 
@@ -60,6 +61,7 @@ def export(
         capture: A library with no model that streams samples.
         channels (NAME:RATE): A channel to capture, with :f32 for floats.
         baud (N): The rate of the port that carries them; default: 115200.
+        unfamiliar: Give a library the flag for unfamiliar cycles; default: only if the study asks.
     """
     from ...deploy.capture.channels import parse_channel
     from ...deploy.export import DEFAULT_PREFIX, c_sources, onnx_model
@@ -74,13 +76,15 @@ def export(
         "optimize": optimize,
         "alarm_only": alarm_only or None,
         "capture": capture or None,
+        "unfamiliar": unfamiliar,
     }
     if unfit := [name for name in given if given[name] is not None and name not in _OPTIONS[format]]:
         raise InputError(
             f"{option(unfit[0])}: it does not apply to {option('format')} {format}. Leave it out."
         )
-    if capture and optimize is not None:
-        raise InputError(f"{option('optimize')}: a capture library has no model. Leave it out.")
+    if capture and (optimize, unfamiliar) != (None, None):
+        name = option("unfamiliar" if optimize is None else "optimize")
+        raise InputError(f"{name}: a capture library has no model. Leave it out.")
     if not capture and (channels or baud is not None):
         name = option("channels" if channels else "baud")
         raise InputError(f"{name}: it is for a capture library. Add {option('capture')}, or leave it out.")
@@ -92,7 +96,7 @@ def export(
         inside = "arduino" if format == "arduino" else "cmake.capture"
         files = {f"{inside}/{name}": text for name, text in library.items()}
     elif format in _LIBRARIES:
-        library = monitor_library(format, monitors, goal)
+        library = monitor_library(format, monitors, goal, bool(_flag_asked(workspace, unfamiliar)))
         files = {f"{format}/{name}": text for name, text in library.items()}
     elif format == "onnx":
         files = {f"model{suffix}.onnx": onnx_model(monitor) for suffix, monitor in named.items()}
@@ -142,6 +146,7 @@ def build(
     modbus_parity: str | None = None,
     modbus_uart: str | None = None,
     modbus_silence: float | None = None,
+    unfamiliar: bool | None = None,
 ) -> "BuildRecord":
     """Compile the firmware into `firmware/BOARD/`, and refuse an image that does not fit.
 
@@ -167,6 +172,7 @@ def build(
         modbus_parity (P): even, odd or none; default: even, or if shared none.
         modbus_uart (U): second or shared; default: second, if the board has one.
         modbus_silence (MS): The silence that ends a frame; default: 3.5 characters.
+        unfamiliar: Include the flag for unfamiliar cycles; default: the study's, or where there is room.
     """
     from ...deploy.capture.channels import parse_channel
     from ...deploy.firmware.acquisition import converter_of
@@ -186,6 +192,8 @@ def build(
         raise InputError("--channel: the wiring file names the channels and their rates. Leave it out.")
     if modbus and capture:
         raise InputError("--modbus: a capture image has no state to serve. Leave it or --capture out.")
+    if unfamiliar and capture:
+        raise InputError("--unfamiliar: a capture image has no model. Leave it or --capture out.")
     given: dict[str, Any] = {
         "address": modbus_address, "baud": modbus_baud, "parity": modbus_parity, "uart": modbus_uart,
         "silence": modbus_silence,
@@ -211,7 +219,12 @@ def build(
     return build_firmware(
         monitors, device.board, opened.firmware_dir(device.board.name), toolchain=toolchain,
         optimize=optimize, sources=device.sources, modbus=bus, acquisition=planned, effect=effect,
+        unfamiliar=_flag_asked(workspace, unfamiliar),
     )  # fmt: skip
+
+
+def _flag_asked(workspace: AnyPath, given: bool | None) -> bool | None:
+    return _device_plan(workspace, None).unfamiliar if given is None else given
 
 
 def _device_plan(workspace: AnyPath, board: AnyPath | None) -> "DevicePlan":
