@@ -1,4 +1,4 @@
-"""Flash and instructions of a tree or a forest as C: rigwatch beside m2cgen as shipped and emlearn.
+"""Flash and instructions of a tree, a forest or a distance as C: rigwatch beside m2cgen and emlearn.
 
 Every form is compiled by arm-none-eabi-gcc -Os and linked alone, so flash includes the library
 routines that it pulls in. Instructions are counted in Unicorn, as the mean over rows that the tree
@@ -7,22 +7,26 @@ those on which it differs from the host. Needs the `bench` extra.
 """
 
 import argparse
+import itertools
 import subprocess
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from multiprocessing import get_context
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from rigwatch.core.models.compensation import fit_effects
 from rigwatch.core.models.detector import Detector, new_detector
+from rigwatch.core.models.distance import Cloud
 from rigwatch.core.models.estimator import from_estimator, to_estimator, to_regressor
 from rigwatch.core.models.model import Model
 from rigwatch.deploy.export import c_sources
 from rigwatch.hil_tests.checks.generated import generate_cases
 
-FEATURES = 16
+FEATURES, DISTANCE_FEATURES = 16, 22
 MOST_CASES = 300
 """About this many of a forest's generated cases are run, as counting instructions is slow."""
 CPUS = {
@@ -117,7 +121,12 @@ def link(form: Form, cpu: str) -> tuple[bytes, int]:
         for name, text in form.files.items():
             Path(scratch, name).write_text(text, encoding="utf-8")
         gcc = ["arm-none-eabi-gcc", "-mthumb", *CPUS[cpu], "-Os", "-ffreestanding", "-ffunction-sections"]
-        linking = [f"-Wl,--gc-sections,-Ttext={FLASH:#x},-e,{form.entry}", "-nostdlib", "-I."]
+        linking = [
+            "-fdata-sections",
+            f"-Wl,--gc-sections,-Ttext={FLASH:#x},-e,{form.entry}",
+            "-nostdlib",
+            "-I.",
+        ]
         subprocess.run([*gcc, *linking, "model.c", "-lgcc", "-o", "model.elf"], cwd=scratch, check=True)
         copy = ["arm-none-eabi-objcopy", "-O", "binary", "-j", ".text", "-j", ".rodata"]
         subprocess.run([*copy, "model.elf", "model.bin"], cwd=scratch, check=True)
@@ -130,12 +139,12 @@ def execute(image: bytes, entry: int, cpu: str, in_s0: bool, rows: np.ndarray) -
     from unicorn import UC_ARCH_ARM, UC_HOOK_CODE, UC_MODE_THUMB, Uc
     from unicorn import arm_const as arm
 
-    core, steps = Uc(UC_ARCH_ARM, UC_MODE_THUMB), []
+    core, steps = Uc(UC_ARCH_ARM, UC_MODE_THUMB), itertools.count()
     core.ctl_set_cpu_model(arm.UC_CPU_ARM_CORTEX_M0 if cpu == "m0" else arm.UC_CPU_ARM_CORTEX_M4)
     core.mem_map(0, 1 << 20)
     core.mem_map(RAM, 1 << 16)
     core.mem_write(FLASH, image)
-    core.hook_add(UC_HOOK_CODE, lambda *_: steps.append(None))
+    core.hook_add(UC_HOOK_CODE, lambda *_: next(steps))
     answers = []
     for row in rows:
         core.mem_write(RAM, row.tobytes())
@@ -144,7 +153,7 @@ def execute(image: bytes, entry: int, cpu: str, in_s0: bool, rows: np.ndarray) -
         core.reg_write(arm.UC_ARM_REG_LR, RETURN | 1)
         core.emu_start(entry | 1, RETURN)
         answers.append(core.reg_read(arm.UC_ARM_REG_S0 if in_s0 else arm.UC_ARM_REG_R0))
-    return answers, len(steps) / len(rows)
+    return answers, next(steps) / len(rows)
 
 
 def emlearn_forest(detector: Detector) -> str:
@@ -209,16 +218,77 @@ def compare(
     return own_wrong
 
 
+def emlearn_distance(rows: np.ndarray) -> dict[str, str]:
+    """An EllipticEnvelope as emlearn converts it, with its headers. Those of a C library go unused."""
+    import emlearn
+    from sklearn.covariance import EllipticEnvelope
+
+    source = emlearn.convert(EllipticEnvelope(random_state=0).fit(rows), method="inline").save(name="model")
+    entry = f"float entry(const float *x) {{ return model_predict(x, {rows.shape[1]}); }}"
+    headers = {
+        name: Path(emlearn.includedir, name).read_text("utf-8") for name in ("eml_distance.h", "eml_common.h")
+    }
+    return (
+        headers
+        | dict.fromkeys(("stdio.h", "stdlib.h", "eml_log.h"), "")
+        | {"model.c": f"{source}\n{entry}\n"}
+    )
+
+
+def compare_distance(cpu: str, emlearn: ProcessPoolExecutor, unicorn: ProcessPoolExecutor) -> int:
+    """As `compare`. Both are fitted to the same simulated rows, and their models differ, as their ways do."""
+    rng, size = np.random.default_rng(0), DISTANCE_FEATURES
+    values = (rng.normal(size=(1500, size)) @ rng.normal(size=(size, size)) + rng.normal(0, 20, size)).astype(
+        "f4"
+    )
+    fitted, rows, names = values[:1000], values[1000:], [f"f{n}" for n in range(size)]
+    model = Model(distance=Cloud.of(fitted).distance(np.arange(size)))
+    plain = new_detector(model, names, 0.625)
+    condition = rng.normal(size=(len(values), 1)).astype("f4")
+    effects = fit_effects(np.hstack([values, condition])[:1000], [size], range(size))
+    compensated = new_detector(replace(model, compensation=effects), [*names, "condition"], 0.625)
+    entries = {
+        "emlearn EllipticEnvelope": (
+            None,
+            Form(emlearn.submit(emlearn_distance, fitted).result(), "entry", True),
+        ),
+        "rigwatch": (plain, Form(c_sources(plain, "model"), "model_score", True)),
+        "rigwatch, alarm only": (
+            plain,
+            Form(c_sources(plain, "model", alarm_only=True), "model_alarm", False),
+        ),
+        "rigwatch, with one line": (compensated, Form(c_sources(compensated, "model"), "model_score", True)),
+    }
+    print(f"\n{cpu}, a distance over {size} features")
+    print(f"{'form':28}{'flash B':>8}{'ratio':>7}{'instr.':>8}{'ratio':>7}{'wrong':>7}")
+    reference, own_wrong, rows = None, 0, np.hstack([rows, condition[1000:]])
+    for name, (detector, form) in entries.items():
+        image, entry = link(form, cpu)
+        run = (execute, image, entry, cpu, form.gives_score and cpu == "m4f")
+        steps, wrong = unicorn.submit(*run, rows).result()[1], "-"
+        if detector:
+            cases = np.vstack([rows[:, : len(detector.features)], generate_cases(detector).values])
+            answers = np.array(unicorn.submit(*run, cases).result()[0], np.uint32)
+            own_wrong += (wrong := count_wrong(detector, cases, answers, form, 0))
+        reference = reference or (len(image), steps)
+        flash_ratio, step_ratio = len(image) / reference[0], steps / reference[1]
+        print(f"{name:28}{len(image):8}{flash_ratio:7.2f}{steps:8.0f}{step_ratio:7.3f}{wrong:>7}")
+    return own_wrong
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--nodes", type=int, nargs="+", default=[15, 99, 999])
     parser.add_argument("--cpu", choices=CPUS, default="m0")
     parser.add_argument("--forest", action="store_true", help="Cranfield's forests; needs $RIGWATCH_DATA")
+    parser.add_argument("--distance", action="store_true", help="a distance, beside emlearn's Mahalanobis")
     options = parser.parse_args()
     # Importing emlearn changes numpy's error handling, and Unicorn is only ever run apart.
     emlearn, unicorn = (ProcessPoolExecutor(1, get_context("spawn")) for _ in range(2))
     with emlearn, unicorn:
-        if options.forest:
+        if options.distance:
+            models = []
+        elif options.forest:
             models = [(f"{preset} forest", *cranfield_forest(preset)) for preset in ("robust", "compact")]
         else:
             kinds = ("raw", "laplace")
@@ -226,6 +296,7 @@ def main() -> None:
                 (f"{leaves} leaves", *grow(leaves, nodes)) for leaves in kinds for nodes in options.nodes
             ]
         wrong = sum(compare(*model, options.cpu, emlearn, unicorn) for model in models)
+        wrong += compare_distance(options.cpu, emlearn, unicorn) if options.distance else 0
     if wrong:
         raise SystemExit(f"rigwatch gave {wrong} wrong answers")
 

@@ -10,6 +10,7 @@ from ...core.models.compensation import Effect
 from ...core.models.detector import MOST_NAMED, Detector
 from ...core.models.distance import MOST_DEVIATION, MOST_STEPS, PART_BITS, SCORE_BITS
 from ...core.models.votes import VoteGrid
+from ...core.monitor import Flag
 from .c_text import float_bits, float_literal, render
 from .table import tabulate, tabulate_forest
 
@@ -43,6 +44,7 @@ def c_sources(
         "MACRO": prefix.upper(),
         "alarm_only": alarm_only,
         "normal_width": normal_width,
+        "is_flag": isinstance(detector, Flag),
         "threshold_bits": float_bits(max(detector.threshold, 0.0)),
     }
     lay_out = _distance if model.distance else _tree if model.is_tree else _forest

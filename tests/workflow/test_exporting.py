@@ -13,7 +13,9 @@ from support.needs import posix
 
 def test_the_files_give_the_hosts_answers(rigwatch, tmp_path):
     work = chosen_workspace("table", tmp_path)
-    assert rigwatch("export", work, "--format", "c", "--json").json["files"] == ["rw_model.c", "rw_model.h"]
+    assert rigwatch("export", work, "--format", "c", "--json").json["files"] == [
+        "rw_model.c", "rw_model.h", "rw_model_unfamiliar.c", "rw_model_unfamiliar.h",
+    ]  # fmt: skip
     assert rigwatch("export", work, "--format", "onnx").status == 0
     monitor = monitor_of(work)
     values = Workspace.open(work).snapshot().cycles.columns(monitor.features)
@@ -21,6 +23,29 @@ def test_the_files_give_the_hosts_answers(rigwatch, tmp_path):
     for scores, alarms in (run_c(work / "export", values), run_onnx(model, values)):
         np.testing.assert_array_equal(scores, monitor.scores(values))
         np.testing.assert_array_equal(alarms, monitor.alarms(values))
+
+
+def test_the_flag_comes_beside_the_model_and_goes_with_it(rigwatch, tmp_path):
+    work = chosen_workspace("table", tmp_path)
+    folder, monitor = work / "export", monitor_of(work)
+    formats = [("export", work, "--format", format) for format in ("c", "onnx")]
+    assert [rigwatch(*words).status for words in formats] == [0, 0]
+    values = Workspace.open(work).snapshot().cycles.columns(monitor.unfamiliar.features)
+    values = np.vstack([values, 3 * values])
+    expected = monitor.unfamiliar.alarms(values)
+    assert 0 < expected.mean() < 1
+    np.testing.assert_array_equal(
+        run_onnx((folder / "model.unfamiliar.onnx").read_bytes(), values)[1], expected
+    )
+    names = ["-Drw_model_alarm=rw_model_unfamiliar_alarm", "-DALARM_ONLY", "rw_model_unfamiliar.c"]
+    sizes = "#define RW_MODEL_FEATURES RW_MODEL_UNFAMILIAR_FEATURES"
+    write_sources(
+        {"rw_model.h": f'#include "rw_model_unfamiliar.h"\n{sizes}\n', "rw_model.c": "int unused;\n"}, folder
+    )
+    np.testing.assert_array_equal(run_c(folder, values, names)[1], expected)
+    monitor.model_copy(update={"unfamiliar": None}).save(work / "monitor.json")
+    assert [rigwatch(*words).status for words in formats] == [0, 0]
+    assert not list(folder.glob("*unfamiliar*"))
 
 
 @pytest.mark.parametrize("library", ["arduino", "cmake"])
@@ -36,7 +61,9 @@ def test_each_fault_gets_its_own_names(rigwatch, tmp_path):
     assert rigwatch("export", work, "--prefix", "pump", "--optimize", "size", "--alarm-only").status == 0
     assert rigwatch("export", work, "--format", "onnx").status == 0
     assert sorted(path.name for path in (work / "export").iterdir()) == [
-        "model_leak.onnx", "model_wear.onnx", "pump_leak.c", "pump_leak.h", "pump_wear.c", "pump_wear.h",
+        "model_leak.onnx", "model_leak.unfamiliar.onnx", "model_wear.onnx", "model_wear.unfamiliar.onnx",
+        "pump_leak.c", "pump_leak.h", "pump_leak_unfamiliar.c", "pump_leak_unfamiliar.h",
+        "pump_wear.c", "pump_wear.h", "pump_wear_unfamiliar.c", "pump_wear_unfamiliar.h",
     ]  # fmt: skip
     header = (work / "export" / "pump_wear.h").read_text(encoding="utf-8")
     assert f'PUMP_WEAR_ID "{Workspace.open(work).monitors()[1].id}"' in header
@@ -107,4 +134,9 @@ def test_an_export_killed_at_any_step_mixes_no_monitors_and_its_litter_is_cleare
                 break
             assert len({path.read_text(encoding="utf-8") == "old" for path in pair if path.exists()}) <= 1
     assert steps > 2
-    assert {path.stem for path in (work / "export").iterdir()} == {"rw_model", "warm"}
+    assert {path.stem for path in (work / "export").iterdir()} == {
+        "rw_model",
+        "warm",
+        "rw_model_unfamiliar",
+        "warm_unfamiliar",
+    }

@@ -34,6 +34,7 @@ _OPTIONS = {
 }
 """Each format, with the options that it takes."""
 _LIBRARIES = ("arduino", "cmake")
+_FLAG = "_unfamiliar"
 
 
 def export(
@@ -91,6 +92,7 @@ def export(
     monitors = [] if capture else Workspace.open(workspace).monitors()
     named, goal = dict(zip(_suffixes(monitors), monitors, strict=True)), optimize or "speed"
     files: dict[str, str | bytes] = {}
+    flag_files: list[str] = []  # an earlier monitor's must go, even if this one has no flag
     if capture:
         library = capture_library(format, [parse_channel(text) for text in channels], baud)
         inside = "arduino" if format == "arduino" else "cmake.capture"
@@ -99,17 +101,24 @@ def export(
         library = monitor_library(format, monitors, goal, bool(_flag_asked(workspace, unfamiliar)))
         files = {f"{format}/{name}": text for name, text in library.items()}
     elif format == "onnx":
-        files = {f"model{suffix}.onnx": onnx_model(monitor) for suffix, monitor in named.items()}
+        for suffix, monitor in named.items():
+            files[f"model{suffix}.onnx"] = onnx_model(monitor)
+            flag_files.append(f"model{suffix}.unfamiliar.onnx")
+            if monitor.unfamiliar:
+                files[flag_files[-1]] = onnx_model(monitor.unfamiliar)
     else:
         prefix = DEFAULT_PREFIX if prefix is None else prefix
         for suffix, monitor in named.items():
             files.update(c_sources(monitor, prefix + suffix, goal, alarm_only))
+            flag_files += [f"{prefix}{suffix}{_FLAG}.{ending}" for ending in "ch"]
+            if monitor.unfamiliar:
+                files.update(c_sources(monitor.unfamiliar, prefix + suffix + _FLAG, alarm_only=True))
     folder = Layout(Path(workspace)).export_dir
     paths = {folder / name: content for name, content in files.items()}
     # A build that takes every file of a library's folder must not meet those of an earlier monitor.
     swept = {path.parent for path in paths if format in _LIBRARIES}
     earlier = [path for one in swept for path in one.glob("rw_*") if is_generated(path.name)]
-    write_files(paths, superseded=[*paths, *earlier])
+    write_files(paths, superseded=[*paths, *earlier, *(folder / name for name in flag_files)])
     models = (
         ExportedModel(**monitor.model_dump(include=set(ExportedModel.model_fields))) for monitor in monitors
     )
@@ -124,7 +133,7 @@ def _suffixes(monitors: Sequence["Monitor"]) -> list[str]:
         "".join(f"_{word}" for word in re.findall("[A-Za-z0-9]+", monitor.fault or ""))
         for monitor in monitors
     ]
-    if all(names) and len({name.upper() for name in names}) == len(names):
+    if all(names) and len({(name + end).upper() for name in names for end in ("", _FLAG)}) == 2 * len(names):
         return names
     return [f"{name}_{number}" for number, name in enumerate(names)]
 
