@@ -7,6 +7,7 @@ those on which it differs from the host. Needs the `bench` extra.
 """
 
 import argparse
+import contextlib
 import itertools
 import subprocess
 import tempfile
@@ -223,7 +224,8 @@ def emlearn_distance(rows: np.ndarray) -> dict[str, str]:
     import emlearn
     from sklearn.covariance import EllipticEnvelope
 
-    source = emlearn.convert(EllipticEnvelope(random_state=0).fit(rows), method="inline").save(name="model")
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):  # it compiles where it is
+        source = emlearn.convert(EllipticEnvelope(random_state=0).fit(rows)).save(name="model")
     entry = f"float entry(const float *x) {{ return model_predict(x, {rows.shape[1]}); }}"
     headers = {
         name: Path(emlearn.includedir, name).read_text("utf-8") for name in ("eml_distance.h", "eml_common.h")

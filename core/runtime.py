@@ -141,9 +141,10 @@ class VoteEffect(Record):
     votes: int
     window: int
     cycles: int
-    tpr: float
+    tpr: float | None
+    """Like `voted_tpr`, null for a design without faulty cycles."""
     fpr: float
-    voted_tpr: float
+    voted_tpr: float | None
     voted_fpr: float
     independent_fpr: float
     """What the vote would give if false alarms did not come in bursts."""

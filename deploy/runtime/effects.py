@@ -60,9 +60,10 @@ def _notes(
     notes = []
     name = f"The {stated.votes}-of-{stated.window} vote"
     if vote is not None:
+        tpr = "" if vote.tpr is None else f" and TPR from {vote.tpr:.1%} to {vote.voted_tpr:.1%}"
         notes.append(
             f"{name} takes FPR from {vote.fpr:.1%} to {vote.voted_fpr:.1%} (independent cycles would give "
-            f"{vote.independent_fpr:.2%}) and TPR from {vote.tpr:.1%} to {vote.voted_tpr:.1%}."
+            f"{vote.independent_fpr:.2%}){tpr}."
         )
     elif stated.window > 1:
         lack = (
@@ -72,9 +73,11 @@ def _notes(
         )
         notes.append(f"{name} has an unknown effect, as {lack}.")
     if sensors.healthy_trips or sensors.fault_trips:
+        faulty = f" and {sensors.fault_trips:,} of {sensors.fault_cycles:,} faulty" * bool(
+            sensors.fault_cycles
+        )
         notes.append(
-            f"Sensor checks trip on {sensors.healthy_trips:,} of {sensors.healthy_cycles:,} healthy and "
-            f"{sensors.fault_trips:,} of {sensors.fault_cycles:,} faulty cycles. If the sensors were sound, "
-            "widen runtime.limits in the study."
+            f"Sensor checks trip on {sensors.healthy_trips:,} of {sensors.healthy_cycles:,} healthy{faulty} "
+            "cycles. If the sensors were sound, widen runtime.limits in the study."
         )
     return tuple(notes)

@@ -20,6 +20,8 @@ from ...data.cycles.cycles import Cycles
 
 RANGE_MARGIN = 1.0
 """The learned range reaches this many times the training range beyond it, on each side."""
+HEALTHY_ONLY_MARGIN = 30.0
+"""In its place where no cycle shows how far a fault goes. Beyond the range, a fault would not vote."""
 SPAN_SHARE = 0.25
 """A channel is stuck when it moves less than this share of the least that it moved in training."""
 LENGTH_MARGIN = 0.1
@@ -51,9 +53,11 @@ def fit_runtime(
     by channel, the fewest samples in a slice and the most in a cycle.
     """
     _check_names(stated, recipes, training)
-    limits = {}
+    limits, widths = {}, RANGE_MARGIN if training.fault.any() else HEALTHY_ONLY_MARGIN
     for name in checked_inputs(features, recipes):
-        learned = _learn(extent_of(name, recipes, training), bool(recipes)) if stated.learn_limits else {}
+        learned = (
+            _learn(extent_of(name, recipes, training), bool(recipes), widths) if stated.learn_limits else {}
+        )
         if name in sample_counts:
             fewest, most = sample_counts[name]
             read = [recipes[feature] for feature in features if recipes[feature].channel == name]
@@ -123,11 +127,11 @@ def extent_of(name: str, recipes: Recipes, cycles: Cycles) -> Extent:
     return Extent(least, most, span, np.isnan(list(known.values())).sum(axis=0) > 0)
 
 
-def _learn(extent: Extent, has_samples: bool) -> dict[str, float]:
+def _learn(extent: Extent, has_samples: bool, widths: float) -> dict[str, float]:
     least, most, span = (values[np.isfinite(values)] for values in extent[:3])
     learned: dict[str, float] = {}
     if len(least) and len(most) and most.max() > least.min():
-        margin = RANGE_MARGIN * (most.max() - least.min())
+        margin = widths * (most.max() - least.min())
         learned |= {"low": _tidy(least.min() - margin), "high": _tidy(most.max() + margin)}
     if len(span) and span.min() > 0:
         learned["min_span"] = _tidy(SPAN_SHARE * span.min())

@@ -212,14 +212,15 @@ def _delay(voted: Voted, level: float) -> Delay | None:
 
 
 def vote_effect(timeline: Timeline, alarm: Bools, vote: Vote) -> VoteEffect | None:
-    """Over the cycles that end a full window within a stretch. None unless both classes have some."""
+    """Over the cycles that end a full window within a stretch. None unless each recorded class has some."""
     rates: list[tuple[float, float, int]] = []
-    for one in (timeline.faulty, timeline.healthy):
+    for one in (timeline.healthy, timeline.faulty)[: 1 + bool(len(timeline.faulty.rows))]:
         if not (full := one.place >= vote.window - 1).any():
             return None
         on = one.counts(alarm, vote.window, one.place) >= vote.votes
         rates.append((float(alarm[one.rows[full]].mean()), float(on[full].mean()), int(full.sum())))
-    (tpr, voted_tpr, faulty), (fpr, voted_fpr, healthy) = rates
+    fpr, voted_fpr, healthy = rates[0]
+    tpr, voted_tpr, faulty = rates[1] if rates[1:] else (None, None, 0)
     return VoteEffect(
         votes=vote.votes,
         window=vote.window,

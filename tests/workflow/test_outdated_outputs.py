@@ -15,7 +15,8 @@ def test_outputs_of_a_replaced_monitor_are_named(rigwatch, tmp_path):
 
     other = rigwatch("choose", work, "--sensors", "B")
     assert leftovers(other) == [
-        "export/model.onnx", "export/rw_model.c", "export/rw_model.h", "firmware/microbit", "report.html",
+        "export/model.onnx", "export/model.unfamiliar.onnx", "export/rw_model.c", "export/rw_model.h",
+        "export/rw_model_unfamiliar.c", "export/rw_model_unfamiliar.h", "firmware/microbit", "report.html",
         "report/bom.csv",
     ]  # fmt: skip
     assert "Next: rigwatch build" in other.out

@@ -11,7 +11,7 @@ from rigwatch.core.errors import InputError
 from rigwatch.core.models.tree import singles
 from rigwatch.deploy import export_estimator, monitor_estimator
 from support.exports import awkward_rows, awkward_values, run_c, run_onnx
-from support.monitors import make_monitor
+from support.monitors import make_monitor, random_distance, random_effects
 
 NAN = np.nan
 
@@ -131,3 +131,12 @@ def test_a_monitor_becomes_a_working_estimator(tmp_path):
     np.testing.assert_array_equal(estimator.predict_proba(table)[:, 1], monitor.scores(values))
     assert "f0 <=" in export_text(estimator, feature_names=monitor.features)
     assert estimator.get_n_leaves() == 8
+
+
+def test_a_monitor_that_no_estimator_holds_exactly_is_refused(tmp_path):
+    monitor = make_monitor(features=[f"f{at}" for at in range(6)])
+    others = [{"compensation": random_effects(4)}, {"tree": None, "distance": random_distance()[0]}]
+    for changes in others:
+        monitor.model_copy(update=changes).save(tmp_path / "monitor.json")
+        with pytest.raises(InputError, match="no scikit-learn estimator holds exactly"):
+            monitor_estimator(tmp_path)

@@ -17,9 +17,9 @@ DEFAULTS = RuntimeSettings()
 
 def cycles_of(columns, fault=None, run=None):
     values = np.column_stack(list(columns.values())).astype(np.float32)
-    names = np.arange(len(values)).astype(str)
+    names, fault = np.arange(len(values)).astype(str), fault or [0] * (len(values) - 1) + [1]
     return Cycles(
-        features=tuple(columns), values=values, fault=np.array(fault or [0] * len(values), bool), label=names,
+        features=tuple(columns), values=values, fault=np.array(fault, bool), label=names,
         run=names if run is None else np.array(run).astype(str), run_kind="declared", origin=names,
         ordered=True,
     )  # fmt: skip
@@ -113,6 +113,11 @@ def test_a_timeout_must_outlast_the_recorded_cycles():
     assert fit_runtime(RuntimeSettings(timeout=3.5), *given).timeout == 3.5
     with pytest.raises(InputError, match=r"runtime\.timeout: 2\.5 s .* takes 3 s"):
         fit_runtime(RuntimeSettings(timeout=2.5, learn_limits=False), *given)
+
+
+def test_without_faulty_cycles_a_large_fault_is_not_blamed_on_the_sensor():
+    settings = fit_runtime(DEFAULTS, ["x"], {}, cycles_of({"x": [1, 2]}, fault=[0, 0]))
+    assert trips(settings, ["x"], {}, cycles_of({"x": [20, -9999]})).tolist() == [False, True]
 
 
 def test_a_vote_on_unordered_cycles_is_said_to_be_unmeasured():
