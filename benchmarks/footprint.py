@@ -225,7 +225,8 @@ def emlearn_distance(rows: np.ndarray) -> dict[str, str]:
     from sklearn.covariance import EllipticEnvelope
 
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):  # it compiles where it is
-        source = emlearn.convert(EllipticEnvelope(random_state=0).fit(rows)).save(name="model")
+        envelope = EllipticEnvelope(random_state=0).fit(rows)
+        source = emlearn.convert(envelope, method="inline").save(name="model")
     entry = f"float entry(const float *x) {{ return model_predict(x, {rows.shape[1]}); }}"
     headers = {
         name: Path(emlearn.includedir, name).read_text("utf-8") for name in ("eml_distance.h", "eml_common.h")
