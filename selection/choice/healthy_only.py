@@ -24,6 +24,9 @@ from .picking import Detection, Picked
 
 USUAL_FPR = 0.05
 THRESHOLDS = 25
+NEARLY = 0.8
+"""With few runs the doubt is of a bad run, which alarms at any threshold. The last points of chance would put
+the threshold beyond the wildest healthy cycle, where it notices next to nothing."""
 CLEAR_GAIN = 0.95
 """Compensation wins if it leaves the alarm's reach at most this share, on the features' geometric mean."""
 _OF_FAULTS = ("min_tpr", "cost_fp", "cost_fn", "prevalence")
@@ -41,7 +44,7 @@ def for_healthy_only(stated: Requirement) -> tuple[Requirement, tuple[str, ...]]
 
 
 def pick_healthy_only(detection: Detection, threshold: float | None = None) -> Picked:
-    """The assured threshold, or else the likeliest. A `threshold` that is given stands in for that.
+    """The assured threshold, or else a likely one. A `threshold` that is given stands in for that.
 
     Raises `NoDesignError` if a stated assurance cannot be had.
     """
@@ -84,8 +87,9 @@ def pick_healthy_only(detection: Detection, threshold: float | None = None) -> P
 
 
 def _lowest(tried: list[Forecast], level: float) -> Forecast:
-    """Of thresholds in rising order. If none is assured, the recordings cannot tell the likeliest apart."""
-    return next((one for one in tried if one.chance >= level), tried[-1])
+    """Of thresholds in rising order: the first that is assured, or else that is nearly as likely as any."""
+    best = max(one.chance for one in tried)
+    return next(one for one in tried if one.chance >= (level if best >= level else NEARLY * best))
 
 
 def _unseen_scores(source: Forecaster, mask: int, variant: int) -> list[Singles]:

@@ -84,7 +84,7 @@ def rule_in_words(name: RuleName, requirement: Requirement, unit: str, level: fl
     """`level` is the chance that a design had to reach."""
     limits = requirement.limits_in_words()
     if name == "healthy_only":
-        return f"The lowest threshold that is likely to keep {limits}, or else the highest that was tried."
+        return f"The lowest threshold that is assured to keep {limits}, or else nearly as likely to as any."
     among = f" among designs with {limits}" if limits else ""
     near = "The cheapest set within one run-level standard error of"
     text = {
