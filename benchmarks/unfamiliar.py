@@ -76,8 +76,8 @@ def hydraulic(study, seeds):
 MODELS = {
     "Tree": "",
     "Tree, compensate TS1": 'compensate = ["TS1"]',
-    "Distance": 'kind = "distance"',
-    "Distance, compensate TS1": 'kind = "distance"\ncompensate = ["TS1"]',
+    "Forest": "trees = 32",
+    "Forest, compensate TS1": 'trees = 32\ncompensate = ["TS1"]',
 }
 
 

@@ -19,7 +19,7 @@ from .choice.decision import Choice
 from .choice.design import sensors_of
 from .choice.nearest import in_budget
 from .choice.picking import Detection, pick
-from .choice.rivals import with_model
+from .choice.rivals import has_few_faults, with_model
 from .choice.rules import as_good, cheapest_as_good, criterion_for, rates, standing
 from .confidence import MOST_BANDED, ConfidenceSelection, select_with_confidence
 from .engine import curves as set_curves
@@ -120,6 +120,7 @@ class Contenders:
     def __init__(self, problem: Problem, frontier: Frontier) -> None:
         self._problem = problem
         self.several_settings = len(problem.variants) > 1
+        self.has_few_faults = has_few_faults(problem)
         self.masks: set[int] = set()
         self.smaller: dict[int, list[Contender]] = {}
         """The contenders of each set that is left when unread sensors are dropped."""

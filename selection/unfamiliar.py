@@ -10,7 +10,7 @@ from .choice.design import Design
 from .prediction.forecast import Forecaster
 from .sets.problem import Problem
 
-KNOWN_FLAGGED = 0.01
+KNOWN_FLAGGED = 0.02
 """The share of cycles like the design's that are flagged, when their runs, units or days are left out."""
 USUAL_FEATURES = 64
 """Features that the model does not read are added up to this many. Their matrix then takes 4 KB."""

@@ -31,7 +31,13 @@ from ..data.study.catalog import Catalog
 from ..selection.choice.decision import Choice, named_frontier
 from ..selection.choice.healthy_only import for_healthy_only, pick_healthy_only
 from ..selection.choice.picking import Detection, Picked, pick
-from ..selection.choice.rivals import forest_beside, tree_or_distance, with_trees
+from ..selection.choice.rivals import (
+    forest_beside,
+    has_few_faults,
+    tree_or_distance,
+    with_distance,
+    with_trees,
+)
 from ..selection.prediction.forecast import Forecaster
 from ..selection.sets.allowed import excluded_sets, missed_sets
 from ..selection.sets.preparation import in_service, searched_problem
@@ -86,7 +92,7 @@ def choose_in(
         )
     if trees is not None and not 1 <= trees <= MOST_TREES:
         raise InputError(f"{option('trees')}: {trees} is no number of trees. Give 1 to {MOST_TREES}.")
-    options, named = {**options, "trees": trees}, sensors is not None
+    options, named = {**options, "trees": trees, "threshold": threshold}, sensors is not None
     faults = _detections(top, sensors, ignore_requirement, options)
     first = next(iter(faults.values()))
     untried = () if named or not first.choice.problem.fault.any() else _untried(detectors[0], first.choice)
@@ -100,7 +106,7 @@ def choose_in(
             remedies.append(
                 forest.as_forest(first.choice.problem.catalog.cost.unit, first.choice.requirement.level)
             )
-        remedies += _command_for_the_best(top, sensors, ignore_requirement, threshold, options, error)
+        remedies += _command_for_the_best(top, sensors, ignore_requirement, options, error)
         raise error.reworded(" ".join((str(error), *remedies))) from error
     if beside and not named and (compared := picks[0].assurance):
         compared = compared.model_copy(update={"forest": forest_beside(first, picks[0])})
@@ -138,7 +144,7 @@ def _detections(
     top: Workspace, sensors: Sequence[str] | None, ignore_requirement: bool, options: Mapping[str, Any]
 ) -> dict[str, Detection]:
     """Each fault's choice, among the models that the `options`, the study or the faulty runs call for."""
-    stated = {key: value for key, value in options.items() if key != "trees"}
+    stated = {key: value for key, value in options.items() if key not in ("trees", "threshold")}
     faults, choices = {}, _choices(top, sensors, ignore_requirement, stated)
     for detector, choice in zip(top.detectors(), choices, strict=True):
         snapshot = detector.snapshot()
@@ -149,8 +155,11 @@ def _detections(
         )
         if options["trees"]:
             own = with_trees(own, options["trees"], alone=len(choices) == 1)
-        elif snapshot.study.model.leaves_kind_open:
-            own = tree_or_distance(own)
+        elif snapshot.study.model.leaves_kind_open and has_few_faults(choice.problem):
+            if options["threshold"] is None:
+                own = tree_or_distance(own)
+            elif any(one.distance for one in detector.chosen_before()[-1:]):
+                own = with_distance(own)  # a threshold is of the model that it was read from
         faults[snapshot.fault or ""] = own
     return faults
 
@@ -166,8 +175,7 @@ def _command_for_the_best(
     top: Workspace,
     sensors: Sequence[str] | None,
     ignore_requirement: bool,
-    threshold: float | None,
-    options: Mapping[str, object],
+    options: Mapping[str, Any],
     refusal: NoDesignError,
 ) -> list[str]:
     """A sentence with a command that was tried, and gives a design. One refusal may lead to the next."""
@@ -176,7 +184,7 @@ def _command_for_the_best(
             break
         options = {**options, **refusal.takes}
         try:
-            _picks(_detections(top, sensors, ignore_requirement, options), threshold)
+            _picks(_detections(top, sensors, ignore_requirement, options), options["threshold"])
         except NoDesignError as error:
             refusal = error
             continue
@@ -184,9 +192,7 @@ def _command_for_the_best(
             key: ":".join(map(str, one)) if isinstance(one, tuple) else one for key, one in options.items()
         }
         given |= {"keep_vote": options.get("choose_vote") is False, "ignore_requirement": ignore_requirement}
-        command = step(
-            "choose", top.root, sensors=sensors and ",".join(sensors), threshold=threshold, **given
-        )
+        command = step("choose", top.root, sensors=sensors and ",".join(sensors), **given)
         return [f"To take the best that can be had: `{command}`."]
     return []
 

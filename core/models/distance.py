@@ -119,15 +119,16 @@ class Cloud:
 
     @classmethod
     def of(cls, values: Singles, least_spread: Floats | float = 0.0) -> Self:
-        missing = ~np.isfinite(values)
-        table, known = np.where(missing, 0, values.astype(np.float64)), (~missing).sum(axis=0)
+        table, missing = values.astype(np.float64), np.nonzero(~np.isfinite(values))
+        known = len(table) - np.bincount(missing[1], minlength=table.shape[1])
+        table[missing] = 0
         mean = table.sum(axis=0) / np.maximum(known, 1)
-        table = np.where(missing, 0, table - mean)
-        spread = np.sqrt(np.einsum("ij,ij->j", table, table) / np.maximum(known, 1))
+        table -= mean
+        table[missing] = 0
+        products = table.T @ table
+        spread = np.sqrt(products.diagonal() / np.maximum(known, 1))
         spread = np.maximum(spread, np.maximum(_LEAST_SPREAD * np.abs(mean), 2.0 ** (_LEAST_EXPONENT + 8)))
-        spread = np.maximum(spread, least_spread)
-        table /= spread
-        correlation = table.T @ table / max(len(table), 1)
+        correlation = products / np.outer(spread, spread) / max(len(table), 1)
         np.fill_diagonal(correlation, 1)
         exponent = np.frexp(spread)[1].astype(np.int64) - _SPREAD_BITS
         centre, steps = np.trunc(np.ldexp(mean, -exponent)).astype(np.int64), np.ldexp(spread, -exponent)

@@ -33,7 +33,7 @@ class Offer(Record):
         how = f"{option('trees')} {self.trees}"
         if self.chance_of_meeting < level:
             how += f" {option('sensors')} {','.join(self.sensors)}"
-        lead = f"A forest on {self.priced(unit)} has a chance of {chance}."
+        lead = f"A forest on {self.priced(unit)} has a chance of {chance} for TPR and FPR."
         return f"{lead} It is harder to read than a tree; add {how} to take it."
 
 

@@ -70,7 +70,13 @@ def open_monitor(layout: Layout, snapshot: Snapshot) -> Monitor:
 
 def _commands_for(edited: Monitor, root: Path) -> str:
     """How to get what people most often write into the file."""
-    threshold = step("choose", root, sensors=",".join(edited.sensors), threshold=edited.threshold)
+    threshold = step(
+        "choose",
+        root,
+        sensors=",".join(edited.sensors),
+        threshold=edited.threshold,
+        trees=len(edited.forest) or None,
+    )
     stated = {
         name: ":".join(map(str, dict.fromkeys(value))) if isinstance(value, tuple) else value
         for name, value in edited.requirement

@@ -87,7 +87,14 @@ def pick_healthy_only(detection: Detection, threshold: float | None = None) -> P
 
 
 def _lowest(tried: list[Forecast], level: float) -> Forecast:
-    """Of thresholds in rising order: the first that is assured, or else that is nearly as likely as any."""
+    """Of thresholds in rising order: the first that is assured, or else that is nearly as likely as any.
+
+    One that keeps the limit on false alarm events too comes first.
+    """
+    if tried[0].source.may_show_alarm_limit and (
+        quiet := next((one for one in tried if one.chance_with_alarms >= level), None)
+    ):
+        return quiet
     best = max(one.chance for one in tried)
     return next(one for one in tried if one.chance >= (level if best >= level else NEARLY * best))
 

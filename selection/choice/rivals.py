@@ -122,20 +122,28 @@ def forest_beside(detection: Detection, tree: Picked | None) -> Offer | None:
     return offer_of({"": forest}, "") if forest and forest.chance is not None else None
 
 
-def tree_or_distance(detection: Detection) -> Detection:
-    """The choice among distances in place of that among trees, if the faulty runs are few and it wins."""
-    problem = detection.choice.problem
-    runs = len(np.unique(problem.run[problem.fault]))
-    if runs >= FEW_RUNS or problem.variants[0].kind == "distance":
-        return detection
-    problem = with_model(problem, TreeSettings(kind="distance"))
+def faulty_runs(problem: Problem) -> int:
+    return len(np.unique(problem.run[problem.fault]))
+
+
+def has_few_faults(problem: Problem) -> bool:
+    """Whether its trees rest on so few that a distance is weighed against them."""
+    return problem.variants[0].kind == "tree" and faulty_runs(problem) < FEW_RUNS
+
+
+def with_distance(detection: Detection) -> Detection:
+    """The same choice among distances."""
+    problem = with_model(detection.choice.problem, TreeSettings(kind="distance"))
     if problem.has_named_sensors:
-        frontier = named_frontier(problem)
-    else:
-        with progress.task("Trying a distance"), progress.showing(None):
-            search = "exhaustive" if count_allowed(problem) <= DISTANCE_SETS else "forward"
-            frontier = run_search(search, problem).frontier
-    rival = _rival(detection, problem, frontier)
+        return _rival(detection, problem, named_frontier(problem))
+    with progress.task("Trying a distance"), progress.showing(None):
+        search = "exhaustive" if count_allowed(problem) <= DISTANCE_SETS else "forward"
+        return _rival(detection, problem, run_search(search, problem).frontier)
+
+
+def tree_or_distance(detection: Detection) -> Detection:
+    """The choice among distances in place of that among trees, if it wins."""
+    rival, runs = with_distance(detection), faulty_runs(detection.choice.problem)
     if (distance := _picked(rival)) is None:
         return detection
     tree, few = _picked(detection), f"With only {count(runs, 'faulty run')}"

@@ -106,16 +106,14 @@ def variants(model: ModelPlan, faulty_runs: int = DESIGN_RUNS) -> tuple[TreeSett
 
 def _conditions(snapshot: Snapshot, statistics: Statistics) -> tuple[int, ...]:
     """The column of each name in `compensate`: that feature, or the sensor's only one, or its mean."""
-    catalog, recipes, columns = snapshot.catalog, snapshot.recipes, list[int]()
+    catalog, columns = snapshot.catalog, list[int]()
     sensors = catalog.names(catalog.everything)
     for name in snapshot.study.model.compensate:
         if name in sensors:
             own = catalog.columns(catalog.mask([name])).tolist()
-            whole = [at for at in own if not recipes or recipes[catalog.features[at]].segment is None]
-            if (
-                len(found := own if len(own) == 1 else [at for at in whole if statistics.kinds[at] == "mean"])
-                != 1
-            ):
+            means = [at for at in own if statistics.kinds[at] == "mean"] if len(own) > 1 else own
+            whole = [at for at in means if catalog.features[at] == f"{name}_mean" or _is_whole(snapshot, at)]
+            if len(found := whole or means) != 1:
                 raise InputError(
                     f'model.compensate: "{name}" has no one mean to stand for the condition. Name one of its '
                     f'features, such as "{catalog.features[(found or own)[0]]}".'
@@ -129,3 +127,9 @@ def _conditions(snapshot: Snapshot, statistics: Statistics) -> tuple[int, ...]:
                 f"[sensors] with its price. {closest(name, sensors)}"
             )
     return tuple(dict.fromkeys(columns))
+
+
+def _is_whole(snapshot: Snapshot, column: int) -> bool:
+    """Whether it is known to be of the whole slice, and not of a segment."""
+    recipe = snapshot.recipes.get(snapshot.catalog.features[column])
+    return recipe is not None and recipe.segment is None

@@ -116,7 +116,9 @@ def test_three_faulty_runs_give_a_distance_which_catches_faults_that_the_tree_mi
     assert monitor.distance
     assert any("--trees 1" in note for note in monitor.notes)
     assert "a distance from the healthy" in workflow.report(work).page.read_text(encoding="utf-8")
+    assert workflow.choose(work, sensors=["A"], threshold=0.8).distance
     tree = workflow.choose(work, max_fpr=0.1, min_tpr=0.9, trees=1)
+    assert workflow.choose(work, sensors=["A"], threshold=0.5).tree
     assert alarms(tree, other_way) < 0.1 < 0.9 < alarms(monitor, other_way)
 
 
