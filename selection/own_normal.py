@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import bdtrc
+from scipy.special import bdtrc, ndtri
 
 from ..core.arrays import Bools, Floats, Ints, Singles
 from ..core.models.distance import SCORE_BITS, Cloud, Distance
@@ -24,6 +24,8 @@ from .prediction.forecast import MIN_GROUPS
 
 MOST_RUNS = 1000
 """More than this many further runs count as never enough."""
+PARTS = 3
+"""The runs are left out in so many stretches of time, not singly, so that a drift raises the threshold."""
 LEAST_SPREAD = 1 / 64
 """As a share of the design's. A feature that has stood still so far must not alarm at a converter's step."""
 ORDER_STATISTIC = 0.5
@@ -42,6 +44,10 @@ class Fitted(NamedTuple):
 
     distance: Distance
     threshold: float
+
+
+def _mean(table: Singles) -> Floats:
+    return np.asarray(np.ma.masked_invalid(table.astype(np.float64)).mean(axis=0).filled(0))
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,10 +75,11 @@ class Learner:
     def more_runs(self, runs: Sequence[HealthyRun], cycles: int) -> int | None:
         """The fewest further runs of so many `cycles`, each on a new day, that are enough, if any are."""
         sizes, days = [len(one.values) for one in runs], [one.day for one in runs]
+        share = self.independence(runs)
 
         def enough(more: int) -> bool:
             all_days = codes_of(np.array([*days, *(f"new {day}" for day in range(more))]))
-            return self._weighed(np.array([*sizes, *[cycles] * more]), all_days) is not None
+            return self._weighed(np.array([*sizes, *[cycles] * more]), all_days, share) is not None
 
         few, many = (-1 if runs else 0), MOST_RUNS
         if not enough(many):
@@ -87,10 +94,23 @@ class Learner:
         alarms = self.monitor.alarms(np.vstack([one.values for one in runs]))
         return bool(bdtrc(alarms.sum() - 1, len(alarms), self.max_fpr) > _BY_CHANCE)
 
+    def independence(self, runs: Sequence[HealthyRun]) -> float:
+        """The effective sample size of the `runs`, as a share. It is 1 unless each is clearly like the last.
+
+        That is judged by the feature whose runs' means correlate most with the next run's.
+        """
+        if len(runs) < MIN_GROUPS:
+            return 1.0
+        means = np.array([_mean(self._inputs(one.values)) for one in runs])
+        means -= means.mean(axis=0)
+        serial = ((means[1:] * means[:-1]).sum(axis=0) / np.maximum((means**2).sum(axis=0), 1e-300)).max()
+        by_chance = -ndtri(_BY_CHANCE / means.shape[1]) / np.sqrt(len(runs)) - 1 / len(runs)
+        return float((1 - serial) / (1 + serial)) if serial > by_chance else 1.0
+
     def assured(self, runs: Sequence[HealthyRun]) -> Fitted | None:
         """The machine's own distance, at the lowest threshold that is assured; None with too few runs."""
-        days = codes_of(np.array([one.day for one in runs]))
-        if (cells := self._weighed(np.array([len(one.values) for one in runs]), days)) is None:
+        days, share = codes_of(np.array([one.day for one in runs])), self.independence(runs)
+        if (cells := self._weighed(np.array([len(one.values) for one in runs]), days, share)) is None:
             return None
         evenly = (
             np.linspace(0, len(one.values) - 1, size) for one, size in zip(runs, cells.sizes, strict=True)
@@ -99,40 +119,42 @@ class Learner:
             np.vstack([one.values[at.astype(np.int64)] for one, at in zip(runs, evenly, strict=True)])
         )
         run = np.repeat(cells.run, cells.sizes)
-        group, scores = days[run] if self.counts_days else run, np.empty(len(table))
-        for code in np.unique(group):
-            scores[group == code] = self._distance(table[group != code]).scores(table[group == code])
+        group = days[run] if self.counts_days else run
+        part, scores = group * PARTS // (group.max() + 1), np.empty(len(table))
+        for rows in (part == code for code in np.unique(part)):
+            scores[rows] = self._distance(table[~rows]).scores(table[rows])
         edges = np.quantile(scores, 1 - np.linspace(min(self.max_fpr, 1), 0, THRESHOLDS), method="higher")
-        holds = self._holds(cells, np.array([np.bincount(run, scores > edge) for edge in edges]))
+        holds = self._holds(cells, np.array([np.bincount(run, scores > edge) for edge in edges]), share)
         lowest = edges[np.flatnonzero(~holds).max(initial=-1) + 1]
         return Fitted(self._distance(table), float(lowest) + 2.0**-SCORE_BITS)
 
     def provisional(self, runs: Sequence[HealthyRun]) -> Fitted:
         """The design's scatter within a unit, about this machine's centre. A few runs know no better one.
 
-        The threshold clears the design's and every cycle so far, and allows for the error of the centre.
+        The threshold clears that scatter and every cycle so far, and allows for the error of the centre.
         """
         table = self._inputs(np.vstack([one.values for one in runs]))
-        centre = np.ma.masked_invalid(table.astype(np.float64)).mean(axis=0).filled(0)
-        distance = self._distance(singles(self._within_units + centre))
-        highest = max(float(distance.scores(table).max()), self.monitor.threshold)
+        distance = self._distance(usual := singles(self._within_units + _mean(table)))
+        of_design = np.quantile(distance.scores(usual), 1 - _BY_CHANCE)
+        highest = max(float(distance.scores(table).max()), float(of_design))
         odds = highest / (1 - highest) * (1 + 1 / len(runs))
         return Fitted(distance, float(np.ceil(odds / (1 + odds) * 2.0**SCORE_BITS)) * 2.0**-SCORE_BITS)
 
-    def _weighed(self, sizes: Ints, days: Ints) -> Cells | None:
+    def _weighed(self, sizes: Ints, days: Ints, share: float) -> Cells | None:
         """The runs if they are enough, cut short where a long one would outweigh the rest."""
         if (days.max() + 1 if self.counts_days else len(sizes)) < MIN_GROUPS:
             return None
         each, day = np.arange(len(sizes)), days if self.counts_days else None
         tried = (Cells(np.minimum(sizes, most), each, None, day, 0 * each) for most in np.unique(sizes)[::-1])
-        return next((cells for cells in tried if self._holds(cells, np.zeros((1, len(sizes))))[0]), None)
+        return next((one for one in tried if self._holds(one, np.zeros((1, len(sizes))), share)[0]), None)
 
-    def _holds(self, cells: Cells, errors: Floats) -> Bools:
+    def _holds(self, cells: Cells, errors: Floats, share: float) -> Bools:
         found = cells.error_rate(errors, self._latent)
         rate = replace(
-            found, estimate=np.minimum(found.estimate + ORDER_STATISTIC * sum(found.variances()), 1)
+            found,
+            estimate=np.minimum(found.estimate + ORDER_STATISTIC * sum(found.variances(share, 1, share)), 1),
         )
-        return rate.within(self.max_fpr) >= self.level
+        return rate.within(self.max_fpr, share, 1, share) >= self.level
 
     def _distance(self, table: Singles) -> Distance:
         designed = self._designed

@@ -115,6 +115,7 @@ class Visit:
         if clear_normal and self._normal.machine:
             device.set_normal(Normal().pack(len(device.normal())))
             self._notes.append(f"The device has forgotten the normal of machine {self._normal.machine}.")
+            self._normal = Normal()
         self._lesson = Lesson(device, self._workspace, machine) if learn else None
         if Capability.STORAGE in self._device.info.capabilities:
             self._trims = self._device.trims()[: len(self._trims)]
@@ -204,7 +205,7 @@ class Visit:
                 self._device, self._expected.watches, self._cycles, self._seconds, advance
             )
         found = (
-            self._expected.assess(seen.cycles, self._trims, self._clock() or 1)
+            self._expected.assess(seen.cycles, self._trims, self._clock() or 1, bool(self._normal.detectors))
             if seen.cycles
             else SurveyAssessment()
         )

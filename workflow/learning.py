@@ -14,7 +14,7 @@ from ..core.monitor import Monitor
 from ..core.spelling import option, step
 from ..core.text import count, listed, percent
 from ..core.workspace.records import Record, Stored
-from ..deploy.commissioning.assessment import Complaint
+from ..deploy.commissioning.assessment import MOST_BY_OWN_NORMAL, Complaint
 from ..deploy.link.client import Device
 from ..deploy.link.normal import Normal, Stage, width_within, with_normal
 from ..deploy.link.protocol import Capability
@@ -148,7 +148,7 @@ class Lesson:
             None if None in one else max(filter(None, one), default=0) for one in needs
         )
         self.runs = len(runs)
-        self._tell(new, normal, if_long)
+        self._tell(new, normal, if_long, any(learner.independence(own) < 1 for learner, own in each))
         return None
 
     def _measured_with(self, runs: tuple[RunKept, ...]) -> MachineRuns:
@@ -161,7 +161,7 @@ class Lesson:
     def _unlike(self, earlier: Sequence[RunKept], new: RunKept) -> Complaint | None:
         for number, detector in enumerate(normal_of(self._learners, self._machine, earlier).detectors):
             values = new.of(number).values
-            if (alarms := detector.alarms(values)).mean() > 0.5:
+            if (alarms := detector.alarms(values)).mean() > MOST_BY_OWN_NORMAL:
                 moved = detector.moved(values[alarms])[0]
                 return Complaint(
                     check="normal",
@@ -178,19 +178,25 @@ class Lesson:
         elif self._device.status().storage_failed:
             raise DeviceError(f"{self._device.url}: its storage is worn out or absent. Use another board.")
 
-    def _tell(self, new: RunKept, normal: Normal, if_long: int | None) -> None:
+    def _tell(self, new: RunKept, normal: Normal, if_long: int | None, drifts: bool) -> None:
         first, cycles = self._learners[0], len(new.features[0])
         promise = f"an FPR of at most {first.max_fpr:g} with a chance of {percent(first.level)}"
         said = f"This was run {self.runs} of machine {self._machine}."
         if self.more_runs == 0:
             said += f" That is enough for {promise}, under conditions like those of its runs."
         elif self.more_runs is None:
-            said += f" No number of runs would give {promise}. Raise max_fpr, or lower the assurance."
+            said += f" No number of runs would give {promise}."
+            said += "" if drifts else " Raise max_fpr, or lower the assurance."
         else:
             said += f" For {promise}, it takes {count(self.more_runs, 'more run')} of {cycles} cycles"
             said += f", or {if_long} of {LONG_RUN}." if if_long and if_long < self.more_runs else "."
             days = ", each on another day" * any(one.counts_days for one in self._learners)
             said += f" Stop the rig and set it up again between them{days}: one sitting is one run."
+        if drifts:
+            said += (
+                " Each run is much like the last, so they count as fewer: the machine drifts, as when it "
+                "warms up or wears, or it was not set up anew."
+            )
         self.notes.append(said)
         alarms = np.any([one.alarms(new.of(at).values) for at, one in enumerate(self._monitors)], axis=0)
         self.notes.append(

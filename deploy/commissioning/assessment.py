@@ -25,6 +25,8 @@ _ALARM_LEVEL = 0.995
 """Of the band for the alarm rate. It is one of several tests, which together must seldom complain falsely."""
 MOST_SENSOR_FAULTS = 0.1
 """The share of healthy cycles that may fail a sensor check."""
+MOST_BY_OWN_NORMAL = 0.5
+"""The share of a run that may alarm by a learned normal."""
 _NEW_UNIT = "the unit that is commissioned"
 RATE_TOLERANCE = 0.01
 """A ceramic resonator, as an Uno has, is good to half of this."""
@@ -131,15 +133,24 @@ class Expectation:
         return watches
 
     def assess(
-        self, cycles: Sequence[CycleSeen], trims: Sequence[float] = (), clock: float = 1
+        self,
+        cycles: Sequence[CycleSeen],
+        trims: Sequence[float] = (),
+        clock: float = 1,
+        learned: bool = False,
     ) -> SurveyAssessment:
-        """Judge the `cycles` of a device with these `trims`, whose `clock` runs so many times too fast."""
+        """Judge the `cycles` of a device with these `trims`, whose `clock` runs so many times too fast.
+
+        If it goes by a `learned` normal, the design's bands do not speak for its alarms.
+        """
         complaints: list[Complaint] = []
         channels = [
             self._channel(number, cycles, trims[number] if trims else 0, clock, complaints)
             for number in range(len(self.channels))
         ]
-        detectors = [self._detector(number, cycles, complaints) for number in range(len(self.monitors))]
+        detectors = [
+            self._detector(number, cycles, learned, complaints) for number in range(len(self.monitors))
+        ]
         return SurveyAssessment(
             channels=tuple(channels), detectors=tuple(detectors), complaints=tuple(complaints)
         )
@@ -205,7 +216,7 @@ class Expectation:
         )  # fmt: skip
 
     def _detector(
-        self, number: int, cycles: Sequence[CycleSeen], complaints: list[Complaint]
+        self, number: int, cycles: Sequence[CycleSeen], learned: bool, complaints: list[Complaint]
     ) -> DetectorReport:
         monitor, seen = self.monitors[number], [cycle.detectors[number] for cycle in cycles]
         whose, names = f" for {monitor.fault}" if monitor.fault else "", dict(enumerate(self.channels))
@@ -221,7 +232,13 @@ class Expectation:
         bands = monitor.bands.model_copy(update={"level": _ALARM_LEVEL})
         unit = np.full(len(voted), _NEW_UNIT) if bands.new_units else None
         band = bands.limits(np.zeros(len(voted), bool), np.zeros(len(voted), str), unit).fpr
-        most = None if band is None else round(band.high * len(voted))
+        most = None if band is None or learned else round(band.high * len(voted))
+        if learned and sum(voted) > MOST_BY_OWN_NORMAL * len(voted):
+            detail = (
+                f"{sum(voted)} of {count(len(voted), 'cycle')} alarm{whose}, by this machine's own normal. "
+                "Look for a fault, or for what has changed since that was learned."
+            )
+            complaints.append(Complaint(check="alarms", detail=detail))
         if most is not None and sum(voted) > most:
             detail = (
                 f"{sum(voted)} of {count(len(voted), 'cycle')} alarm{whose}, and a healthy run gives at most "

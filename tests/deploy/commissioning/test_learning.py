@@ -4,6 +4,7 @@ import contextlib
 import io
 import json
 import shutil
+from functools import partial
 
 import numpy as np
 import pytest
@@ -23,7 +24,7 @@ from rigwatch.hil_tests.emulators.session import serve
 from rigwatch.hil_tests.pins.joining import join_cycles
 from support.boards import require
 from support.devices import PATIENT
-from support.rigs import rig_workspace, run_text, wiring_file
+from support.rigs import STUDY, rig_workspace, run_text, wiring_file
 
 slow = pytest.mark.slow
 DISTANCE = '[model]\nkind = "distance"\n'
@@ -35,12 +36,12 @@ VISIT = {"cycles": 6, "seconds": 60}
 class Machine:
     """A board whose storage outlasts the power, which is cut between runs."""
 
-    def __init__(self, folder, board="microbit", extra=DISTANCE, **design):
+    def __init__(self, folder, board="microbit", extra=DISTANCE, work=None, **design):
         require(board)
         self.wiring, self.rng = wiring_file(folder, board=board), np.random.default_rng(2)
         if board == "uno":  # whose errors the design must allow for
             extra += f"[device]\nboard = 'uno'\nwiring = '{self.wiring}'\n"
-        self.work, self.board = rig_workspace(folder, extra=extra, **design), find_board(board)
+        self.work, self.board = work or rig_workspace(folder, extra=extra, **design), find_board(board)
         workflow.build(self.work, board=board, wiring=self.wiring)
         ((layout, self.snapshot, self.monitor),) = open_detectors(self.work)
         self.chip = shutil.copytree(layout.firmware_dir(board), folder / "chip")
@@ -171,6 +172,34 @@ def test_a_design_that_serves_stays_in_force_until_the_runs_are_enough(tmp_path)
     assert (begun.verdict, begun.normal.stage, begun.normal.runs) == ("INCONCLUSIVE", "designed", 1)
     assert machine.visit(learn=True, clear_normal=True).normal.stage == "provisional"
     with machine.running() as port:
+        assert_scores_as_stored(machine, port)
+
+
+def loaded(cycle, load):
+    """A load, which PG2 shows, raises PG1 by as many counts."""
+    return {name: samples + load for name, samples in cycle.items()}
+
+
+@slow
+def test_a_compensated_monitor_is_checked_and_learns_with_the_load_taken_off(tmp_path):
+    rng = np.random.default_rng(1)
+    (tmp_path / "runs").mkdir()
+    for run in range(40):
+        rows = np.loadtxt(io.StringIO(run_text(rng, 0, (0,))), delimiter=",", skiprows=1)
+        rows[:, 1:] += rng.uniform(0, 3000)
+        np.savetxt(tmp_path / f"runs/ok_{run}.csv", rows, "%d", ",", header="cycle,PG1,PG2", comments="")
+    study = STUDY.replace("CYCLE", '{ column = "cycle" }') + '[model]\ncompensate = ["PG2"]\n'
+    (tmp_path / "study.toml").write_text(study)
+    workflow.select(tmp_path / "study.toml", tmp_path / "work", jobs=1)
+    workflow.choose(tmp_path / "work")
+    machine = Machine(tmp_path, work=tmp_path / "work")
+    assert machine.monitor.compensation
+    light, heavy = (partial(loaded, load=load) for load in (300, 2000))
+    assert machine.visit(0, heavy).verdict == "PASS"
+    assert machine.visit(spoil=light, learn=True).normal.stage == "provisional"
+    assert machine.visit(spoil=heavy).detectors[0].alarms <= 1
+    assert [one.check for one in machine.visit(LEAKING, heavy).complaints] == ["alarms"]
+    with machine.running(spoil=heavy) as port:
         assert_scores_as_stored(machine, port)
 
 
