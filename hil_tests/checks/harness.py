@@ -1,6 +1,7 @@
 """Puts one device through the checks, and keeps what it measured however the test ends."""
 
 import contextlib
+import logging
 import re
 import threading
 import time
@@ -147,6 +148,11 @@ class Trial:
             self._learn(image=image_of(build))
         for findings, number in zip(self.findings, numbers, strict=True):
             findings.identity = _identity(info, number, findings.subject, self.target, spare, build)
+        if Capability.NORMAL in info.capabilities and device.status().own_normal:
+            logging.getLogger(__name__).warning(
+                "%s: in service it goes by its machine's own normal. This tests the designed monitor, and "
+                "leaves that normal as it is.", device.url,
+            )  # fmt: skip
         return numbers
 
     def _examine(self, device: Device, numbers: Sequence[int], step: Advance) -> None:

@@ -14,8 +14,9 @@ from rigwatch.deploy.firmware.boards import TEMPLATES, find_board
 from rigwatch.deploy.firmware.modbus import modbus_settings, modbus_sources
 from rigwatch.deploy.firmware.parts import storage_files
 from rigwatch.deploy.firmware.sources import capture_sources, firmware_sources
-from support.devices import recipe, sampling_monitor
+from support.devices import as_distance, recipe, sampling_monitor
 from support.exports import write_sources
+from support.monitors import random_distance
 from support.needs import tool
 
 TRIGGER = Trigger(channel="a", kind="above", level=1, rearm=0, before=4, samples=40, rate=100, digital=True)
@@ -35,12 +36,12 @@ def with_sampling(files):
 
 
 def whole_monitor(uart):
-    monitor, board = (
-        sampling_monitor(RECIPES, output="heartbeat", timeout=5, limits=LIMITS),
-        find_board(BOARDS[uart]),
-    )
+    tree = sampling_monitor(RECIPES, output="heartbeat", timeout=5, limits=LIMITS)
+    monitor, board = as_distance(tree, random_distance(2)[0]), find_board(BOARDS[uart])
     constants = SAMPLING | {"RW_MODBUS": 1, "RW_SURVEY": 1}
-    files = firmware_sources([monitor], "x", sensors=True, trigger=TRIGGER, storage=True, constants=constants)
+    files = firmware_sources(
+        [monitor], "x", sensors=True, trigger=TRIGGER, storage=True, normal_width=1, constants=constants
+    )
     parts = storage_files(board) | modbus_sources(modbus_settings(board, uart=uart), board)
     return with_sampling(files | {name: text.decode() for name, text in parts.items()})
 
@@ -77,7 +78,7 @@ def test_a_monitor_with_every_part_has_no_circle(tmp_path, uart):
     assert written - set(uses) == {"rw_capture", "rw_test_pattern"}
     TopologicalSorter(uses).prepare()  # raises CycleError, which names the files
     assert uses["rw_features"] == {"rw_counts", "rw_config"}
-    assert uses["rw_monitor"] == {"rw_features", "rw_config"}
+    assert uses["rw_monitor"] == {"rw_features", "rw_normal", "rw_config"}
 
 
 def test_a_capture_firmware_has_no_circle(tmp_path):

@@ -105,7 +105,8 @@ def test_a_unit_that_the_design_alarms_on_is_learned_run_by_run(rigwatch, tmp_pa
     with machine.running() as port:
         assert "own normal" in rigwatch("watch", machine.work, "--port", port, "--seconds", 0).out
         assert_scores_as_stored(machine, port)
-        assert workflow.hil(machine.work, port=port).verdict != "FAIL"
+        tested = rigwatch("hil", machine.work, "--port", port, "--full")
+        assert (tested.status in (0, 4), "own normal" in " ".join(tested.err.split())) == (True, True), tested
     healthy, leaking = machine.visit(), machine.visit(LEAKING)
     assert (healthy.verdict, healthy.normal.model_dump(mode="json")["detectors"]) == (
         "PASS",
@@ -118,8 +119,10 @@ def test_a_unit_that_the_design_alarms_on_is_learned_run_by_run(rigwatch, tmp_pa
 
 
 @slow
-@pytest.mark.parametrize("board", ["uno", "pico"])
-def test_other_boards_keep_a_normal_and_score_by_it(tmp_path, board):
+@pytest.mark.parametrize(("board", "width"), [("uno", None), ("uno", 3), ("pico", None)])
+def test_other_boards_keep_a_normal_and_score_by_it(tmp_path, monkeypatch, board, width):
+    if width:  # as with more features than the rig has
+        monkeypatch.setattr("rigwatch.deploy.firmware.build._normal_width", lambda *_: width)
     machine = Machine(tmp_path, board)
     assert machine.visit(learn=True).normal.stage == "provisional"
     with machine.running() as port:
