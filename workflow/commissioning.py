@@ -190,6 +190,7 @@ class Visit:
         if len(sound) < FEWEST_CYCLES or not all(one.may_be_the_unit for one in self.found.complaints):
             self._notes.append("Nothing was learned, as the cycles cannot be trusted.")
         elif complaint := lesson.take(self._run, sound):
+            self._excuse("alarms")  # which this one tells of more fully
             self.found = self.found.model_copy(update={"complaints": (*self.found.complaints, complaint)})
             self._notes.append("Nothing was learned from this run.")
         else:

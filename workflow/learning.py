@@ -204,7 +204,8 @@ class Lesson:
             "the machine is healthy: a fault that it has now is learned as normal, and never alarms."
         )
         if normal.detectors and any(self._device.status(at).latched for at in range(len(self._monitors))):
-            self.notes.append(f"An alarm is still latched. `{step('watch', acknowledge=True)}` releases it.")
+            release = step("watch", port=self._device.url, acknowledge=True, seconds=0)
+            self.notes.append(f"An alarm is still latched. `{release}` releases it.")
 
 
 def in_words(normal: Normal) -> str:
