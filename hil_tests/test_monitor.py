@@ -91,6 +91,16 @@ def test_debouncing(require: Require) -> None:
     require("debouncing")
 
 
+def test_unfamiliar(require: Require) -> None:
+    """It flags the cycles that the host finds unfamiliar."""
+    require("unfamiliar")
+
+
+def test_moved(require: Require) -> None:
+    """A distance's alarm names the features that the host does."""
+    require("moved")
+
+
 def test_reset(require: Require) -> None:
     """It comes back from a restart without its old state, and decides as before."""
     require("reset")

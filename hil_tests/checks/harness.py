@@ -284,8 +284,8 @@ def _state_checks(
     return {
         "sensor_faults": sensor_faults,
         "debouncing": lambda: check_debouncing(device, number, subject),
-        "reset": lambda: check_reset(device, number, subject),
         **remark_checks(device, number, subject, subjects),
+        "reset": lambda: check_reset(device, number, subject),  # last, as it leaves no alarm
     }
 
 

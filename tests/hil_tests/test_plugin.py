@@ -1,10 +1,13 @@
 import subprocess
 import sys
+from typing import get_args
 
 import pytest
 
 from rigwatch.deploy.firmware.build import build_firmware
+from rigwatch.hil_tests import test_monitor as suite
 from rigwatch.hil_tests.emulators import emulate
+from rigwatch.hil_tests.result import CheckName
 from rigwatch.workflow.workspace import Workspace
 from support.impostors import build_instead, built_workspace, monitor_of, root_moved_one_ulp
 
@@ -43,12 +46,19 @@ def test_an_unrelated_run_imports_nothing_but_the_plugin(tmp_path):
     assert status == 0, output
 
 
+def test_the_suite_leaves_out_no_check_that_could_fail():
+    required = []
+    for name in filter(lambda name: name.startswith("test_"), dir(suite)):
+        getattr(suite, name)(required.append)
+    assert sorted(required) == sorted(get_args(CheckName))
+
+
 def test_the_suite_and_a_users_tests_pass_on_a_sound_device(tmp_path):
     work = built_workspace("raw", tmp_path)
     write_own_tests(tmp_path)
     status, output = run_pytest(tmp_path, *SUITE, "test_own.py", "--rw-workspace", work, "--rw-board", "host")
     assert status == 0, output
-    assert "10 passed, 15 skipped" in output
+    assert "11 passed, 16 skipped" in output
     assert "PASS: 48 cases" in output
     assert (work / "hil" / "result.json").exists()
 

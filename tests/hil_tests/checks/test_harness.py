@@ -99,7 +99,7 @@ def test_a_sound_image_passes_on_the_default_board(rigwatch, work):
         assert result[key] == host[key]
     image = (work / "firmware" / "microbit" / "monitor.bin").read_bytes()
     assert result["device"]["image"]["sha256"] == hashlib.sha256(image).hexdigest()
-    assert [junit(work).get(total) for total in ("tests", "failures", "errors")] == ["13", "0", "0"]
+    assert [junit(work).get(total) for total in ("tests", "failures", "errors")] == ["14", "0", "0"]
     assert statuses(result).items() >= dict.fromkeys(["debouncing", "watchdog", "no_sensors"], "PASS").items()
 
 
