@@ -20,11 +20,13 @@ import serial
 from rigwatch.core.features.filters import band_pass
 from rigwatch.core.features.recipe import THESIS_STATISTICS, FeatureRecipe, Segment
 from rigwatch.core.features.trigger import Trigger
-from rigwatch.core.models.detector import new_detector
+from rigwatch.core.models.compensation import fit_effects
+from rigwatch.core.models.detector import Detector, new_detector
+from rigwatch.core.models.distance import Cloud
 from rigwatch.core.models.model import Model
 from rigwatch.core.models.settings import TreeSettings
-from rigwatch.core.models.tree import LEAF, Tree
-from rigwatch.core.monitor import Monitor
+from rigwatch.core.models.tree import LEAF, Tree, singles
+from rigwatch.core.monitor import Flag, Monitor
 from rigwatch.core.runtime import RuntimeSettings
 from rigwatch.deploy.firmware.boards import find_board
 from rigwatch.deploy.firmware.build import build_firmware, compile_image
@@ -119,6 +121,9 @@ def cases() -> dict[str, Monitor]:
     seven = [recipe(name) for name in THESIS_STATISTICS]
     bands = [recipe("frequency_band", frequency_band=(at / 8, (at + 1) / 8)) for at in range(4)]
     eighths = [recipe("std", segment=Segment(number=at, parts=8, length=SAMPLES)) for at in range(1, 9)]
+    many = seven + [
+        recipe(name, segment=one.segment) for one in eighths for name in ("mean", "std", "min", "max")
+    ]
     endless = Trigger(channel="a", kind="moves_by", level=1, rearm=1, before=0, samples=10**6)
     return {
         "min": monitor_of([recipe("min")]),
@@ -131,7 +136,28 @@ def cases() -> dict[str, Monitor]:
         "and four": monitor_of(seven + bands),
         "and 8 segments": monitor_of(seven + eighths),
         "and a trigger": monitor_of(seven, endless),
+        "a distance over 7": as_distance(monitor_of(seven)),
+        "over 39": as_distance(monitor_of(many)),
+        "compensated": as_distance(monitor_of(many), compensate=True),
+        "a tree over 39": monitor_of(many),
+        "a flag over 39": with_flag(monitor_of(seven), many),
     }
+
+
+def distance_over(features: tuple[str, ...], compensate: bool = False) -> Detector:
+    """Every cycle alarms, so the monitor also finds what moved most."""
+    rows, every = np.random.default_rng(0).normal(0, 1e4, (400, len(features))), np.arange(len(features))
+    effects = fit_effects(singles(rows), [0], every[1:].tolist()) if compensate else ()
+    return new_detector(Model((), Cloud.of(singles(rows)).distance(every), effects), features, 2.0**-15)
+
+
+def as_distance(monitor: Monitor, compensate: bool = False) -> Monitor:
+    return monitor.model_copy(update=dict(distance_over(monitor.features, compensate)))
+
+
+def with_flag(monitor: Monitor, recipes: list[FeatureRecipe]) -> Monitor:
+    flag = Flag(**dict(distance_over(tuple(one.feature for one in recipes))), recipe=tuple(recipes))
+    return monitor.model_copy(update={"unfamiliar": flag})
 
 
 def monitor_of(recipes: list[FeatureRecipe], trigger: Trigger | None = None) -> Monitor:
@@ -210,7 +236,9 @@ def measure(monitor: Monitor, board: str) -> dict[bool, Cost]:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         (folder / "rw_main.c").write_text(MAIN % SAMPLES, encoding="utf-8")
-        build_firmware([monitor], board, folder, sources=[folder / "rw_main.c"])
+        build_firmware(
+            [monitor], board, folder, sources=[folder / "rw_main.c"], unfamiliar=bool(monitor.unfamiliar)
+        )
         if board != "uno":
             return {whole: on_m0(folder, monitor, whole) for whole in (False, True)}
         with emulate(board, folder) as uno, serial.serial_for_url(uno.port, timeout=60) as port:

@@ -80,6 +80,7 @@ REMARKS = (
         )
         for rank, words in enumerate(_RANKS)
     ),
+    RegisterField(5, "own_normal", "uint16", "1 if it goes by a normal that was learned on this machine"),
     *(
         RegisterField(
             6 + 2 * rank,
@@ -172,8 +173,10 @@ class DeviceReading:
                 "config_id": bytes.fromhex(self.config_ids[number]),
             }
             words += _block(DETECTOR, DETECTOR_BLOCK, detector)
-        for remarks in filter(None, (status.remarks for status in self.statuses)):
-            words += _block(REMARKS, REMARKS_BLOCK, _by_name(remarks))
+        for status in self.statuses:
+            if status.remarks:
+                values = _by_name(status.remarks) | {"own_normal": status.own_normal}
+                words += _block(REMARKS, REMARKS_BLOCK, values)
         return words
 
 

@@ -123,6 +123,8 @@ class _ModelClocks(NamedTuple):
 
 _AVR_MODEL = _ModelClocks(tree=1500, weight=70, deviation=700, ranking=900, effect=600)
 _OTHERS_MODEL = _ModelClocks(tree=1500, weight=16, deviation=160, ranking=300, effect=600)
+_PER_DISTANCE = 2000
+"""Clocks for its divisions."""
 
 
 def model_clocks(detector: Detector, core: str) -> int:
@@ -134,6 +136,7 @@ def model_clocks(detector: Detector, core: str) -> int:
     total += passes * len(detector.compensation) * len(detector.features) * clocks.effect
     if distance:
         each = clocks.deviation + (0 if is_flag else clocks.ranking)
+        total += _PER_DISTANCE
         total += len(distance.weights) * clocks.weight + len(distance.feature) * each
     return total
 

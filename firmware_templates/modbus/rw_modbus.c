@@ -4,6 +4,9 @@
 #include "rw_board.h"
 #include "rw_monitor.h"
 
+#if RW_LEARNS
+#include "rw_normal.h"
+#endif
 #if RW_STORAGE
 #include "rw_store.h"
 #else
@@ -126,6 +129,9 @@ static void fill_detector(uint16_t *block, uint8_t detector)
 static void fill_remarks(uint16_t *block, uint8_t detector)
 {
     set_32(block + RW_REMARK_UNFAMILIAR_CYCLES, rw_detector_unfamiliar_cycles(detector));
+#if RW_LEARNS
+    block[RW_REMARK_OWN_NORMAL] = rw_normal_is_own();
+#endif
     for (uint8_t rank = 0; rank < RW_MOST_MOVED; rank++) {
         const rw_move move = rw_detector_moved(detector, rank);
         block[RW_REMARK_MOVED_1 + rank] = move.feature;
