@@ -19,6 +19,7 @@ from rigwatch.deploy.watching.mqtt import PASSWORD_VARIABLE
 from support.benches import terminal_for
 from support.boards import eventually
 from support.devices import PATIENCE, PATIENT, host_program, rows_that, running
+from support.flags import as_distance, with_flag
 from support.monitors import make_monitor
 from support.needs import tool
 
@@ -161,6 +162,32 @@ def test_mqtt_never_shows_an_outdated_state_as_online(program, board, tmp_path):
             eventually(lambda: retained(number) == ("online", "fault"))
             process.kill()
             eventually(lambda: retained(number) == ("offline", "fault"))
+
+
+@pytest.mark.slow
+def test_the_terminal_and_mqtt_show_the_flag_and_what_moved(rigwatch, tmp_path):
+    sensors = SENSORS % ("0, 0, 30, 0", "0, 40, 0, 0")
+    program = host_program(tmp_path / "program", [with_flag(as_distance(MONITOR))], sensors)
+    with running(program) as board, broker(tmp_path) as number:
+        latch(program)
+        url = f"mqtt://127.0.0.1:{number}/plant/press_1"
+        out = rigwatch("watch", "--port", board.port, "--seconds", 0, "--mqtt", url).out
+        words = [
+            "-h",
+            "127.0.0.1",
+            "-p",
+            str(number),
+            "-C",
+            "1",
+            "-W",
+            "30",
+            "-t",
+            "plant/press_1/detectors/0",
+        ]
+        state = json.loads(subprocess.check_output([tool("mosquitto_sub"), *words]))
+    assert "unfamiliar, 2 unfamiliar cycles so far, moved most: feature 2 +" in out
+    assert (state["unfamiliar"], state["unfamiliar_cycles"]) == (True, 2)
+    assert state["moved"][0] == {"feature": "feature 2", "deviations": pytest.approx(30, abs=3)}
 
 
 @contextlib.contextmanager

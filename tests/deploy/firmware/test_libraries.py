@@ -79,6 +79,14 @@ def test_the_arduino_sketch_samples_its_pins_and_passes(rigwatch, tmp_path, tmp_
 
 
 @pytest.mark.slow
+def test_the_arduino_sketch_flags_as_the_host_does_if_asked(rigwatch, tmp_path, tmp_path_factory):
+    work = chosen_workspace("raw", tmp_path)
+    with uno_with_example_sketch(work, tmp_path_factory.mktemp("sketch"), unfamiliar=True) as uno:
+        result = rigwatch("hil", work, "--port", uno.port, "--full", "--json").json
+    assert (result["verdict"], statuses(result)["unfamiliar"]) == ("PASS", "PASS"), result["reasons"]
+
+
+@pytest.mark.slow
 def test_the_arduino_sketch_of_a_ready_table_drives_pin_8(tmp_path, tmp_path_factory):
     work = chosen_workspace("table", tmp_path)
     monitor = monitor_of(work)
@@ -94,7 +102,7 @@ def test_the_arduino_sketch_of_a_ready_table_drives_pin_8(tmp_path, tmp_path_fac
 
 def test_a_cmake_project_links_the_monitor_or_the_model_alone(rigwatch, tmp_path):
     work = chosen_workspace("several", tmp_path)
-    workflow.export(work, format="cmake")
+    workflow.export(work, format="cmake", unfamiliar=True)
     files = {"CMakeLists.txt": PROJECT % HOST_BOARD.as_posix(), "main.c": MAIN, "model.cpp": MODEL}
     write_sources(files, work.parent)
     tool("g++")
@@ -105,6 +113,7 @@ def test_a_cmake_project_links_the_monitor_or_the_model_alone(rigwatch, tmp_path
     with running(tmp_path / "build" / "monitor") as program:
         outcome = rigwatch("hil", work, "--port", program.port, "--full")
     assert outcome.status == 0, outcome.out
+    assert len(re.findall(r"unfamiliar +ok", outcome.out)) == 2
 
 
 @pytest.mark.slow

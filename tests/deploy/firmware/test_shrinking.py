@@ -1,5 +1,6 @@
 from rigwatch.core.models.settings import PRESETS, TreeSettings
 from rigwatch.deploy.firmware.shrinking import less_flash, less_ram
+from support.flags import as_distance
 from support.forests import random_forest
 from support.monitors import make_monitor, random_tree
 
@@ -21,3 +22,8 @@ def test_a_forest_is_told_to_shed_trees():
 
 def test_a_small_model_is_not_blamed():
     assert "nodes" not in less_flash([make_monitor()], "speed")
+
+
+def test_a_distance_is_told_of_its_features_and_not_of_trees():
+    advice = less_flash([as_distance(make_monitor())], "speed")
+    assert ("4 features, whose constants take 48 B" in advice, "preset" in advice) == (True, False)

@@ -23,6 +23,7 @@ from rigwatch.hil_tests.emulators import emulate
 from rigwatch.hil_tests.pins.joining import join_cycles
 from support.boards import EXAMPLES, eventually, own_board, require
 from support.devices import PATIENT, STATISTICS, recipe, sampling_monitor, with_runtime
+from support.flags import with_flag
 from support.rigs import GATE, on_its_machine, rig_workspace, wiring_file
 
 slow = pytest.mark.slow
@@ -207,6 +208,27 @@ def test_an_input_without_a_scale_is_refused_for_recordings_that_are_not_counts(
     assert list(resolutions(acquisition, chain, recipes, [{"PG1": one} for one in bars.round()]))
     with pytest.raises(InputError, match=r"channels.PG1: has no scale"):
         list(resolutions(acquisition, chain, recipes, [{"PG1": one} for one in bars]))
+
+
+@slow
+def test_a_wired_board_that_has_no_time_for_the_flag_goes_without(tmp_path):
+    bands = [(at / 32, (at + 1) / 32) for at in range(1, 15)]
+    for rate, included in ((200, True), (4000, False)):
+        own = recipe("mean", "PG1", rate=rate, calibration=BAR)
+        further = [
+            own.model_copy(update={"feature": str(one), "statistic": "frequency_band", "frequency_band": one})
+            for one in bands
+        ]
+        monitor = with_flag(sampling_monitor([own], limits={"PG1": {"min_samples": rate}}), further)
+        wired = planned(wiring_file(tmp_path), monitor)
+        record = build_firmware([monitor], "microbit", tmp_path / "image", acquisition=wired)
+        assert (record.unfamiliar, record.storage, record.processor_load.is_sustained) == (
+            included,
+            True,
+            True,
+        )
+    with pytest.raises(InputError, match=r"cannot keep up.*without the unfamiliar flag"):
+        build_firmware([monitor], "microbit", tmp_path / "image", acquisition=wired, unfamiliar=True)
 
 
 def test_a_rate_beyond_the_board_is_refused_if_generated_and_else_a_warning(tmp_path, caplog):

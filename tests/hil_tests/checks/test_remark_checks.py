@@ -58,6 +58,15 @@ def test_a_device_that_names_other_sizes_fails(tmp_path):
     assert workflow.hil(work, board="host").check("moved").status == "FAIL"
 
 
+@pytest.mark.slow
+def test_each_of_several_detectors_has_its_flag_on_the_bus(tmp_path):
+    work = chosen_workspace("several", tmp_path)
+    workflow.build(work, modbus=True)
+    for detector in workflow.hil(work).detectors():
+        assert [detector.check(name).status for name in ("unfamiliar", "modbus")] == ["PASS", "PASS"]
+        assert detector.check("modbus").detail.startswith("74 registers")
+
+
 @pytest.fixture(scope="module")
 def distance(tmp_path_factory):
     folder = tmp_path_factory.mktemp("distance")
