@@ -28,7 +28,7 @@ from sklearn.preprocessing import StandardScaler
 from rigwatch import workflow
 
 MAX_FPR = 0.05
-FIRST_SEED = 100
+FIRST_SEED = 200
 """The choice of threshold was tuned on lower ones."""
 
 

@@ -87,7 +87,12 @@ def _describe_rates(monitor: "Monitor") -> None:
             _rate(predicted.tpr, "faulty", ranged.tpr if ranged else None, required.min_tpr, "ask for"),
             evidence.breakdown.hardest_fault(predicted.tpr),
         )
-    row("It notices", noticeable_in_words(monitor.noticeable))
+    row("It notices", noticeable_in_words(monitor.noticeable), _to_notice_more(monitor))
+    if monitor.is_healthy_only and monitor.runtime.votes > 1:
+        row(
+            "Delay",
+            f"A change must alarm in {monitor.runtime.votes} of {monitor.runtime.window} cycles in a row.",
+        )
     if events and events.delay and (events.window > 1 or required.max_delay):
         row("Delay", events.delay.in_words(required))
     monthly = service.false_alarms_per_month if service else None
@@ -98,6 +103,12 @@ def _describe_rates(monitor: "Monitor") -> None:
         if events and (events.per_month or events.window > 1)
         else (f"That is about {rough(monthly.value)} a month." if monthly else None),
     )
+
+
+def _to_notice_more(monitor: "Monitor") -> str | None:
+    if not (monitor.is_healthy_only and monitor.recipe):
+        return None
+    return f"Fitted to one machine by `{step('commission', learn=True)}`, it may notice far smaller changes."
 
 
 def _describe_evidence(monitor: "Monitor", advice: "Advice") -> None:

@@ -243,6 +243,7 @@ class _Trial:
         harm = {
             words: self._wrong(designed.model_copy(update=one))[:, self.fault != at].sum()
             for words, one in alone.items()
+            if "clock" not in one or board.clock > designed.clock  # a better clock differs only by chance
         }
         remove = "" if self.snapshot.study.model.apply_tolerances else " remove model.apply_tolerances,"
         return (

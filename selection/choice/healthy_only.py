@@ -24,7 +24,7 @@ from .picking import Detection, Picked
 
 USUAL_FPR = 0.05
 THRESHOLDS = 25
-NEARLY = 0.8
+NEARLY = 0.85
 """With few runs the doubt is of a bad run, which alarms at any threshold. The last points of chance would put
 the threshold beyond the wildest healthy cycle, where it notices next to nothing."""
 CLEAR_GAIN = 0.95

@@ -21,6 +21,8 @@ ALL_BUT_SURE = 0.995
 """A vote need not do better than this for a limit, however sure the others are."""
 QUIET_ENOUGH = 1.0
 """False alarm events a month. Where no limit is stated, no delay is spent on having fewer."""
+STRICTEST_UNTESTED = 0.75
+"""The share of its window that a vote may ask for, where no recorded fault shows what it loses."""
 _MINUTES_PER_DAY = 1440
 _MUCH_LONGER = 1000
 """Times the recording."""
@@ -67,7 +69,8 @@ class Voting:
         typical = min(int(np.median(one.sizes)) for one in classes if len(one.rows))
         usual = max(USUAL_WINDOW, int((required.cycles_per_day or 0) / _MINUTES_PER_DAY))
         windows = range(2, min(required.max_delay or usual, MAX_WINDOW, typical) + 1)
-        return [NO_VOTE, *(Vote(votes, window) for window in windows for votes in range(2, window + 1))]
+        most = 1 if self.faulty else STRICTEST_UNTESTED
+        return [NO_VOTE, *(Vote(votes, one) for one in windows for votes in range(2, ceil(most * one) + 1))]
 
     def tried(
         self, votes: Sequence[Vote], alarm: Bools, latent: Sequence[Floats], max_delay: int | None

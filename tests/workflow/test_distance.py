@@ -93,7 +93,7 @@ def test_a_vote_is_chosen_and_a_page_written_from_healthy_recordings(tmp_path):
     study = raw_study(tmp_path, runs=24, cycles=6, data='keep = { state = ["ok"] }')
     workflow.select(study, tmp_path / "work")
     monitor = workflow.choose(tmp_path / "work", sensors=["A"], cycles_per_day=100, assurance=0)
-    assert monitor.runtime.votes > 1
+    assert 1 < monitor.runtime.votes <= np.ceil(0.75 * monitor.runtime.window)
     assert monitor.alarm_events.delay is None
     (change,) = monitor.noticeable
     assert change.signal == "A"
