@@ -82,7 +82,8 @@ def trial(case: str, seed: int, folder: Path, model: str = "tree", wide: bool = 
     def judged(alarm):
         return judge(monitor, test.fault, alarm, test.run, test.unit, label=test.label)
 
-    values, first = test.columns(monitor.features), monitor.features[monitor.model.trees[0].feature[0]]
+    root = monitor.model.trees[0].feature[0] if monitor.model.trees else 0
+    values, first = test.columns(monitor.features), monitor.features[root]
     caught = {}
     for name, spoil in SENSOR_FAULTS.items():
         spoilt = values.copy()

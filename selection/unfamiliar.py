@@ -1,5 +1,7 @@
 """The flag for a cycle that is unlike any of the design: a distance from all of them, healthy and faulty."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from ..core.arrays import Bools, Ints
@@ -38,10 +40,11 @@ def fit_flag(source: Forecaster, columns: list[int], compensate: bool) -> tuple[
         return None
     some = np.arange(len(problem.fault)) % -(-len(problem.fault) // MOST_CYCLES) == 0
     grown_on, tested = problem.values[:, columns], source.cycles.values[:, columns]
+    gaps = np.asarray(np.isnan(grown_on).any(axis=0))
 
     def fitted(rows: Bools) -> Model:
         effects = tuple(one.over(place) for one in problem.effects(rows)) if compensate else ()
-        cloud = Cloud.of(compensated(grown_on[rows], effects))
+        cloud = replace(Cloud.of(compensated(grown_on[rows], effects)), gaps=gaps)
         return Model(distance=cloud.distance(np.arange(len(columns))), compensation=effects)
 
     highest = 0.0

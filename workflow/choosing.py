@@ -153,13 +153,18 @@ def _detections(
         own = Detection(
             replace(choice, notes=choice.notes + notes), forecaster, snapshot.study.validation.holdout
         )
-        if options["trees"]:
-            own = with_trees(own, options["trees"], alone=len(choices) == 1)
-        elif snapshot.study.model.leaves_kind_open and has_few_faults(choice.problem):
-            if options["threshold"] is None:
-                own = tree_or_distance(own)
-            elif any(one.distance for one in detector.chosen_before()[-1:]):
-                own = with_distance(own)  # a threshold is of the model that it was read from
+        trees, few = (
+            options["trees"],
+            snapshot.study.model.leaves_kind_open and has_few_faults(choice.problem),
+        )
+        if options["threshold"] is not None and not trees:  # it is of the model that it was read from
+            present = [one.model for one in detector.chosen_before()[-1:] if one.snapshot_id == snapshot.id]
+            trees = len(present[0].trees) if present else None
+            own = with_distance(own) if few and trees == 0 else own
+        elif few and not trees:
+            own = tree_or_distance(own)
+        if trees:
+            own = with_trees(own, trees, alone=len(choices) == 1)
         faults[snapshot.fault or ""] = own
     return faults
 

@@ -148,9 +148,8 @@ def _note_on_search(search: Rates | None, bands: BandModel) -> Iterator[str]:
     ):
         yield (
             f"The search scored this design at TPR {search.tpr:.3f} and FPR {search.fpr:.3f}, far from its "
-            "prediction. It used models grown on part of the cycles, in which the same threshold can fall "
-            "between other leaves, and it picked the luckiest. Go by the prediction, which is of the final "
-            "model."
+            "prediction. It used models fitted on part of the cycles, in which the same threshold can mean "
+            "something else, and it picked the luckiest. Go by the prediction, which is of the final model."
         )
 
 

@@ -177,7 +177,13 @@ def _from_table(snapshot: Snapshot, features: Sequence[str], data: Tabular) -> C
     fields = {name: field(name).take(kept) for name in dict.fromkeys(named)}
     origin = np.array([f"{path.name}:{table.lines[row]}" for row in kept.tolist()])
     fault, labels = all_healthy(len(kept))
-    if label:
+    if not label:
+        log.warning(
+            "%s: the study has no [label], so every row counts as healthy. To test faults, give a study of "
+            "this table that has one.",
+            path,
+        )
+    else:
         fault, labels = classify(fields[label.field], label, str(snapshot.path), plan.missing)
         if not label.has_limits:
             _warn_of_new_faults(snapshot, fields[label.field], fault)

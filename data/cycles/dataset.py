@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...core.errors import InputError
+from ...core.errors import InputError, closest
 from ...core.features.chain import Chain
 from ...core.features.recipe import FeatureRecipe
 from ...core.features.trigger import Trigger
@@ -182,6 +182,15 @@ def _require_fit(gathered: Gathered, path: Path) -> None:
             converter.beyond(lows, highs, f"{path}: its device's wiring: channels.{channel.name}")
 
 
+def _require_conditions(study: Study, gathered: Gathered, path: Path) -> None:
+    for name in study.model.compensate:
+        if name not in study.parts() and name not in gathered.reading.features:
+            raise InputError(
+                f'{path}: model.compensate: "{name}" is no sensor, and a device must read the condition. Add '
+                f"it to [sensors] with its price. {closest(name, study.sensors)}"
+            )
+
+
 def read_labelled(
     study: Study, path: Path, device: DeviceErrors | None = None
 ) -> tuple[Gathered, dict[str | None, Cycles]]:
@@ -189,6 +198,7 @@ def read_labelled(
     gathered = gather(study, path, device=device)
     warn_of_gaps(gathered, path)
     _require_fit(gathered, path)
+    _require_conditions(study, gathered, path)
     labelled = labelled_cycles(study, path, gathered)
     for fault, plan in study.labels().items():
         cycles, both = labelled[fault], bool(study.faults) or study.model.kind == "tree"

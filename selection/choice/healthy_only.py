@@ -53,7 +53,8 @@ def pick_healthy_only(detection: Detection, threshold: float | None = None) -> P
     model, unit = grown(problem, mask, variant), problem.catalog.cost.unit
     tried = source.at(mask, variant, _thresholds(source, mask, variant))
     best = _lowest(tried, required.level)
-    assured = best.chance >= required.level
+    assured, likeliest = best.chance >= required.level, max(tried, key=lambda one: one.chance)
+    short = None if assured else likeliest if required.assurance else best
 
     def offer(one: Forecast) -> Offer:
         return Offer(
@@ -66,9 +67,9 @@ def pick_healthy_only(detection: Detection, threshold: float | None = None) -> P
         on_new_units="units" in source.factors,
         marginal=offer(tried[0]),
         assured=offer(best) if assured else None,
-        nearest=None if assured else offer(best),
-        more_runs=None if assured else best.more_runs(required.level, detection.held_out),
-        cause=None if assured else best.cause,
+        nearest=short and offer(likeliest),
+        more_runs=short and short.more_runs(required.level, detection.held_out),
+        cause=short and short.cause,
     )
     if threshold is not None:
         if not decides(model, singles(threshold)):
@@ -78,7 +79,7 @@ def pick_healthy_only(detection: Detection, threshold: float | None = None) -> P
         best = tried[0]
     elif required.assurance and not assured:
         said = [none_assured(required, unit), *compared.likeliest(unit), compared.way_on(unit)]
-        raise NoDesignError(" ".join(said), takes={"assurance": int(best.chance * 100) / 100 or 0})
+        raise NoDesignError(" ".join(said), takes={"assurance": int(likeliest.chance * 100) / 100 or 0})
     design = Design(
         mask, variant, best.threshold, model, None, "healthy_only", threshold_given=threshold is not None
     )
@@ -99,15 +100,10 @@ def _lowest(tried: list[Forecast], level: float) -> Forecast:
     return next(one for one in tried if one.chance >= (level if best >= level else NEARLY * best))
 
 
-def _unseen_scores(source: Forecaster, mask: int, variant: int) -> list[Singles]:
-    """For each way of leaving cycles out."""
-    return [source.leaving_out(mask, variant, singles([]), group).scores for group in source.groups]
-
-
 def _thresholds(source: Forecaster, mask: int, variant: int) -> Singles:
     """Rising, from the one that just keeps `max_fpr` on cycles that were left out to one beyond them all."""
     shares = 1 - np.linspace(source.requirement.max_fpr or 0, 0, THRESHOLDS)
-    scores = _unseen_scores(source, mask, variant)
+    scores = source.unseen_scores(mask, variant)
     edges = np.max([np.quantile(one, shares, method="higher") for one in scores], axis=0) + 2.0**-SCORE_BITS
     return singles(np.unique(np.minimum(edges, grown(source.problem, mask, variant).score_range()[1])))
 
@@ -131,7 +127,7 @@ def _reach(source: Forecaster, mask: int, variant: int) -> float:
     problem, distance = source.problem, grown(source.problem, mask, variant).distance
     assert distance is not None
     share = 1 - (source.requirement.max_fpr or 0)
-    score = max(float(np.quantile(one, share)) for one in _unseen_scores(source, mask, variant))
+    score = max(float(np.quantile(one, share)) for one in source.unseen_scores(mask, variant))
     own = np.isin(distance.feature, problem.catalog.columns(~problem.condition_sensors))
     steps = np.ldexp(np.sqrt(len(own)) / np.linalg.norm(distance.matrix(), axis=0), distance.shift)
     return float(

@@ -23,7 +23,7 @@ from ..sets.allowed import count_allowed
 from ..sets.problem import Problem
 from .decision import named_frontier
 from .nearest import in_budget
-from .picking import Detection, Picked, offer_of, pick
+from .picking import AS_LIKELY, Detection, Picked, offer_of, pick
 from .rules import criterion_for, rates, standing
 
 TREES = 32
@@ -101,8 +101,8 @@ def with_trees(
 def forest_beside(detection: Detection, tree: Picked | None) -> Offer | None:
     """What the same rule and assurance make of forests, on sets that are cheaper than the `tree`'s.
 
-    If that is not assured, its own price is allowed too, and any if there is no tree. Only the promising sets
-    are tried, so None does not prove that no forest would do.
+    If that is not assured, a likelier forest may cost the same, and anything if there is no tree. Only the
+    promising sets are tried, so None does not prove that no forest would do.
     """
     problem, required = detection.choice.problem, detection.choice.requirement
     if None in (required.min_tpr, required.max_fpr) or required.cost_fp or len(problem.fault) > MOST_CYCLES:
@@ -119,7 +119,11 @@ def forest_beside(detection: Detection, tree: Picked | None) -> Offer | None:
         return None
     with progress.task("Trying forests"):
         forest = _picked(with_trees(detection, TREES, sets))
-    return offer_of({"": forest}, "") if forest and forest.chance is not None else None
+    if forest is None or forest.chance is None:
+        return None
+    is_cheaper = not tree or cost.total(forest.design.mask) < cost.total(tree.design.mask)
+    is_likelier = forest.chance > ((tree and tree.chance) or 0) + AS_LIKELY
+    return offer_of({"": forest}, "") if is_cheaper or is_likelier else None
 
 
 def faulty_runs(problem: Problem) -> int:

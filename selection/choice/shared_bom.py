@@ -122,7 +122,9 @@ def share_bom(choices: Mapping[str, Choice]) -> dict[str, Choice]:
             standing = "the cheapest BOM that gave each what its own rule asks"
         bought = reduce(or_, read)
         return {
-            name: replace(within[name], reason=_reason(fault, standing, bom, bought), notes=notes)
+            name: replace(
+                within[name], reason=_reason(fault, standing, bom, bought), notes=fault.choice.notes + notes
+            )
             for name, fault in faults.items()
         }
     raise _no_bom(catalog, faults, notes)

@@ -1,6 +1,7 @@
 """Distances from the healthy cycles, for many sensor sets. The sets of a fold share its correlations."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -42,7 +43,7 @@ def distance_votes(
 
 
 def _cloud(problem: Problem, rows: Bools) -> Cloud:
-    return Cloud.of(problem.values[rows & ~problem.fault])
+    return replace(Cloud.of(problem.values[rows & ~problem.fault]), gaps=problem.gaps)
 
 
 def _columns(problem: Problem, mask: int) -> Ints:

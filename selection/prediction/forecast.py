@@ -141,6 +141,10 @@ class Forecaster:
     def leaving_out(self, mask: int, variant: int, thresholds: Singles, group: Ints) -> LeftOut:
         return LeftOut(self.problem, self.cycles.values, mask, variant, thresholds, group)
 
+    def unseen_scores(self, mask: int, variant: int) -> list[Singles]:
+        """Each cycle's by a model that had not seen it, for each way of leaving cycles out."""
+        return [self.leaving_out(mask, variant, singles([]), group).scores for group in self.groups]
+
     @cached_property
     def factors(self) -> dict[Factor, Ints]:
         """Each cycle's unit and day, as far as both classes have enough of them to speak for the next.

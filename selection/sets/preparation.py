@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from ...core.arrays import Singles
-from ...core.errors import InputError, closest
+from ...core.errors import InputError
 from ...core.models.settings import TreeSettings
 from ...core.models.tree import singles
+from ...core.text import count
 from ...data.cycles.snapshot import Snapshot
 from ...data.cycles.splits import DESIGN_RUNS
 from ...data.study.catalog import Catalog
@@ -119,12 +120,13 @@ def _conditions(snapshot: Snapshot, statistics: Statistics) -> tuple[int, ...]:
                     f'features, such as "{catalog.features[(found or own)[0]]}".'
                 )
             columns += found
-        elif name in catalog.features:
-            columns.append(catalog.features.index(name))
         else:
+            columns.append(catalog.features.index(name))
+        if (lacking := np.isnan(snapshot.cycles.values[:, columns[-1]])).any():
             raise InputError(
-                f'model.compensate: "{name}" is no sensor, and a device must read the condition. Add it to '
-                f"[sensors] with its price. {closest(name, sensors)}"
+                f'model.compensate: "{name}" is missing in {count(int(lacking.sum()), "cycle")} (first: '
+                f"{snapshot.cycles.origin[lacking][0]}), whose features then mean nothing. Fill it in, or "
+                "leave those cycles out."
             )
     return tuple(dict.fromkeys(columns))
 

@@ -119,6 +119,11 @@ class Problem:
         return self.catalog.owners()
 
     @cached_property
+    def gaps(self) -> Bools:
+        """Which columns some healthy cycle lacks. Every fold must treat a gap as the final distance will."""
+        return np.asarray(np.isnan(self.values[~self.fault]).any(axis=0))
+
+    @cached_property
     def condition_sensors(self) -> int:
         return sum({1 << int(self.owners[column]) for column in self.conditions})
 

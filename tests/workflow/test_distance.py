@@ -1,5 +1,7 @@
 """Healthy-only studies, few faults, compensation and forests, through the commands. All data is made up."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -107,7 +109,8 @@ def test_a_vote_is_chosen_and_a_page_written_from_healthy_recordings(tmp_path):
 def test_one_faulty_run_ranks_the_sensors(tmp_path):
     monitor = workflow.choose(selected(tmp_path, machine(30, 1, fault=(0, 0, 7))), max_fpr=0.05)
     assert (monitor.sensors, monitor.model.noun) == (("B",), "distance")
-    assert monitor.advice != "buy"
+    assert monitor.advice == "try"
+    assert not any("leaves" in note for note in monitor.notes)
 
 
 def test_three_faulty_runs_give_a_distance_which_catches_faults_that_the_tree_misses(tmp_path):
@@ -148,6 +151,9 @@ def test_a_condition_joins_the_bom_only_where_compensating_wins(faulty, heat, se
 def test_a_condition_must_be_something_that_a_device_reads(name, message, tmp_path):
     with pytest.raises(InputError, match=message):
         selected(tmp_path, machine(10), f'[model]\ncompensate = ["{name}"]')
+    if name == "unit":
+        with pytest.raises(InputError, match=message):
+            workflow.check(tmp_path / "study.toml")
 
 
 def test_the_flag_sees_what_the_tree_does_not_read_and_leaves_known_faults_alone(tmp_path):
@@ -177,3 +183,64 @@ def test_a_forest_is_shown_with_its_price_and_taken_with_no_new_search(tmp_path,
     with pytest.raises(NoDesignError, match=r"A forest on A .*--trees 32"):
         workflow.choose(work, budget=20)
     assert workflow.choose(work, min_tpr=0.99, max_fpr=0.01).assurance.forest is None
+
+
+def test_gaps_in_one_run_do_not_blind_the_monitor_or_its_flag(tmp_path):
+    frame = machine(40)
+    frame.loc[:8, "B"] = np.nan
+    monitor, faults = workflow.choose(selected(tmp_path, frame)), machine(0, 50, seed=1, fault=(7, 0, 0))
+    assert min(alarms(monitor, faults), alarms(monitor.unfamiliar, faults)) > 0.95
+
+
+def test_a_condition_with_gaps_is_refused_and_one_that_fails_later_is_never_taken_for_health(tmp_path):
+    frame, model = machine(40, heat=20), '[model]\ncompensate = ["T"]'
+    monitor = workflow.choose(selected(tmp_path, frame, model))
+    assert alarms(monitor, frame.assign(T=np.nan)) == alarms(monitor.unfamiliar, frame.assign(T=np.nan)) == 1
+    frame.loc[3, "T"] = np.nan
+    with pytest.raises(InputError, match=r'"T" is missing in 1 cycle \(first: cycles.csv:5\)'):
+        selected(tmp_path, frame, model)
+
+
+def test_a_monitor_that_one_odd_run_has_blinded_is_not_to_be_bought(tmp_path):
+    frame = machine(20)
+    frame.loc[frame.run == 7, "B"] += 500
+    advice = workflow.choose(selected(tmp_path, frame)).advice_details
+    assert advice.decision == "do_not_buy"
+    assert "run 7, whose B" in advice.doubt
+
+
+def test_a_table_for_a_study_without_a_label_is_said_to_count_as_healthy(healthy_only, rigwatch, tmp_path):
+    workflow.choose(healthy_only)
+    machine(10, 10, seed=1).to_csv(tmp_path / "later.csv", index=False)
+    assert (
+        "every row counts as healthy"
+        in rigwatch("evaluate", healthy_only, "--data", tmp_path / "later.csv").err
+    )
+
+
+def test_a_refusal_names_the_highest_assurance_that_can_be_had(healthy_only):
+    with pytest.raises(NoDesignError) as refusal:
+        workflow.choose(healthy_only, max_fpr=0.005, assurance=0.999)
+    best = float(re.search(r"--assurance ([\d.]+)", str(refusal.value))[1])
+    assert workflow.choose(healthy_only, max_fpr=0.005, assurance=best).chance_of_meeting >= best
+    with pytest.raises(NoDesignError):
+        workflow.choose(healthy_only, max_fpr=0.005, assurance=best + 0.011)
+
+
+def test_a_threshold_is_for_the_forest_that_was_taken_and_a_forest_that_gains_nothing_is_not_offered(
+    tmp_path,
+):
+    work = selected(tmp_path, machine(12, 12, fault=(9, 9, 0)))
+    assert workflow.choose(work, sensors=["A"], trees=4).forest
+    assert len(workflow.choose(work, threshold=0.5).forest) == 4
+    tree = workflow.choose(work, max_fpr=0.05, min_tpr=0.95)
+    assert (tree.model.noun, tree.assurance.assured, tree.assurance.forest) == ("tree", None, None)
+
+
+def test_each_of_several_faults_says_why_it_has_a_distance(tmp_path):
+    frame = machine(30, 3).assign(other=lambda table: np.where(table.run % 2, "worn", "ok"))
+    frame.loc[frame.other == "worn", "B"] += 6
+    faults = LABEL.replace("label", "faults.leak") + '[faults.wear]\nfield = "other"\nhealthy = ["ok"]\n'
+    leak, wear = workflow.choose(selected(tmp_path, frame, faults)).faults.values()
+    assert (leak.model.noun, wear.model.noun) == ("distance", "tree")
+    assert any("With only 3 faulty runs" in note for note in leak.notes)
