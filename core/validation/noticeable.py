@@ -20,7 +20,7 @@ class Noticeable(Record):
 
     def in_words(self) -> str:
         """Such as `PS2 shifts by 0.8 bar, or swings 12% more`."""
-        ways = [f"shifts by {self.shift:.2g} {self.unit}".rstrip()] if self.shift else []
+        ways = [f"shifts by {rough(self.shift)} {self.unit}".rstrip()] if self.shift else []
         if self.swing:
             more = (
                 f"{percent(self.swing)} more" if self.swing < 1 else f"{rough(1 + self.swing)} times as far"
