@@ -1,6 +1,5 @@
 """The worst errors with which a board samples, by its wiring."""
 
-import math
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -26,7 +25,7 @@ def wired_chain(wiring: Wiring, file: Path, adc: Converter, recipes: Sequence[Fe
             step=scale.gain * source.gain,
             counts=source.sound or source.counts,
             # Recordings in this converter's own counts have its noise already.
-            noise=0 if math.isclose(source.gain, 1) else abs(scale.gain * source.gain) * source.noise,
+            noise=0 if source.is_as_recorded else abs(scale.gain * source.gain) * source.noise,
         )
     return Chain(start=bool(wiring.cycle), clock=adc.clock_tolerance, converters=converters)
 

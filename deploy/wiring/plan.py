@@ -65,6 +65,11 @@ class Input:
         low, high = self.reach(*self.counts)
         return abs(self.gain) > 1 - 1e-6 and high - low <= _WHOLE_SPAN and max(-low, high) < _WHOLE_LEVEL
 
+    @property
+    def is_as_recorded(self) -> bool:
+        """Whether the recordings are this input's own counts. A capture gives their scale in seven digits."""
+        return self.kind == "analog" and abs(self.gain - 1) < 1e-5 and abs(self.offset) < 0.05
+
     @cached_property
     def fixed_point(self) -> tuple[int, int, int]:
         """A whole reading is `(factor * counts + addend) >> shift`, which stays within 32 bits."""
@@ -314,11 +319,6 @@ def _repeats(wiring: Wiring, window: int | None) -> bool:
     return isinstance(wiring.cycle, CycleCut) and window is not None and wiring.cycle.window == window
 
 
-def _is_as_recorded(source: Input) -> bool:
-    """Whether the recordings are this input's own counts. A capture gives their scale in seven digits."""
-    return source.kind == "analog" and abs(source.gain - 1) < 1e-5 and abs(source.offset) < 0.05
-
-
 class _Planner:
     """`known` has a recipe for each channel of the study, and is None for a capture.
 
@@ -330,7 +330,7 @@ class _Planner:
     ) -> None:
         self._wiring, self._file, self._adc, self._known = wiring, file, adc, known
         self._scale = against_supply(adc)
-        if wiring.reference or not any(map(_is_as_recorded, self.known_inputs())):
+        if wiring.reference or not any(one.is_as_recorded for one in self.known_inputs()):
             self._scale = full_scale(wiring, adc)
 
     def known_inputs(self) -> list[Input]:

@@ -206,7 +206,8 @@ def choose(
         choose_vote: Choose the vote from the recordings; default: if the pace is known and no vote is stated.
         ignore_requirement: Go by these options alone, not by the study's.
     """
-    from ..choosing import choose_in, warning_of_outdated_outputs
+    from ..choosing import choose_in
+    from ..outdated import warning_of_outdated_outputs
     from ..workspace import Workspace
 
     top = Workspace.open(workspace)

@@ -55,8 +55,9 @@ def run(
     from ...deploy.firmware.acquisition import converter_of
     from ...deploy.firmware.build import warm_up
     from ...deploy.wiring.keys import load_wiring
-    from ..choosing import choose_in, warning_of_outdated_outputs
+    from ..choosing import choose_in
     from ..device import settle_device
+    from ..outdated import warning_of_outdated_outputs
     from ..reporting import Run, write_report
     from ..workspace import Workspace
 

@@ -123,6 +123,17 @@ def test_captured_counts_keep_their_reference(tmp_path, captured_with):
     assert monitor.inputs[0].delivered(np.arange(200.0, 900)).tolist() == list(range(200, 900))
 
 
+def test_a_converters_noise_is_not_added_again_to_its_own_capture(tmp_path):
+    file, adc = one_wire(tmp_path, LOOP.replace("P0", "GP26")), find_board("pico").adc
+    _, (channel,) = plan_capture(load_wiring(file), file, adc)
+    told = Calibration(gain=float(f"{channel.gain:.7g}"), offset=float(f"{channel.offset:.7g}"))
+    own, other = (
+        wired_chain(load_wiring(file), file, adc, pressure_monitor(calibration=one).recipe).converters["PG1"]
+        for one in (told, BAR)
+    )
+    assert own.noise == 0 < other.noise
+
+
 def test_a_variant_keeps_the_band_gap_unless_it_has_its_own_converter(tmp_path):
     folder = own_board(tmp_path, "microbit", "adc.volts = 3.3")
     assert planned(one_wire(tmp_path, LOOP), board=folder).scale.volts == 3.6
