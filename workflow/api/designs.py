@@ -194,7 +194,7 @@ def choose(
         max_fpr (X): The highest FPR allowed.
         min_tpr (X): The lowest TPR allowed.
         assurance (P): Refuse a lower chance of truly meeting those; 0 takes the marginal design.
-        sensors (A,B): Use exactly these sensors.
+        sensors (A,B): Use these sensors; only a condition's may join them, to compensate.
         trees (N): Take a forest of so many trees, with no new search; 1 takes a tree.
         threshold (X): Alarm from this score, not from the one that the rule picks.
         cost_fp (X|LOW:HIGH): What a false alarm costs.
