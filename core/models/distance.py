@@ -158,7 +158,7 @@ class Cloud:
 
     def distance(self, columns: Ints, width: int = MOST_FEATURES) -> Distance:
         matrix, shift = self.weights(columns, width)
-        return Distance.model_construct(  # sound by construction, and checking would take longer than fitting
+        return Distance(
             feature=tuple(columns.tolist()),
             exponent=tuple(self.exponent[columns].tolist()),
             centre=tuple(self.centre[columns].tolist()),
