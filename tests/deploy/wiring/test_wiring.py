@@ -2,6 +2,7 @@
 
 import logging
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -288,10 +289,16 @@ def test_a_capture_records_counts_and_gives_the_study_their_scale(tmp_path):
     assert source.delivered(table["PG1"]).tolist() == table["PG1"].tolist()
 
 
-def running_on(folder, monitor, file, cycles):
+def half_a_row_later(script):
+    """At 600 a second, ticks fall just before the rows' ends, and serial traffic can delay one past that."""
+    rows = np.frombuffer(script.table, "<f4").reshape(-1, len(script.columns))
+    return replace(script, rate=2 * script.rate, table=np.roll(rows.repeat(2, axis=0), 1, axis=0).tobytes())
+
+
+def running_on(folder, monitor, file, cycles, played=lambda script: script):
     acquisition = planned(file, monitor)
     build_firmware([monitor], "microbit", folder / "image", acquisition=acquisition)
-    join_cycles(acquisition, cycles).script().save(folder / "image")
+    played(join_cycles(acquisition, cycles).script()).save(folder / "image")
     return emulate("microbit", folder / "image")
 
 
@@ -339,7 +346,8 @@ def test_channels_keep_their_own_rates_and_scales(tmp_path):
     channels = 'Stroke.pin = "P8"\na.input = "P0"\nb = { input = "P1", volts = [0, 3.3], reads = [0, 1] }'
     file = written(tmp_path, f"{GATE}\n[channels]\n{channels}")
     cycles, shape = [{"a": np.arange(90.0), "b": np.linspace(0, 0.5, 60)}], Shape(2, (2,))
-    with running_on(tmp_path, monitor, file, cycles) as running, connect(running.port, **PATIENT) as device:
+    board = running_on(tmp_path, monitor, file, cycles, half_a_row_later)
+    with board as running, connect(running.port, **PATIENT) as device:
         for request in setups([Watch(), Watch()]):
             device.ask(request)
         while not (pages := [Page.unpack(device.ask(request)) for request in shape.reads(0)])[0].cycle:
