@@ -16,7 +16,6 @@ from ..core.requirement import Requirement
 from ..core.validation.advice import LimitOutlook, chance_of_all, chance_of_rates
 from .choice.deciding_points import decides, deciding_frontier, sets_in_reserve
 from .choice.decision import Choice
-from .choice.design import sensors_of
 from .choice.nearest import in_budget
 from .choice.picking import Detection, pick
 from .choice.rivals import has_few_faults, with_model
@@ -142,7 +141,7 @@ class Contenders:
         problem, mask = self._problem, int(frontier.mask[row])
         model = grown(problem, mask, int(frontier.variant[row]))
         can_decide = bool(decides(model, frontier.threshold[row]))
-        smaller = sensors_of(problem.catalog, model.features_read()) | mask & problem.limits.required
+        smaller = problem.catalog.owning(model.features_read()) | mask & problem.limits.required
         shrinks = can_decide and smaller != mask
         if shrinks and smaller not in self.smaller:
             alone = np.array([smaller], np.uint64)
@@ -204,8 +203,7 @@ def alternatives(forecaster: Forecaster, frontier: Frontier, monitor: Monitor) -
     catalog = problem.catalog
 
     def describe(role: Role, forecast: Forecast) -> Alternative:
-        assert forecast.misses is not None
-        tpr, fpr = forecast.misses.model(of_misses=True).centre, forecast.false_alarms.model().centre
+        tpr, fpr = forecast.centres
         sensors, cost = catalog.names(forecast.mask), catalog.cost_of(forecast.mask)
         affordable = budget is None or cost <= budget
         return Alternative(role, sensors, cost, tpr, fpr, forecast.limits(), affordable)

@@ -29,6 +29,8 @@ MOST_DEVIATION = 2**15 - 1
 """In steps, which is 64 to 128 standard deviations. It bounds the weights and the independent parts too."""
 PART_BITS = 6
 """An independent part counts in 2 ** -PART_BITS of its standard deviation."""
+EXPONENT_BIAS = 127
+"""A device holds a step's exponent in a byte, biased as a float32's is."""
 LEAST_SHRINKAGE, SHRINKAGE_PER_SHARE = 0.002, 0.1
 """Correlations are drawn towards 0 by the second times features per cycle, and at least by the first."""
 _SPREAD_BITS = 9
@@ -97,8 +99,13 @@ def whole_scores(deviations: Floats, matrix: Floats, shift: int) -> Floats:
     return _whole_score(np.minimum(np.einsum("ij,ij->i", parts, parts), MOST_STEPS), len(matrix))
 
 
+def typical_total(features: int) -> int:
+    """The sum of squared parts of a typical cycle, which scores one half."""
+    return features << 2 * PART_BITS
+
+
 def _whole_score(total: Floats | np.float64, features: int) -> Floats:
-    return np.asarray(total * 2.0**SCORE_BITS // (total + (features << 2 * PART_BITS)))
+    return np.asarray(total * 2.0**SCORE_BITS // (total + typical_total(features)))
 
 
 def times_typical(score: float) -> float:

@@ -102,6 +102,10 @@ class Catalog(Record):
         """The sensor of each feature column."""
         return np.repeat(np.arange(len(self.sensors)), [len(sensor.features) for sensor in self.sensors])
 
+    def owning(self, columns: Sequence[int]) -> int:
+        """The mask of the sensors that give these `columns`."""
+        return sum({1 << int(sensor) for sensor in self.owners()[list(columns)]})
+
     def columns(self, mask: int) -> Ints:
         return np.flatnonzero((int(mask) >> self.owners()) & 1)
 

@@ -8,7 +8,7 @@ from typing import Literal, get_args
 from ...core.errors import InputError, closest
 from ...core.models.compensation import Effect
 from ...core.models.detector import MOST_NAMED, Detector
-from ...core.models.distance import MOST_DEVIATION, MOST_STEPS, PART_BITS, SCORE_BITS
+from ...core.models.distance import EXPONENT_BIAS, MOST_DEVIATION, MOST_STEPS, SCORE_BITS, typical_total
 from ...core.models.votes import VoteGrid
 from ...core.monitor import Flag
 from .c_text import float_bits, float_literal, render
@@ -16,7 +16,6 @@ from .table import tabulate, tabulate_forest
 
 Optimize = Literal["speed", "size"]
 DEFAULT_PREFIX = "rw_model"
-_FLOAT_BIAS = 127
 _UNAFFECTED = 0xFFFFFFFF
 _FOLDER = Path(__file__).parent
 
@@ -102,8 +101,8 @@ def _distance(
     return "distance", {
         "forest": _votes(detector, SCORE_BITS),
         "distance": distance,
-        "steps": [exponent + _FLOAT_BIAS for exponent in distance.exponent],
-        "typical": len(distance.feature) << 2 * PART_BITS,
+        "steps": [exponent + EXPONENT_BIAS for exponent in distance.exponent],
+        "typical": typical_total(len(distance.feature)),
         "furthest": MOST_DEVIATION,
         "most_steps": MOST_STEPS,
     }

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from ...core.models.compensation import Effect
 from ...core.models.detector import Detector
-from ...core.models.distance import MOST_DEVIATION, MOST_STEPS, PART_BITS, SCORE_BITS, Distance
+from ...core.models.distance import MOST_DEVIATION, MOST_STEPS, SCORE_BITS, Distance, typical_total
 from ...core.models.estimator import to_regressor
 from ...core.models.model import Model
 
@@ -121,7 +121,7 @@ def _distance(nodes: _Nodes, table: str, distance: Distance) -> str:
     parts = nodes.add("Div", sums, nodes.constant(1 << distance.shift, np.int64))
     parts = nodes.within(nodes.cast(parts, np.float64), MOST_DEVIATION)
     total = nodes.cast(nodes.within(nodes.add("ReduceSumSquare", parts, axes=[1]), MOST_STEPS), np.int64)
-    whole = nodes.add("Add", total, nodes.constant(len(distance.feature) << 2 * PART_BITS, np.int64))
+    whole = nodes.add("Add", total, nodes.constant(typical_total(len(distance.feature)), np.int64))
     votes = nodes.add("Div", nodes.add("Mul", total, nodes.constant(1 << SCORE_BITS, np.int64)), whole)
     return nodes.add("Mul", nodes.cast(votes, np.float32), nodes.constant(2.0**-SCORE_BITS, np.float32))
 

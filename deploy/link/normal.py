@@ -14,13 +14,12 @@ import numpy as np
 
 from ...core.arrays import Bools
 from ...core.models.detector import Detector, new_detector
-from ...core.models.distance import SCORE_BITS, Distance
+from ...core.models.distance import EXPONENT_BIAS, SCORE_BITS, Distance
 
 Stage = Literal["designed", "provisional", "assured"]
 """What judges the sensors' cycles: the design, or a normal from too few runs for a promise, or enough."""
 STAGES: tuple[Stage, ...] = get_args(Stage)
 _HEAD = struct.Struct("<II")
-_FLOAT_BIAS = 127
 _LEAST_SPREAD = 257
 """In steps. A byte counts from here."""
 
@@ -82,7 +81,7 @@ class Normal:
                 *own.centre,
                 *own.matrix()[_kept(one, width)].astype(np.int64),
                 math.ceil(one.threshold * 2**SCORE_BITS),
-                *np.add(own.exponent, _FLOAT_BIAS),
+                *np.add(own.exponent, EXPONENT_BIAS),
                 *np.subtract(own.spread, _LEAST_SPREAD),
                 own.shift,
             )
@@ -111,7 +110,7 @@ def _detector(designed: Detector, kept: Bools, fields: Sequence[int]) -> Detecto
     own = {
         "centre": tuple(centre.tolist()),
         "weights": tuple(matrix[np.tril_indices(size)].tolist()),
-        "exponent": tuple((steps - _FLOAT_BIAS).tolist()),
+        "exponent": tuple((steps - EXPONENT_BIAS).tolist()),
         "spread": tuple((spread + _LEAST_SPREAD).tolist()),
         "shift": shift.item(),
     }

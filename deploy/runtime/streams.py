@@ -18,9 +18,9 @@ _LANES = (0, 1, 2, 4, 7)
 """By the highest moment, the integer sums of two words each that rw_counts.c keeps."""
 
 
-@dataclass(frozen=True)
-class Stream:
-    """The part of one channel that some features are computed from: `rw_stream` in C."""
+@dataclass(frozen=True, order=True)
+class _Samples:
+    """Which samples of a cycle a stream takes, and in what units."""
 
     channel: int
     start: int
@@ -28,6 +28,12 @@ class Stream:
     gain: float
     offset: float
     rate: float
+
+
+@dataclass(frozen=True)
+class Stream(_Samples):
+    """The part of one channel that some features are computed from: `rw_stream` in C."""
+
     moments: int
     sloped: bool
     frequency_bands: tuple[tuple[float, float], ...]
@@ -106,33 +112,22 @@ def plan_streams(monitors: Sequence[Monitor], integers: bool = False) -> StreamL
     own = {recipe: _samples(recipe, channels) for recipe in recipes}
     whole = {recipe: _samples(recipe.model_copy(update={"segment": None}), channels) for recipe in recipes}
     readers = {part: [one for one in own if own[one] == part] for part in (*own.values(), *whole.values())}
-    deciding = {part: _stream(part, readers[part]) for part in readers}
-    for recipe in (one for monitor in monitors for one in further_recipes(monitor) if one not in own):
-        part = _samples(recipe, channels)
-        if part not in readers or _stream(part, [*readers[part], recipe]) != deciding[part]:
-            part = part._replace(is_further=True)
-        own[recipe] = part
-    parts = sorted({*own.values(), *whole.values()})
-    streams = [_stream(part, [recipe for recipe in own if own[recipe] == part]) for part in parts]
+    further = {one: _samples(one, channels) for monitor in monitors for one in further_recipes(monitor)}
+
+    def is_apart(recipe: FeatureRecipe, part: _Samples) -> bool:
+        return part not in readers or _stream(part, [*readers[part], recipe]) != _stream(part, readers[part])
+
+    keys = {one: (part, is_apart(one, part)) for one, part in (own | further).items()}
+    checked = {one: (part, False) for one, part in whole.items()}
+    parts = sorted({*keys.values(), *checked.values()})
+    streams = [_stream(part[0], [recipe for recipe in keys if keys[recipe] == part]) for part in parts]
     places, words = [], 0
     for stream in streams:
         places.append(stream.place(words, integers))
         words = places[-1].end
-    stream_of, slice_of = ({one: parts.index(part) for one, part in by.items()} for by in (own, whole))
+    stream_of, slice_of = ({one: parts.index(part) for one, part in by.items()} for by in (keys, checked))
     filters = sum(len(stream.frequency_bands) for stream in streams)
     return StreamLayout(streams, places, filters, words, stream_of, slice_of)
-
-
-class _Samples(NamedTuple):
-    """The fields of a `Stream` that say which samples it takes and in what units, and whom it serves."""
-
-    channel: int
-    start: int
-    stop: int
-    gain: float
-    offset: float
-    rate: float
-    is_further: bool = False
 
 
 def _samples(recipe: FeatureRecipe, channels: Sequence[str]) -> _Samples:
@@ -151,7 +146,7 @@ def _samples(recipe: FeatureRecipe, channels: Sequence[str]) -> _Samples:
 def _stream(samples: _Samples, recipes: Sequence[FeatureRecipe]) -> Stream:
     needs = [KINDS[recipe.statistic].keeps for recipe in recipes]
     return Stream(
-        *samples[:-1],
+        **vars(samples),
         moments=max((need.moments for need in needs), default=0),
         sloped=any(need.sloped for need in needs),
         frequency_bands=tuple(sorted({one.frequency_band for one in recipes if one.frequency_band})),

@@ -20,7 +20,7 @@ from ..prediction.forecast import Forecast, Forecaster
 from ..rocchc.frontier import Frontier
 from ..sets.problem import Problem
 from .deciding_points import decides, shipped_thresholds
-from .design import Design, goal_of, sensors_of, unread_sensors
+from .design import Design, goal_of, unread_sensors
 from .nearest import in_budget
 from .rules import (
     ONE_LIMIT,
@@ -82,7 +82,7 @@ class Vetter:
     def points(self, mask: int, variant: int) -> list[Vetted]:
         """Those of the set `mask`, or of the smaller set that its final model reads."""
         if (mask, variant) not in self.known:
-            read = sensors_of(self.problem.catalog, grown(self.problem, mask, variant).features_read())
+            read = self.problem.catalog.owning(grown(self.problem, mask, variant).features_read())
             lean = read | mask & self.problem.limits.required
             if read and lean != mask:
                 return self.points(lean, variant)

@@ -1,6 +1,5 @@
 """From a frontier and a requirement to the one tree and threshold that ship."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from math import inf
 
@@ -54,7 +53,7 @@ def settle(problem: Problem, frontier: Frontier, requirement: Requirement) -> De
     catalog = problem.catalog
     design = first_that_can_decide(problem, frontier, requirement)
     while True:
-        read = sensors_of(catalog, design.model.features_read())
+        read = catalog.owning(design.model.features_read())
         smaller = read | design.mask & problem.limits.required
         if smaller == design.mask:
             break
@@ -82,7 +81,7 @@ def settle(problem: Problem, frontier: Frontier, requirement: Requirement) -> De
 
 def unread_sensors(problem: Problem, mask: int, model: Model) -> tuple[str, ...]:
     """A note on the sensors of `mask` that the `model` does not read, but for the `problem`'s trigger."""
-    unread = mask & ~sensors_of(problem.catalog, model.features_read()) & ~problem.limits.trigger
+    unread = mask & ~problem.catalog.owning(model.features_read()) & ~problem.limits.trigger
     names = ", ".join(problem.catalog.names(unread))
     return (
         (f"The final tree does not read {names}, which stays only because you named it.",) if unread else ()
@@ -94,19 +93,14 @@ def spare_sensors(catalog: Catalog, design: Design, trigger: int = 0) -> tuple[s
 
     The `trigger`'s sensor is never spare.
     """
-    deciding = sensors_of(catalog, design.model.features_deciding(design.threshold))
-    if not (spare := sensors_of(catalog, design.model.features_read()) & ~deciding & ~trigger):
+    deciding = catalog.owning(design.model.features_deciding(design.threshold))
+    if not (spare := catalog.owning(design.model.features_read()) & ~deciding & ~trigger):
         return ()
     return (
         f"No alarm depends on {', '.join(catalog.names(spare))}, which the final tree reads only to grade "
         f"its score. Before buying, try `{step('choose', sensors=True)}` with {catalog.name(deciding)} "
         "alone.",
     )
-
-
-def sensors_of(catalog: Catalog, features: Sequence[int]) -> int:
-    """The mask of the sensors that give these columns."""
-    return sum({1 << int(sensor) for sensor in catalog.owners()[list(features)]})
 
 
 def goal_of(problem: Problem, frontier: Frontier, criterion: Criterion) -> float:

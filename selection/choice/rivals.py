@@ -172,19 +172,14 @@ def _is_assured(one: Picked) -> bool:
     return None not in (required.min_tpr, required.max_fpr) and (one.chance or 0) >= required.level
 
 
-def _rates(one: Picked) -> tuple[float, float]:
-    assert one.forecast.misses is not None
-    return one.forecast.misses.model(of_misses=True).centre, one.forecast.false_alarms.model().centre
-
-
 def _worth(one: Picked) -> float:
     """The chance of both limits. One limit alone says nothing of the other rate."""
-    required, (tpr, fpr) = one.choice.requirement, _rates(one)
+    required, (tpr, fpr) = one.choice.requirement, one.forecast.centres
     return tpr - fpr if None in (required.min_tpr, required.max_fpr) else one.forecast.chance
 
 
 def _in_words(one: Picked) -> str:
-    catalog, (tpr, fpr) = one.choice.problem.catalog, _rates(one)
+    catalog, (tpr, fpr) = one.choice.problem.catalog, one.forecast.centres
     chance = "" if one.chance is None else f", chance {chance_in_words(one.chance)}"
     price = amount(catalog.cost_of(one.design.mask), catalog.cost.unit)
     return f"{catalog.name(one.design.mask)} ({price}; TPR {percent(tpr)}, FPR {percent(fpr)}{chance})"

@@ -278,6 +278,12 @@ class Forecast:
         return alarm_events(self.voted, fpr, source.requirement, source.level, source.vote is None)
 
     @property
+    def centres(self) -> tuple[float, float]:
+        """The TPR and the FPR to expect, of a design with faulty cycles."""
+        assert self.misses is not None
+        return self.misses.model(of_misses=True).centre, self.false_alarms.model().centre
+
+    @property
     def vote_effect(self) -> VoteEffect | None:
         voting, voted = self.source.voting, self.voted
         return (

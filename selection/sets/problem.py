@@ -125,7 +125,7 @@ class Problem:
 
     @cached_property
     def condition_sensors(self) -> int:
-        return sum({1 << int(self.owners[column]) for column in self.conditions})
+        return self.catalog.owning(self.conditions)
 
     @property
     def has_named_sensors(self) -> bool:
