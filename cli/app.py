@@ -14,7 +14,9 @@ from ..core.errors import InputError, NoDesignError, RigwatchError
 from ..core.text import amount
 from . import design_commands as designs
 from . import device_commands as devices
+from . import recording_commands as recordings
 from . import run_commands as runs
+from . import service_commands as service
 from . import study_commands as studies
 from . import trial_commands as trials
 from .output import complain, say, table, terminal
@@ -23,9 +25,9 @@ INTERRUPTED = 130
 COMMANDS = (
     runs.demo, runs.run,
     studies.dataset, studies.init, studies.check, studies.features, studies.schema,
-    designs.select, designs.compare, designs.choose, designs.predict, designs.evaluate, designs.plan,
+    designs.select, designs.compare, designs.choose, designs.predict, designs.evaluate, recordings.plan,
     devices.export, devices.build, devices.flash, devices.emulate, devices.doctor,
-    trials.hil, trials.baseline, trials.commission, trials.record, trials.watch, runs.report,
+    trials.hil, trials.baseline, service.commission, recordings.record, service.watch, runs.report,
 )  # fmt: skip
 """In the order of the work."""
 

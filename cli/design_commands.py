@@ -1,4 +1,4 @@
-"""The terminal's part of `select`, `compare`, `choose`, `predict`, `evaluate` and `plan`."""
+"""The terminal's part of `select`, `compare`, `choose`, `predict` and `evaluate`."""
 
 from functools import partial
 from pathlib import Path
@@ -6,21 +6,18 @@ from typing import TYPE_CHECKING
 
 from .. import workflow
 from ..core.spelling import step
-from ..core.text import count, csv_text
+from ..core.text import csv_text
 from ..core.workspace.layout import Layout
 from . import details, judgement, output, pareto, summary
 from .command import PATH, PYTHON_ONLY, REPEATED, VERBATIM, Form, JsonOption, VerboseOption, command
 
 if TYPE_CHECKING:
     from ..core.monitor import Monitor
-    from ..core.validation.planning import Need
     from ..selection.summary.comparison import Comparison
     from ..selection.summary.selection_file import Selection, Selections
     from ..workflow.choosing import SharedBom
-    from ..workflow.planning import FaultPlans, Plan
     from ..workflow.results import Evaluation, FaultEvaluations, Predictions, UnfamiliarShares
 
-_RUNS_OF = {"TPR": "faulty", "FPR": "healthy"}
 _NOT_NEGATIVE = Form(int, least=0)
 
 
@@ -143,65 +140,3 @@ def _describe_unfamiliar(shares: "UnfamiliarShares") -> None:
     if shares.healthy is not None and shares.faulty is not None:
         text += f" ({shares.healthy:.1%} of the healthy, {shares.faulty:.1%} of the faulty)"
     output.paragraph(f"{text}.")
-
-
-@command(workflow.plan)
-def plan(call: "partial[Plan | FaultPlans]", as_json: JsonOption = False) -> None:
-    """Say how many healthy and faulty runs a test needs.
-
-    \b
-    Examples:
-      rigwatch plan work --drop 0.15
-      rigwatch plan work --min-tpr 0.8 --confidence 0.9
-      rigwatch plan --tpr 0.97 --fpr 0.01 --min-tpr 0.9 --max-fpr 0.05
-    """
-    output.show(call(), as_json, _describe_plan)
-
-
-def _describe_plan(result: "Plan | FaultPlans") -> None:
-    from ..workflow.planning import FaultPlans
-
-    if isinstance(result, FaultPlans):
-        for name, plan in result.faults.items():
-            output.say(f"Fault {name}")
-            _describe_plan(plan)
-            output.say()
-        return
-    rates = {name: rate for name, rate in (("TPR", result.tpr), ("FPR", result.fpr)) if rate}
-    expected = " and ".join(f"{name} {rate.centre:.3f}" for name, rate in rates.items())
-    correlations = " and ".join(f"{rate.run_correlation:.2f}" for rate in rates.values())
-    output.say(f"Expecting {expected}; within a run, alarms correlate by {correlations}.")
-    rows = [
-        [
-            _goal(need, result),
-            _RUNS_OF[need.rate],
-            need.runs or "-",
-            need.cycles_per_run,
-            need.runs_if_flawless or "-",
-        ]
-        for need in result.needs
-    ]
-    output.table(["To", "Class", "Runs", "Cycles each", "Runs if flawless"], rows, right=(2, 3, 4))
-    for need in result.needs:
-        if need.why_not:
-            output.say(f"No test can {_goal(need, result)}: {need.why_not}.")
-    for note in result.notes:
-        output.say(note)
-    if result.clean_days:
-        output.say(
-            f"Proving that false alarm events a month are at most {result.max_alarms_per_month:g} takes "
-            f"{count(result.clean_days, 'healthy day')} without one."
-        )
-    totals = (("faulty", result.faulty_runs), ("healthy", result.healthy_runs))
-    if result.first:
-        output.paragraph(f"Before any test: {result.first}")
-    elif runs := [count(number, f"{name} run") for name, number in totals if number]:
-        goals = "goal" if all(need.runs for need in result.needs) else "goal within reach"
-        output.say(f"Record {' and '.join(runs)} for a chance of {result.power:.0%} at each {goals}.")
-
-
-def _goal(need: "Need", plan: "Plan") -> str:
-    if need.goal == "detect":
-        return f"catch {need.rate} {'falling' if need.rate == 'TPR' else 'rising'} to {need.target:.3f}"
-    sign = ">=" if need.rate == "TPR" else "<="
-    return f"prove {need.rate} {sign} {need.target:g} at {plan.confidence * 100:g}% confidence"

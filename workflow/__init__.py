@@ -4,10 +4,13 @@ In a function's `Args:`, the brackets show how the command line writes a value. 
 repeated, give a list; for `LOW:HIGH` a pair; and for `NAME=X` a mapping.
 """
 
-from .api.designs import choose, compare, evaluate, plan, predict, select
+from .api.designs import choose, compare, evaluate, predict, select
 from .api.devices import build, doctor, emulate, export, flash
+from .api.plans import plan
+from .api.recording import record
+from .api.service import commission, watch
 from .api.studies import check, dataset, features, init, schema
-from .api.trials import baseline, commission, hil, record, watch
+from .api.trials import baseline, hil
 from .api.whole import demo, report, run
 
 __all__ = [
