@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..core.arrays import Floats, Singles
+from ..core.arrays import Singles
 from ..core.features.recipe import FeatureRecipe
 from ..core.models.detector import Detector
 from ..core.models.model import Model
@@ -34,32 +34,18 @@ class Driver(NamedTuple):
 def alarm_drivers(model: Model, threshold: float, values: Singles) -> list[Driver]:
     """The features that drive the `model`'s alarms at `threshold` on these `values`, the strongest first.
 
-    Each split credits its feature with the change of score from the node to the child that a cycle takes.
-    A distance credits it with its squared deviation. There are none unless some cycles alarm and some do not.
+    There are none unless some cycles alarm and some do not.
     """
     alarm = model.scores(values) >= singles(threshold)
     if alarm.all() or not alarm.any():
         return []
     weight = np.where(alarm, 1 / alarm.sum(), -1 / (~alarm).sum())
-    values, lift = model.inputs(values), np.zeros(values.shape[1])
-    if distance := model.distance:
-        lift[list(distance.feature)] = weight @ (distance.deviations(values) / distance.spread) ** 2
-    lift = np.maximum(sum((_lift(tree, values, weight) for tree in model.trees), lift), 0)
+    lift, values = np.maximum(weight @ model.credits(values), 0), model.inputs(values)
     return [
         Driver(at, float(lift[at] / lift.sum()), _median(values[alarm, at]), _median(values[~alarm, at]))
         for at in np.argsort(-lift, kind="stable").tolist()
         if lift[at] > 0
     ]
-
-
-def _lift(tree: Tree, values: Singles, weight: Floats) -> Floats:
-    passing = np.bincount(tree.leaves(values), weight, len(tree.feature))
-    lift = np.zeros(values.shape[1])
-    for node in reversed(range(len(passing))):  # children follow their parent
-        for child in () if tree.feature[node] == LEAF else (tree.left[node], tree.right[node]):
-            passing[node] += passing[child]
-            lift[tree.feature[node]] += passing[child] * (tree.score[child] - tree.score[node])
-    return lift
 
 
 def _median(values: Singles) -> float:

@@ -86,6 +86,25 @@ class Model:
             return np.bincount(self.distance.feature, minlength=columns).astype(np.float64)
         return np.asarray(sum(tree.importance(columns) for tree in self.trees))
 
+    def credits(self, values: ArrayLike) -> Floats:
+        """For each row of an N by F table, how much each feature lifts its score.
+
+        Each split credits its feature with the change of score from the node to the child that the row takes.
+        A distance credits it with its squared deviation.
+        """
+        table = self.inputs(values)
+        credits = np.zeros(table.shape)
+        if distance := self.distance:
+            credits[:, list(distance.feature)] = (distance.deviations(table) / distance.spread) ** 2
+        for tree in self.trees:
+            by_node = np.zeros((len(tree.feature), table.shape[1]))
+            for node, feature in enumerate(tree.feature):  # children follow their parent
+                for child in () if feature == LEAF else (tree.left[node], tree.right[node]):
+                    by_node[child] = by_node[node]
+                    by_node[child, feature] += tree.score[child] - tree.score[node]
+            credits += by_node[tree.leaves(table)]
+        return credits
+
     def compact(self) -> Self:
         """The same model over just the columns `features_read()`, in that order."""
         return self.over(self.features_read())
