@@ -6,15 +6,18 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TextIO
+from typing import Annotated, TextIO
+
+from pydantic import Field, field_validator
 
 from ..core.defaults import DEFAULT_BAUD, DEFAULT_BOARD
-from ..core.errors import DeviceError, InputError
+from ..core.errors import DeviceError, InputError, closest
 from ..core.monitor import Monitor
 from ..core.spelling import option
 from ..core.workspace.layout import Layout
 from ..core.workspace.records import Record
 from ..data.cycles.snapshot import Snapshot
+from ..data.simulation.rig import STATES, USUAL_OIL
 from ..deploy.firmware.boards import Board
 from ..deploy.firmware.build import build_firmware
 from ..deploy.firmware.build_record import RECORD_FILE, BuildRecord, current_build, last_build
@@ -42,6 +45,22 @@ class FlashMethod(Record):
     """The user's word that an image without sensors may replace one that has them."""
 
 
+class SimulatedMachine(Record):
+    """The simulated actuator that an emulated board is wired to."""
+
+    state: str = "healthy"
+    oil_temperature: Annotated[float, Field(ge=-20, le=120)] = USUAL_OIL
+
+    @field_validator("state")
+    @classmethod
+    def _is_simulated(cls, state: str) -> str:
+        if state not in STATES:
+            raise ValueError(
+                f'"{state}" is no state of the simulated actuator. {closest(state, set(STATES))}'
+            )
+        return state
+
+
 @dataclass(frozen=True)
 class Target:
     """With neither `port` nor `serial_number`, the board's image is emulated."""
@@ -61,6 +80,9 @@ class Target:
     rts: bool | None = None
     modbus_port: str | None = None
     """Where the second UART is reached."""
+    home: Path | None = None
+    """Where an emulated device of a rig file keeps its image and its storage between commands."""
+    machine: SimulatedMachine | None = None
 
     @property
     def is_emulated(self) -> bool:

@@ -16,7 +16,7 @@ from ..core.workspace.files import AnyPath
 from ..core.workspace.records import Record, first_problem
 from ..deploy.firmware.boards import board_names, find_board
 from ..deploy.link.port import Parity, parity_named
-from .bench import FlashMethod, Target
+from .bench import FlashMethod, SimulatedMachine, Target
 
 Text = Annotated[str, Field(min_length=1)]
 
@@ -34,6 +34,7 @@ class RigDevice(Record):
     modbus_port: Text | None = None
     flash: FlashMethod | None = None
     hardware: Annotated[bool, Field(strict=True)] = False
+    machine: SimulatedMachine | None = None
 
     @model_validator(mode="after")
     def _is_reachable(self) -> Self:
@@ -44,6 +45,8 @@ class RigDevice(Record):
             raise ValueError("give port or serial_number, or else a board to emulate")
         if attached and self.emulator:
             raise ValueError("emulator goes with a board alone, without port or serial_number")
+        if attached and self.machine:
+            raise ValueError("machine is for an emulated board, without port or serial_number")
         if not attached and (self.flash or self.hardware):
             raise ValueError("flash and hardware need a port or serial_number")
         if not attached and (given := self.model_fields_set & {"parity", "dtr", "rts", "modbus_port"}):
@@ -143,7 +146,9 @@ def _target(name: str, device: RigDevice, path: Path) -> Target:
         raise InputError(f"{path}: devices.{name}.flash: {board.name} is a program. Leave flash out.")
     if flash and _uses_a_probe(flash) and flash.probe is None:  # a built-in probe has the port's number
         flash = flash.model_copy(update={"probe": device.serial_number})
-    return Target(**device.model_dump(exclude={"board", "flash"}), board=board, flash=flash, name=name)
+    home = None if device.port or device.serial_number else path.with_suffix(".emulated") / name
+    stated = device.model_dump(exclude={"board", "flash", "machine"})
+    return Target(**stated, board=board, flash=flash, machine=device.machine, name=name, home=home)
 
 
 def _uses_a_probe(flash: FlashMethod) -> bool:

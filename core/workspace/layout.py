@@ -47,6 +47,11 @@ class Layout:
         return self.root / "commissioning"
 
     @property
+    def alarms_dir(self) -> Path:
+        """The cycles that raised alarms, as `watch` saved them."""
+        return self.root / "alarms"
+
+    @property
     def cache_dir(self) -> Path:
         """Checkpoints and other files that may be deleted at any time."""
         return self.root / "cache"

@@ -7,6 +7,7 @@ friction. A leak drains the driving chamber. Units: bar, l/min, degrees and seco
 pressure difference that balances it.
 """
 
+import zlib
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,6 +33,7 @@ STATES = ("healthy",) * 6 + ("leak1", "leak2", "leak3", "load1", "load2", "load3
 """Every unit has a run in each of these, in random order, so neither unit nor time tells the label."""
 RUNS = UNITS * len(STATES)
 FULL_SCALE = 2**14 - 1
+USUAL_OIL = 38
 
 _EXTRA_LEAK = {"leak1": 0.005, "leak2": 0.016, "leak3": 0.03}
 _EXTRA_LOAD = {"load1": 8.5, "load2": 17.0, "load3": 27.0}
@@ -124,36 +126,48 @@ class Experiment:
     """By cycle, sample and instrument."""
 
 
-def _scatter(random: np.random.Generator, unit: float, run: float, cycle: float = 0) -> Floats:
-    """A value for each cycle: the sum of normal draws for its unit, its run and itself."""
-    per_run = np.repeat(random.normal(0, unit, UNITS), len(STATES)) + random.normal(0, run, RUNS)
-    return np.repeat(per_run, CYCLES_PER_RUN) + random.normal(0, cycle, RUNS * CYCLES_PER_RUN)
+@dataclass(frozen=True)
+class _Chance:
+    """What varies between so many `units`, with so many `runs` each, of so many `cycles`."""
+
+    of_units: np.random.Generator
+    random: np.random.Generator
+    units: int
+    runs: int
+    cycles: int
+
+    def scatter(self, unit: float, run: float, cycle: float = 0) -> Floats:
+        """A value for each cycle: the sum of normal draws for its unit, its run and itself."""
+        runs = self.units * self.runs
+        per_run = np.repeat(self.of_units.normal(0, unit, self.units), self.runs)
+        per_run += self.random.normal(0, run, runs)
+        return np.repeat(per_run, self.cycles) + self.random.normal(0, cycle, runs * self.cycles)
 
 
-def _conditions(random: np.random.Generator, state: Texts, oil_temperature: Floats) -> Conditions:
+def _conditions(chance: _Chance, state: Texts, oil_temperature: Floats) -> Conditions:
     def extra(amounts: dict[str, float]) -> Floats:
         per_run = [amounts.get(name, 0) for name in state.tolist()]
-        return np.asarray(np.repeat(per_run, CYCLES_PER_RUN) * np.exp(_scatter(random, 0, 0.1, 0.2)))
+        return np.asarray(np.repeat(per_run, chance.cycles) * np.exp(chance.scatter(0, 0.1, 0.2)))
 
     warmth = oil_temperature - 40  # warm oil is thinner: it flows and leaks more, and drags less
-    wear = 0.0012 * np.exp(_scatter(random, 0.2, 0.2, 0.4))
+    wear = 0.0012 * np.exp(chance.scatter(0.2, 0.2, 0.4))
     return Conditions(
-        supply=100 + _scatter(random, 0, 0.6, 0.8),
-        valve=1 + 0.005 * warmth + _scatter(random, 0.02, 0.01, 0.015),
-        load=24 - 0.08 * warmth + _scatter(random, 0.7, 0.7, 2.0) + extra(_EXTRA_LOAD),
+        supply=100 + chance.scatter(0, 0.6, 0.8),
+        valve=1 + 0.005 * warmth + chance.scatter(0.02, 0.01, 0.015),
+        load=24 - 0.08 * warmth + chance.scatter(0.7, 0.7, 2.0) + extra(_EXTRA_LOAD),
         leak=(wear + extra(_EXTRA_LEAK)) * np.exp(0.015 * warmth),
     )
 
 
-def _true_signals(random: np.random.Generator, conditions: Conditions, motion: Motion) -> dict[str, Floats]:
+def _true_signals(chance: _Chance, conditions: Conditions, motion: Motion) -> dict[str, Floats]:
     """Gears rumble with load and speed, and a leak hisses; each accelerometer hears its own mix."""
     rumble = 0.02 * np.sqrt(conditions.load)[:, None] * np.sqrt(motion.speed)
     hiss = 0.06 * conditions.leak[:, None] * motion.drive_pressure
     jolt = 0.1 * np.gradient(motion.speed, axis=1)
 
     def vibration(gravity: float, rumbling: float, hissing: float, jolting: float) -> Floats:
-        mounting = np.exp(_scatter(random, 0.1, 0.1, 0.1))[:, None]
-        shaking = np.hypot(rumbling * rumble, hissing * hiss) * random.normal(size=rumble.shape)
+        mounting = np.exp(chance.scatter(0.1, 0.1, 0.1))[:, None]
+        shaking = np.hypot(rumbling * rumble, hissing * hiss) * chance.random.normal(size=rumble.shape)
         return np.asarray(gravity + mounting * (shaking + jolting * jolt))
 
     return {
@@ -168,18 +182,30 @@ def _true_signals(random: np.random.Generator, conditions: Conditions, motion: M
     }
 
 
-def _counts(random: np.random.Generator, signal: Floats, instrument: Instrument) -> Ints:
-    gain = 1 + instrument.gain_error * _scatter(random, 0.9, 0.4)[:, None]
-    offset = instrument.offset_error * _scatter(random, 0.8, 0.6)[:, None]
-    reading = gain * signal + offset + random.normal(0, instrument.noise, signal.shape)
+def _counts(chance: _Chance, signal: Floats, instrument: Instrument) -> Ints:
+    gain = 1 + instrument.gain_error * chance.scatter(0.9, 0.4)[:, None]
+    offset = instrument.offset_error * chance.scatter(0.8, 0.6)[:, None]
+    reading = gain * signal + offset + chance.random.normal(0, instrument.noise, signal.shape)
     return np.clip(np.rint((reading - instrument.low) / instrument.gain), 0, FULL_SCALE).astype(np.int64)
+
+
+def _experiment(chance: _Chance, state: Texts, oil_temperature: Floats) -> Experiment:
+    conditions = _conditions(chance, state, oil_temperature)
+    signals = _true_signals(chance, conditions, strokes(conditions))
+    counts = [_counts(chance, signals[name], instrument) for name, instrument in INSTRUMENTS.items()]
+    return Experiment(state, oil_temperature, np.stack(counts, axis=2))
 
 
 def run_experiment(seed: int) -> Experiment:
     random = np.random.default_rng(seed)
+    chance = _Chance(random, random, UNITS, len(STATES), CYCLES_PER_RUN)
     state = np.concatenate([random.permutation(STATES) for _ in range(UNITS)])
-    oil_temperature = 38 + _scatter(random, 1, 4, 0.1) + np.tile(0.3 * np.arange(CYCLES_PER_RUN), RUNS)
-    conditions = _conditions(random, state, oil_temperature)
-    signals = _true_signals(random, conditions, strokes(conditions))
-    counts = [_counts(random, signals[name], instrument) for name, instrument in INSTRUMENTS.items()]
-    return Experiment(state, oil_temperature, np.stack(counts, axis=2))
+    warming = np.tile(0.3 * np.arange(CYCLES_PER_RUN), RUNS)
+    return _experiment(chance, state, USUAL_OIL + chance.scatter(1, 4, 0.1) + warming)
+
+
+def run_unit(unit: str, state: str, oil_temperature: float, cycles: int, seed: int) -> Experiment:
+    """One run. A `unit` has the same build and sensors in every run, by its name."""
+    name = zlib.crc32(unit.encode())
+    chance = _Chance(np.random.default_rng(name), np.random.default_rng([name, seed]), 1, 1, cycles)
+    return _experiment(chance, np.array([state]), oil_temperature + chance.scatter(0, 1, 0.1))
