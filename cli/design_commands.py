@@ -6,18 +6,27 @@ from typing import TYPE_CHECKING
 
 from .. import workflow
 from ..core.spelling import step
-from ..core.text import csv_text
+from ..core.text import amount, count, csv_text, listed, percent
 from ..core.workspace.layout import Layout
 from . import details, judgement, output, pareto, summary
 from .command import PATH, PYTHON_ONLY, REPEATED, VERBATIM, Form, JsonOption, VerboseOption, command
 
 if TYPE_CHECKING:
     from ..core.monitor import Monitor
+    from ..core.validation.changes import Replaced
     from ..selection.summary.comparison import Comparison
     from ..selection.summary.selection_file import Selection, Selections
     from ..workflow.choosing import SharedBom
-    from ..workflow.results import Evaluation, FaultEvaluations, Predictions, UnfamiliarShares
+    from ..workflow.evaluating import (
+        Evaluation,
+        FaultEvaluations,
+        FaultPredictions,
+        Predictions,
+        UnfamiliarShares,
+    )
 
+_SHOWN = 5
+"""Of the cycles in a list."""
 _NOT_NEGATIVE = Form(int, least=0)
 
 
@@ -64,6 +73,7 @@ def choose(
       rigwatch choose work --max-fpr 0.05 --min-tpr 0.9
       rigwatch choose work --budget 500 --cost-fp 200 --cost-fn 2000:8000 --prevalence 0.01:0.05
       rigwatch choose work --sensors PG1,Angle
+      rigwatch choose work --restore 96af115c06eb16ca
 
     Exit status: 0 buy or try, 4 do not buy, 1 no design will do.
     """
@@ -72,10 +82,52 @@ def choose(
     output.show(result, as_json, lambda design: describe(design, advice))
     if not as_json:
         summary.row("To settle it", advice.next_step)
+        if not call.keywords["restore"]:
+            _describe_update(result, call.keywords["workspace"], verbose)
         output.say(f"\nFor a page to decide on: {step('report', call.keywords['workspace'])}")
         if not advice.exit_status:
             _suggest_next(call.keywords["workspace"])
     return advice.exit_status
+
+
+def _describe_update(design: "Monitor | SharedBom", workspace: Path, verbose: bool) -> None:
+    monitors = summary.monitors_of(design)
+    for monitor in monitors:
+        if monitor.replaces:
+            _describe_replaced(monitor, monitor.replaces, verbose)
+    if any(monitor.replaces for monitor in monitors):
+        ids = ",".join((monitor.replaces or monitor).id for monitor in monitors)
+        output.say(f"To go back: {step('choose', workspace, restore=ids)}")
+
+
+def _describe_replaced(new: "Monitor", old: "Replaced", verbose: bool) -> None:
+    def shares(*both: float | None) -> list[str]:
+        return ["-" if share is None else percent(share) for share in both]
+
+    parts = (f"{'+'.join(one.sensors)} ({amount(one.cost, new.cost_unit)})" for one in (old, new))
+    rows: list[list[object]] = [
+        ["Parts", *parts],
+        ["Caught, as predicted", *shares(old.predicted_tpr, new.predicted.tpr)],
+        ["False alarms, as predicted", *shares(old.predicted_fpr, new.predicted.fpr)],
+    ]
+    if old.runs:
+        rows.append([f"On {count(old.runs, 'run')} that neither has learned from:", "", ""])
+    measured = {"Caught": old.tpr, "False alarms": old.fpr, "  of monitors' runs": old.fpr_in_service}
+    rows += [[f"  {name}", *shares(one.before, one.after)] for name, one in measured.items() if one]
+    if old.events:
+        rows.append(["  False alarm events", f"{old.events.before:g}", f"{old.events.after:g}"])
+    output.say()
+    output.table([f"Fault {new.fault}" if new.fault else "Monitor", f"Old: {old.id}", f"New: {new.id}"], rows)
+    if old.why_no_runs:
+        output.paragraph(f"Their answers are not compared, as {old.why_no_runs}.")
+    if old.losses:
+        output.paragraph(f"The new monitor is worse than the old in {listed(old.losses)}, beyond chance.")
+    if old.changed:
+        better = sum(one.better for one in (old.tpr, old.fpr) if one)
+        output.say(f"The answer changed on {count(old.changed, 'cycle')}, {better:,} of them for the better:")
+        judgement.describe_changed(old.cases if verbose else old.cases[:_SHOWN])
+        if (more := old.changed - len(old.cases if verbose else old.cases[:_SHOWN])) > 0:
+            output.say(f"And {more:,} more.")
 
 
 def _suggest_next(workspace: Path) -> None:
@@ -85,7 +137,7 @@ def _suggest_next(workspace: Path) -> None:
 
 
 @command(workflow.predict, table=PATH)
-def predict(call: "partial[Predictions]", as_json: JsonOption = False) -> None:
+def predict(call: "partial[Predictions | FaultPredictions]", as_json: JsonOption = False) -> None:
     """Print the monitor's score and alarm for each row, and whether the row is unfamiliar, as CSV.
 
     \b
@@ -95,7 +147,7 @@ def predict(call: "partial[Predictions]", as_json: JsonOption = False) -> None:
     output.show(call(), as_json, _describe_predictions)
 
 
-def _describe_predictions(predictions: "Predictions") -> None:
+def _describe_predictions(predictions: "Predictions | FaultPredictions") -> None:
     columns = predictions.columns()
     cells = ([int(cell) if isinstance(cell, bool) else cell for cell in one] for one in columns.values())
     output.say(csv_text([columns, *zip(*cells, strict=True)]).rstrip("\n"))
@@ -109,6 +161,7 @@ def evaluate(call: "partial[Evaluation | FaultEvaluations]", as_json: JsonOption
     Examples:
       rigwatch evaluate work
       rigwatch evaluate work --data new_runs.csv --strict
+      rigwatch evaluate work --data field
     """
     result = call()
     output.show(result, as_json, _describe_evaluation)
@@ -118,19 +171,40 @@ def evaluate(call: "partial[Evaluation | FaultEvaluations]", as_json: JsonOption
 
 
 def _describe_evaluation(result: "Evaluation | FaultEvaluations") -> None:
-    from ..workflow.results import Evaluation
+    from ..workflow.evaluating import Evaluation
 
     if isinstance(result, Evaluation):
         judgement.describe(result)
         if result.unfamiliar:
             _describe_unfamiliar(result.unfamiliar)
+        _describe_false_alarms(result)
         output.say(f"{result.line()}; on the host, no device")
         return
     for name, evaluation in result.faults.items():
         output.say(f"Fault {name}")
         _describe_evaluation(evaluation)
         output.say()
+    states = [
+        ["+".join(one.faults) or "healthy", one.cycles, *map(percent, (*one.alarmed.values(), one.silent))]
+        for one in result.taken_for
+    ]
+    if states:
+        header = ["State", "Cycles", *(f"Taken for {name}" for name in result.faults), "No alarm"]
+        output.table(header, states, right=range(1, len(header)))
     output.say(f"{result.verdict}: the worst verdict of the {len(result.faults)} faults")
+
+
+def _describe_false_alarms(result: "Evaluation") -> None:
+    if not result.false_alarms:
+        return
+    alarmed = round((result.fpr.value or 0) * result.fpr.cycles)
+    output.say(f"{count(alarmed, 'healthy cycle')} alarmed:")
+    for one in result.false_alarms[:_SHOWN]:
+        output.say(f"  {one.case}{', which reached the vote' * (one.voted and bool(result.events))}")
+        for departure in one.why:
+            output.say(f"    {departure}")
+    if alarmed > _SHOWN:
+        output.say(f"  --json lists {'the others' if alarmed == len(result.false_alarms) else 'more'}.")
 
 
 def _describe_unfamiliar(shares: "UnfamiliarShares") -> None:

@@ -1,5 +1,6 @@
 """Prints the outcome of a test, whether the host or a device gave the answers."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from ..core.text import count
@@ -7,6 +8,7 @@ from .output import paragraph, say, table
 
 if TYPE_CHECKING:
     from ..core.validation.advice import Decision
+    from ..core.validation.changes import ChangedCase
     from ..core.validation.measuring import RateResult
     from ..core.validation.rates import Breakdown
     from ..core.verdict import Judgement
@@ -41,10 +43,12 @@ def describe(judgement: "Judgement") -> None:
                 update={"cycles": judgement.tpr.cycles, "runs": judgement.tpr.runs}
             )
             rows.insert(-1, _row("  after the vote", voted, ">=", required.min_tpr))
-        table(header, rows[judgement.healthy_only and not judgement.tpr.cycles :], right=(1, 4, 5))
+        of_faults = judgement.tpr.cycles or not (judgement.healthy_only or judgement.faults_untested)
+        table(header, rows if of_faults else rows[-1:], right=(1, 4, 5))
         describe_breakdown(judgement.breakdown, fault_types=not banded)
+    events = judgement.events.in_words() if judgement.events else ""
     for sentence in filter(
-        None, (judgement.sensitivity, *judgement.notes, judgement.proof, *judgement.reasons)
+        None, (events, judgement.sensitivity, *judgement.notes, judgement.proof, *judgement.reasons)
     ):
         paragraph(sentence)
     repeat_advice(judgement.advice)
@@ -109,19 +113,20 @@ def _describe_detector(result: "DetectorResult") -> None:
 def _describe_comparison(comparison: "BaselineComparison") -> None:
     if comparison.cases:
         say(f"{count(comparison.changed, 'case')} changed since the baseline:")
-        rows = [
-            [
-                case.case,
-                case.label,
-                "alarm" if case.alarm else "no alarm",
-                "better" if case.better else "worse",
-            ]
-            for case in comparison.cases
-        ]
-        table(["Case", "Label", "Now", ""], rows)
+        describe_changed(comparison.cases)
+    if comparison.new_cases:
+        say(f"Recorded since the baseline, and so not compared: {count(comparison.new_cases, 'case')}.")
     changes = [
         f"{name} {change.before:,.0f} to {change.after:,.0f} {'us' if name == 'latency' else 'B'} "
         f"({change.after - change.before:+,.0f})"
         for name, change in comparison.resources.items()
     ]
     say(f"Since the baseline: {', '.join(changes) or 'no size or latency for this kind of device'}")
+
+
+def describe_changed(cases: "Sequence[ChangedCase]") -> None:
+    rows = [
+        [case.case, case.label, "alarm" if case.alarm else "no alarm", "better" if case.better else "worse"]
+        for case in cases
+    ]
+    table(["Case", "Label", "Now", ""], rows)

@@ -61,9 +61,7 @@ def describe_design(design: "Monitor | SharedBom", advice: "Advice") -> None:
 
 
 def describe_advice(design: "Monitor | SharedBom", advice: "Advice") -> None:
-    row(
-        advice.headline, f"{parts(design)}{', on a few machines' * (advice.decision == 'try')}.", advice.doubt
-    )
+    row(advice.headline, advice.of_parts(parts(design)))
 
 
 def _describe_rates(monitor: "Monitor") -> None:

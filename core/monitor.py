@@ -16,6 +16,7 @@ from .runtime import RuntimeEffect, RuntimeSettings
 from .validation.advice import Advice, Decision
 from .validation.alarm_events import AlarmEvents
 from .validation.bands import BandModel, Share
+from .validation.changes import Replaced
 from .validation.evidence import Evidence
 from .validation.noticeable import Noticeable
 from .validation.offers import Assurance
@@ -85,6 +86,8 @@ class Monitor(Detector, Stored):
     runtime: RuntimeSettings
     config_id: str = ""
     recipe_id: str = ""
+    stated_runtime: RuntimeSettings | None = None
+    """The study's `[runtime]` when it was chosen, if that was no longer its snapshot's."""
     runtime_effect: RuntimeEffect = RuntimeEffect()
     settings: TreeSettings
     requirement: Requirement
@@ -104,6 +107,7 @@ class Monitor(Detector, Stored):
     """Null if the study gives no order."""
     notes: tuple[str, ...] = ()
     """Caveats to show wherever the monitor is described."""
+    replaces: Replaced | None = None
     simulated: bool
     snapshot_id: str
     selection_id: str
@@ -134,6 +138,12 @@ class Monitor(Detector, Stored):
         """A hash of all other keys. It is written with them, so that an edit shows."""
         return checksum(json.loads(self.model_dump_json(exclude={"checksum"})))
 
+    def __str__(self) -> str:
+        advice = self.advice_details.in_words(self.sensors, self.cost, self.cost_unit)
+        return f"{advice} (Monitor {self.id}{', from simulated data' * self.simulated}.)"
+
+    __repr__ = __str__
+
     @property
     def is_healthy_only(self) -> bool:
         """Whether it was designed without faulty cycles, and so promises no TPR."""
@@ -161,7 +171,7 @@ class Monitor(Detector, Stored):
             "config_id": {"runtime"},
             "recipe_id": {"recipe", "trigger", "window"},
         }
-        covered["sha256"] = Monitor.model_fields.keys() - {*covered, "sha256"}
+        covered["sha256"] = Monitor.model_fields.keys() - {*covered, "sha256", "replaces"}
         now = _hashes(self, covered)
         ids = {"config_id": now["config_id"][:8], "recipe_id": now["recipe_id"][:16], "sha256": now["sha256"]}
         for one in earlier:

@@ -12,6 +12,7 @@ from .requirement import Requirement
 from .spelling import option, step
 from .text import count, listed
 from .validation.advice import Decision
+from .validation.alarm_events import EventCount
 from .validation.bands import Bands, Grouping, Names
 from .validation.evidence import EvidenceVerdict
 from .validation.measuring import Answered, Rate, RateResult
@@ -77,6 +78,10 @@ class Judgement(Record):
     """The monitor's, which a test repeats and does not change."""
     healthy_only: bool = False
     """Whether the monitor promises no TPR. Then `tpr` is shown, and only `fpr` is judged."""
+    faults_untested: bool = False
+    """Whether these were healthy cycles from service, so that the verdict is on false alarms alone."""
+    events: EventCount | None = None
+    """For cycles from service, in their order."""
 
     @property
     def exit_status(self) -> int:
@@ -96,6 +101,8 @@ class Judgement(Record):
         parts = [count(self.cases, "case"), f"requirement {self.standing}", f"evidence {self.evidence}"]
         if self.healthy_only:
             parts.append("no TPR promised")
+        elif self.faults_untested:
+            parts.append("false alarms only")
         if self.simulated:
             parts.append("simulated data")
         return f"{self.verdict}: {'; '.join(parts)}"
@@ -119,12 +126,17 @@ def judge(
     finished: bool = True,
     one_sided: bool = False,
     strict: bool = False,
+    in_service: bool = False,
+    ordered: bool = False,
 ) -> Judgement:
     """Judge the alarms raised on labelled cycles. For an unfinished run, pass the cycles answered so far.
 
     `dependence` says why the cycles are no independent test, if they are not. They are `worn` if they have
     tested another monitor before. Neither kind can show the requirement, nor can any test of a design
     whose evidence is not established: the test may share its flaw.
+
+    Cycles `in_service` need hold no faults, and cannot be too quiet. If they are `ordered`, their alarm
+    events are judged too.
     """
     faults, alarms, runs = np.asarray(fault, bool), np.asarray(alarm, bool), np.asarray(run)
     units, days, labels = (None if names is None else np.asarray(names) for names in (unit, day, label))
@@ -136,8 +148,15 @@ def judge(
     limits = _limits(required, tpr, fpr, voted)
     requirement = _requirement_status(limits) if finished else "not_shown"
 
+    untested = in_service and not faults.any()
+    events = count_events(monitor, test) if in_service and ordered else None
+    if events and events.above_limit:
+        requirement = "violated"
+
     findings: list[Reason] = []
     notes = _scope(test)
+    if untested and not monitor.is_healthy_only:
+        notes.append("All these cycles are healthy, so this test says nothing of faults.")
     doubts = _doubts(dependence, worn)
     notes += doubts
     obstacles = _obstacles(monitor, test, labels, bool(doubts)) if finished else []
@@ -147,10 +166,12 @@ def judge(
         notes.append("The proof is of TPR and FPR, not of max_alarms_per_month.")
     if finished:
         rates = {"TPR": tpr, "FPR": fpr} | {f'TPR of "{name}"': result for name, result in types.items()}
-        findings += _band_findings(rates, one_sided, notes)
+        findings += _band_findings(rates, one_sided or untested, notes)
         findings += [("FAIL", reason) for reason in _violations(limits)]
+        findings += [("FAIL", reason) for reason in (events.reasons() if events else ())]
         findings += _silence(monitor, vote, voted)
-        findings += [("INCONCLUSIVE", reason) for reason in _too_weak(test.bands, monitor.is_healthy_only)]
+        weak = _too_weak(test.bands, monitor.is_healthy_only or untested)
+        findings += [("INCONCLUSIVE", reason) for reason in weak]
         if strict:
             findings += _strict_findings(requirement, monitor.evidence.verdict)
     else:
@@ -170,11 +191,28 @@ def judge(
         breakdown=break_down(faults, alarms, runs, units, labels),
         simulated=monitor.simulated,
         fault_types=types,
-        proof=_proof(test, requirement, limits, obstacles) if finished else "",
-        sensitivity=_sensitivity(tpr, fpr, types) if finished and len(faults) else "",
+        proof=_proof(test, requirement, limits, obstacles)
+        if finished and (monitor.is_healthy_only or not untested)
+        else "",
+        sensitivity=_sensitivity(None if untested else tpr, fpr, {} if untested else types)
+        if finished and len(faults)
+        else "",
         voted=voted,
         advice=monitor.advice,
         healthy_only=monitor.is_healthy_only,
+        faults_untested=untested,
+        events=events,
+    )
+
+
+def count_events(monitor: Monitor, test: Answered) -> EventCount | None:
+    """Of the `monitor`'s vote, on the healthy cycles of a `test` that are in their order."""
+    runtime, forecast = monitor.runtime, monitor.alarm_events
+    return EventCount.of(
+        test,
+        Vote(runtime.votes, runtime.window),
+        forecast.per_cycle if forecast else None,
+        monitor.requirement,
     )
 
 
@@ -336,11 +374,11 @@ def _band_findings(rates: Mapping[str, RateResult], one_sided: bool, notes: list
             yield "FAIL", f"{text} {advice}"
 
 
-def _sensitivity(tpr: RateResult, fpr: RateResult, types: Mapping[str, RateResult]) -> str:
+def _sensitivity(tpr: RateResult | None, fpr: RateResult, types: Mapping[str, RateResult]) -> str:
     changes, unseen = [], []
-    if tpr.noticeable is None:
+    if tpr and tpr.noticeable is None:
         unseen.append("a fall of TPR")
-    elif tpr.predicted is not None:
+    elif tpr and tpr.predicted is not None and tpr.noticeable is not None:
         changes.append(f"TPR falling from {tpr.predicted:.2f} to {tpr.predicted - tpr.noticeable:.2f}")
     if fpr.noticeable is None:
         unseen.append("a rise of FPR")

@@ -7,6 +7,7 @@ from typing import Literal
 from pydantic import Field
 
 from ..core.text import count
+from ..core.validation.changes import Change, ChangedCase, RateChange
 from ..core.validation.measuring import RateResult
 from ..core.verdict import Judgement, Verdict, worst
 from ..core.workspace.records import Record, Stored
@@ -82,27 +83,6 @@ class Latency(Record):
     budget: float | None = None
 
 
-class Change(Record):
-    before: float
-    after: float
-
-
-class RateChange(Change):
-    better: int
-    worse: int
-    """Cases whose alarm changed to the right, and to the wrong, answer."""
-    p_worse: float
-    """The chance of a loss this large if neither monitor were better, counting each run once."""
-
-
-class ChangedCase(Record):
-    case: str
-    label: str
-    alarm: bool
-    """Now; the baseline gave the other answer."""
-    better: bool
-
-
 class BaselineComparison(Record):
     """This run beside a baseline, on the same cases."""
 
@@ -117,6 +97,8 @@ class BaselineComparison(Record):
     """The first of them, the worse ones first. `cases.csv` has all, under `baseline_alarm`."""
     resources: dict[str, Change]
     """`flash`, `ram` and `stack` in bytes and `latency` in microseconds, where both runs know them."""
+    new_cases: int = 0
+    """Those that were recorded after the baseline, and so are not compared."""
     settings: tuple[str, ...] = ()
     """In words, each key of the runtime settings, the wiring or Modbus that has changed."""
     voted_changed: int = 0

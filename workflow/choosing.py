@@ -23,6 +23,7 @@ from ..core.text import amount
 from ..core.validation.advice import Advice, Decision
 from ..core.validation.votes import Vote
 from ..core.workspace.files import write_files
+from ..core.workspace.layout import Layout
 from ..core.workspace.records import Record, overridden
 from ..data.cycles.snapshot import Snapshot
 from ..data.study.catalog import Catalog
@@ -41,6 +42,7 @@ from ..selection.sets.allowed import excluded_sets, missed_sets
 from ..selection.sets.preparation import in_service, searched_problem
 from ..selection.sets.problem import Problem
 from .monitors import make_monitor
+from .updating import beside_the_old
 from .workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -71,6 +73,12 @@ class SharedBom(Record):
         """`buy`, `try` or `do_not_buy`, for all faults together; `advice_details` says why."""
         return self.advice_details.decision
 
+    def __str__(self) -> str:
+        simulated = " (From simulated data.)" * any(one.simulated for one in self.faults.values())
+        return self.advice_details.in_words(self.sensors, self.cost, self.cost_unit) + simulated
+
+    __repr__ = __str__
+
 
 def choose_in(
     top: Workspace,
@@ -81,6 +89,8 @@ def choose_in(
     **options: object,
 ) -> Monitor | SharedBom:
     detectors = top.detectors()
+    for detector in (one for one in detectors if one.restored_file.exists()):
+        detector.snapshot().require_current(detector.root)
     if threshold is not None and not 0 <= threshold <= 1:
         raise InputError(f"{option('threshold')}: {threshold} is no score. Give a number from 0 to 1.")
     if threshold is not None and detectors != [top]:
@@ -213,7 +223,7 @@ def _in_order(snapshot: Snapshot) -> bool:
 
 def forecaster_for(snapshot: Snapshot, problem: Problem, required: Requirement) -> Forecaster:
     """A vote is chosen unasked where the pace is known, unless the study states one, even 1 of 1."""
-    runtime, study = snapshot.study.runtime, snapshot.study
+    runtime, study = snapshot.runtime, snapshot.study
     if (chosen := required.choose_vote) is None:
         chosen = bool(required.cycles_per_day and _in_order(snapshot) and not snapshot.has_own_vote())
     return Forecaster(
@@ -245,11 +255,21 @@ def _store(
             for one in monitors
         ]
     monitors = [one.identified(*own.chosen_before()) for one, own in zip(monitors, detectors, strict=True)]
+    home = Layout(siblings[0].root.parents[1]) if siblings else top
+    monitors = [
+        one.model_copy(update={"replaces": beside_the_old(home, own, one)})
+        for one, own in zip(monitors, detectors, strict=True)
+    ]
     files: dict[Path, str] = {}
     for detector, monitor in zip(detectors, monitors, strict=True):
         files |= detector.files_for(monitor)
-    write_files(files)
-    return shared_bom(detectors[0].snapshot().catalog, monitors) if shared else monitors[0]
+    write_files(files, [detector.restored_file for detector in detectors])
+    return design_of(top, monitors)
+
+
+def design_of(top: Workspace, monitors: Sequence[Monitor]) -> Monitor | SharedBom:
+    first = top.detectors()[0]
+    return monitors[0] if first is top else shared_bom(first.snapshot().catalog, monitors)
 
 
 def _siblings(workspace: Workspace) -> list[Workspace]:

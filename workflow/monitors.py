@@ -61,8 +61,9 @@ def make_monitor(
     runtime = fit_runtime(
         stated, detector.features, snapshot.recipes, snapshot.design, snapshot.sample_counts
     )
+    own = forecast.source.cycles.own  # a feature that a monitor did not record is no sensor fault
     effect = measure_runtime(
-        stated, features, snapshot.recipes, forecast.source.cycles, snapshot.design_fold, forecast.vote_effect
+        stated, features, snapshot.recipes, own, snapshot.design_fold[: len(own)], forecast.vote_effect
     )
 
     notes = [
@@ -72,7 +73,7 @@ def make_monitor(
         *design.notes,
         *spare_sensors(catalog, design, problem.limits.trigger),
         *_note_on_search(design.cross_validated, bands),
-        *(_notes_on_vote(events, snapshot.study.runtime) if events and requirement.choose_vote else ()),
+        *(_notes_on_vote(events, snapshot.runtime) if events and requirement.choose_vote else ()),
     ]
     for note in notes:
         log.warning(note)
@@ -88,6 +89,7 @@ def make_monitor(
         trigger=snapshot.trigger,
         window=snapshot.window,
         runtime=runtime,
+        stated_runtime=None if snapshot.runtime == snapshot.study.runtime else snapshot.runtime,
         runtime_effect=effect,
         settings=problem.variants[design.variant],
         requirement=requirement,
@@ -130,7 +132,7 @@ def _flag(snapshot: Snapshot, picked: Picked) -> Flag | None:
 
 def _stated_runtime(snapshot: Snapshot) -> RuntimeSettings:
     """The study's. A grade stands in its sensor's place, so it keeps the range stated for that channel."""
-    stated, channels = snapshot.study.runtime, {recipe.channel for recipe in snapshot.recipes.values()}
+    stated, channels = snapshot.runtime, {recipe.channel for recipe in snapshot.recipes.values()}
     inherited = {
         f"{channel}.{key}": Limits(low=limits.low, high=limits.high)
         for channel, limits in stated.limits.items()

@@ -1,20 +1,16 @@
 """What the public functions return, where no other module has a record for it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
-from pydantic import PrivateAttr
-
-from ..core.arrays import Bools
-from ..core.verdict import EXIT_STATUS, Judgement, Verdict
 from ..core.workspace.records import Record
 from ..deploy.capture.channels import CaptureChannel
 from ..deploy.capture.recorder import Flaw
-from ..deploy.watching.watcher import MovedFeature, Sighting
+from ..deploy.watching.watcher import Sighting
 
 if TYPE_CHECKING:
-    import pandas as pd
+    pass
 
 
 class DatasetResult(Record):
@@ -37,68 +33,6 @@ class Draft(Record):
     """Fields that restate the label in the sample that was read: alone, or as flags together."""
     to_do: tuple[str, ...]
     """What the user must add before `select`."""
-
-
-class Predictions(Record):
-    """An entry for each cycle of the table, in its order."""
-
-    id: str
-    score: tuple[float, ...]
-    alarm: tuple[bool, ...]
-    moved: tuple[tuple[MovedFeature, ...], ...] | None = None
-    """In an alarm, the features that moved most, the furthest first. Null unless the model is a distance."""
-    unfamiliar: tuple[bool | None, ...] = ()
-    """Whether the cycle is unlike any of the design; null if that is not known. It never means healthy."""
-    _index: "pd.Index | None" = PrivateAttr(None)
-
-    def __eq__(self, other: object) -> bool:
-        """By the answers alone, whatever their rows are called."""
-        return isinstance(other, Predictions) and dict(self) == dict(other)
-
-    def __hash__(self) -> int:
-        return hash((self.id, self.score, self.alarm))
-
-    def columns(self) -> dict[str, Sequence[object]]:
-        """`score`, `alarm`, for a distance `moved` in words, and `unfamiliar`."""
-        moved = {} if self.moved is None else {"moved": ["; ".join(map(str, row)) for row in self.moved]}
-        return {"score": self.score, "alarm": self.alarm, **moved, "unfamiliar": self.unfamiliar}
-
-    def to_frame(self) -> "pd.DataFrame":
-        """Its `columns()`, with a row for each cycle. A DataFrame's index is kept."""
-        import pandas as pd
-
-        return pd.DataFrame(self.columns(), self._index).astype({"unfamiliar": "boolean"})
-
-
-class UnfamiliarShares(Record):
-    """Of the cycles tested, those that are unlike any of the design. Null for a class without cycles."""
-
-    overall: float | None
-    healthy: float | None
-    faulty: float | None
-
-    @classmethod
-    def of(cls, unfamiliar: Bools, fault: Bools) -> Self:
-        parts = {"overall": unfamiliar, "healthy": unfamiliar[~fault], "faulty": unfamiliar[fault]}
-        return cls(**{name: float(part.mean()) if len(part) else None for name, part in parts.items()})
-
-
-class Evaluation(Judgement):
-    id: str
-    holdout_reused: bool
-    unfamiliar: UnfamiliarShares | None = None
-    """Null if it is not known. It has no part in the verdict."""
-
-
-class FaultEvaluations(Record):
-    """For a study of several faults: the worst verdict, and each detector's."""
-
-    verdict: Verdict
-    faults: dict[str, Evaluation]
-
-    @property
-    def exit_status(self) -> int:
-        return EXIT_STATUS[self.verdict]
 
 
 class ExportedModel(Record):

@@ -87,5 +87,17 @@ class Workspace(Layout):
                 files[self.monitors_dir / f"{replaced.id}.json"] = replaced.to_json()
         return files
 
+    def files_to_keep(self, present: Snapshot | None, following: str) -> dict[Path, bytes]:
+        """What to write so that monitors of the `present` snapshot outlast it, if the `following` differs."""
+        if not present or present.id == following or not self.selection_file.is_file():
+            return {}
+        if all(one.snapshot_id != present.id for one in self.chosen_before()):
+            return {}
+        kept = self.kept(present.id)
+        return {
+            kept.snapshot_file: self.snapshot_file.read_bytes(),
+            kept.selection_file: self.selection_file.read_bytes(),
+        }
+
     def monitors(self) -> list[Monitor]:
         return [detector.monitor() for detector in self.detectors()]

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from math import prod
 from typing import Literal
 
-from ..text import chance_in_words, percent, rough, stated_percent
+from ..text import amount, chance_in_words, listed, percent, rough, stated_percent
 from ..workspace.records import Record
 from .bands import Estimate, Share
 
@@ -80,6 +80,22 @@ class Advice(Record):
     @property
     def exit_status(self) -> int:
         return DO_NOT_BUY_STATUS if self.decision == "do_not_buy" else 0
+
+    def of_parts(self, parts: str) -> str:
+        """What follows the headline."""
+        return " ".join(
+            filter(None, [f"{parts}{', on a few machines' * (self.decision == 'try')}.", self.doubt])
+        )
+
+    def in_words(self, sensors: Iterable[str], cost: float, unit: str) -> str:
+        """The whole of it, for these `sensors`."""
+        limits = [] if self.decision == "do_not_buy" else [one.in_words() for one in self.limits]
+        sentences = [
+            f"{self.headline}: {self.of_parts(f'{listed(sensors, 20)} for {amount(cost, unit)}')}",
+            *(f"{text[0].upper()}{text[1:]}." for text in limits),
+            self.next_step,
+        ]
+        return " ".join(filter(None, sentences))
 
     def after_test(self, *, failed: bool) -> "Advice":
         """A device that fails its HIL test is not to be bought, however good its design."""

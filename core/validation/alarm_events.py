@@ -1,13 +1,17 @@
 """Alarms as a plant counts them: how often the vote calls someone out, and how soon after a fault."""
 
 from math import ceil, log
+from typing import Self
+
+import numpy as np
 
 from ..requirement import Requirement
 from ..spelling import option
 from ..text import count, rough
 from ..workspace.records import Record
 from .bands import Estimate, RateModel
-from .votes import Vote
+from .measuring import Answered
+from .votes import Timeline, Vote
 
 DAYS_PER_MONTH = 30
 
@@ -90,6 +94,75 @@ class AlarmEvents(Record):
         if self.too_many(limit):
             return f"{text} That breaks the limit of {limit:g}."
         return f"{text} That does not show the limit of {limit:g}."
+
+
+class EventCount(Record):
+    """The false alarm events of a test, beside the forecast and the limit."""
+
+    votes: int
+    window: int
+    events: int
+    most: int | None
+    """That the forecast allows in a test like this; null if there is none."""
+    days: float | None
+    """The healthy cycles as days in service. This and `per_month` need `cycles_per_day`."""
+    per_month: Estimate | None
+    """On one machine in 30 days, with Poisson's one-sided bounds. The lower counts a run's events as one."""
+    limit: float | None
+
+    @classmethod
+    def of(cls, test: Answered, vote: Vote, forecast: RateModel | None, required: Requirement) -> Self | None:
+        """None without healthy cycles."""
+        from scipy.special import gammaincinv
+
+        if not (healthy := ~test.fault).any():
+            return None
+        timeline = Timeline.of(test.fault, None if test.model.run_kind == "cycles" else test.run, test.unit)
+        raised = timeline.events(test.alarm, vote.window)[vote.votes - 1]
+        events, runs, grouping = int(raised.sum()), int(np.count_nonzero(raised)), test.grouping(healthy)
+        days, per_month = required.cycles_per_day and grouping.cycles / required.cycles_per_day, None
+        if days:
+            low = gammaincinv(runs, test.model.tail) if runs else 0
+            high = gammaincinv(events + 1, test.model.level)
+            per_month = Estimate(value=events, low=low, high=high).times(DAYS_PER_MONTH / days)
+        return cls(
+            **vote._asdict(),
+            events=events,
+            most=forecast and round(forecast.band(grouping, test.model.tail).high * grouping.cycles),
+            days=days,
+            per_month=per_month,
+            limit=required.max_alarms_per_month,
+        )
+
+    @property
+    def above_limit(self) -> bool:
+        """Whether the events a month are above their limit beyond chance."""
+        return bool(self.limit and self.per_month and self.per_month.low > self.limit)
+
+    def reasons(self) -> list[str]:
+        """What speaks against the monitor."""
+        seen, reasons = count(self.events, "false alarm event"), []
+        if self.above_limit and self.per_month:
+            reasons.append(
+                f"The test proves more than the {self.limit:g} false alarm events a month that you allow: "
+                f"there are at least {rough(self.per_month.low)}."
+            )
+        if self.most is not None and self.events > self.most:
+            reasons.append(f"The vote raised {seen}, where at most {self.most} were predicted.")
+        return reasons
+
+    def in_words(self) -> str:
+        vote = Vote(self.votes, self.window)
+        text = f"With {vote}, these cycles raise {count(self.events, 'false alarm event')}"
+        if self.most is not None:
+            text += f" (predicted: at most {self.most})"
+        if not (self.per_month and self.days):
+            return f"{text}."
+        rate = (
+            f"about {rough(self.per_month.value)}" if self.events else f"up to {rough(self.per_month.high)}"
+        )
+        limit = "" if self.limit is None else f"; you allow {self.limit:g}"
+        return f"{text} in {rough(self.days)} healthy days, so {rate} a month{limit}."
 
 
 def clean_days(limit: float, confidence: float, hidden: float | None = None) -> int:

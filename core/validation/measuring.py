@@ -68,7 +68,7 @@ class Answered:
         rows = self._rows(rate)
         if not rows.any():
             return RateResult()
-        models = self.model.models(rate, self._grouping(rows))
+        models = self.model.models(rate, self.grouping(rows))
         result = self._against(rate, rows, models[0] if models else None, getattr(self.bands, rate))
         counted, group = self._independent(rate)
         least, most = self._bounds(self.alarm[rows] != self.fault[rows], group[rows])
@@ -110,10 +110,10 @@ class Answered:
         results = {name: RateResult() for name in self.model.fault_types}
         if label is None or not self.fault.any():
             return results
-        faulty, names = self._grouping(self.fault), np.unique(label[self.fault])
+        faulty, names = self.grouping(self.fault), np.unique(label[self.fault])
         for name in names if results or len(names) > 1 else ():
             rows = self.fault & (label == name)
-            banded = self.model.fault_type_band(str(name), faulty, self._grouping(rows))
+            banded = self.model.fault_type_band(str(name), faulty, self.grouping(rows))
             results[str(name)] = self._against("tpr", rows, *banded or (None, None))
         return results
 
@@ -128,7 +128,7 @@ class Answered:
         if self.unit is None or not rows.any():
             return True
         seen: RateModel | None = getattr(self.model, rate)
-        test = self._grouping(rows)
+        test = self.grouping(rows)
         if seen is None or not seen.units or seen.unseen(test):
             return False
         runs = len(test.runs)
@@ -154,12 +154,12 @@ class Answered:
     def _rows(self, rate: Rate) -> Bools:
         return self.fault if rate == "tpr" else ~self.fault
 
-    def _grouping(self, rows: Bools) -> Grouping:
+    def grouping(self, rows: Bools) -> Grouping:
         unit, day = (None if names is None else names[rows] for names in (self.unit, self.day))
         return Grouping.of(self.run[rows], unit, day)
 
     def _against(self, rate: Rate, rows: Bools, model: RateModel | None, band: Band | None) -> RateResult:
-        test, value = self._grouping(rows), int(self.alarm[rows].sum()) / int(rows.sum())
+        test, value = self.grouping(rows), int(self.alarm[rows].sum()) / int(rows.sum())
         if model is None or band is None:
             return RateResult(value=value, cycles=test.cycles, runs=len(test.runs))
         better = (value > band.high) == (rate == "tpr")
@@ -182,7 +182,7 @@ class Answered:
         that share a run share its luck, so no more of them count than there are runs.
         """
         rows = self._rows(rate)
-        test = self._grouping(rows)
+        test = self.grouping(rows)
         by_run = self.model.run_kind != "time_blocks" and (
             self.of_usual_units(rate) or len(test.units) > len(test.runs)
         )

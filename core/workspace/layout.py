@@ -25,6 +25,15 @@ class Layout:
         """The monitors that `choose` has replaced, each as `ID.json`."""
         return self.root / "monitors"
 
+    def kept(self, snapshot_id: str) -> "Layout":
+        """Where a snapshot and its selection are kept once `select` has replaced them."""
+        return Layout(self.monitors_dir / "selections" / snapshot_id)
+
+    @property
+    def restored_file(self) -> Path:
+        """Present while the monitor is one that was brought back, and so need not follow the study."""
+        return self.root / "restored.json"
+
     @property
     def faults_file(self) -> Path:
         """Present only in a study of several faults, whose detectors it lists in device order."""

@@ -14,6 +14,7 @@ import numpy as np
 
 from ...core.arrays import Bools, Floats, Singles
 from ...core.errors import InputError, closest
+from ...core.spelling import step
 from ...core.text import count
 from ...core.workspace.files import AnyPath
 from ..readers.frames import FRAME, frame_table
@@ -28,8 +29,10 @@ from ..study.fields import Field, all_healthy, between_limits, classify, picked
 from ..study.study import Study, load_study
 from ..study.vocabulary import DataPlan, FileOptions, RunRule
 from ..values.cells import as_texts, shown
+from ..values.patterns import on_disk
 from .cycles import Cycles
 from .dataset import labelled_cycles, recipes_of, warn_of_gaps
+from .monitored import read_runs, recorded_samples, run_name, runs_in, with_labels
 from .runs import arrange, spelt_like
 from .snapshot import Snapshot
 
@@ -261,6 +264,31 @@ def _from_study(snapshot: Snapshot, features: Sequence[str], path: Path) -> Cycl
     return _only(labelled_cycles(study, path, gathered)[snapshot.fault if study.faults else None], features)
 
 
+def _from_monitors(snapshot: Snapshot, features: Sequence[str], folder: Path) -> Cycles:
+    """Without the runs that the design has learned from, and the cycles of alarms, which are no fair test."""
+    if not snapshot.recipes:
+        raise InputError(f"{folder}: is a folder, and the study is a ready table. Give a table of features.")
+    home, runs = snapshot.path.parent, runs_in(folder)
+    learned = set(snapshot.design.run[snapshot.design.from_monitor].tolist())
+    for why, left_out in (
+        ("the monitor has learned from them", [run for run in runs if run_name(run, home) in learned]),
+        ("they were kept because they alarmed", [run for run in runs if run.about.of_alarm]),
+    ):
+        if left_out := [run for run in left_out if run in runs]:
+            log.warning("%s: left out, as %s: %s.", folder, why, count(len(left_out), "run"))
+            runs = [run for run in runs if run not in left_out]
+    if not runs:
+        raise InputError(f"{folder}: no run is left to test on. Add some with `{step('record')}`.")
+    cycles = _only(read_runs(runs, snapshot.channels, home).cycles, features)
+    for column in np.flatnonzero(cycles.unrecorded).tolist():
+        lacking = cycles.run[np.isnan(cycles.values[:, column])][0]
+        raise InputError(
+            f'{folder}: the run {lacking} lacks "{features[column]}", as another monitor recorded it. Move '
+            "that run away, or record with this monitor."
+        )
+    return with_labels(cycles, snapshot.study, snapshot.fault, snapshot.cycles)
+
+
 def _warn_of_new_gaps(snapshot: Snapshot, features: Sequence[str], values: Singles, path: Path) -> None:
     """A tree answers whatever is missing, but has learned nothing of a gap that the design never had."""
     missing = np.isnan(values)
@@ -275,10 +303,15 @@ def _warn_of_new_gaps(snapshot: Snapshot, features: Sequence[str], values: Singl
 
 
 def load_cases(snapshot: Snapshot, features: Sequence[str], data: "Tabular | None" = None) -> Cycles:
-    """The held-out runs, or those of a labelled table or another study, with just these features."""
+    """The held-out runs, or those of a labelled table, another study or a monitors' folder.
+
+    They have just these features.
+    """
     if data is None:
         return _only(snapshot.held_out, features)
-    if isinstance(data, Path) and _is_study(data):
+    if isinstance(data, Path) and data.is_dir():
+        cases = _from_monitors(snapshot, features, data)
+    elif isinstance(data, Path) and _is_study(data):
         cases = _from_study(snapshot, features, data)
     else:
         cases = _from_table(snapshot, features, data)
@@ -308,7 +341,17 @@ def _recordings(
 def iter_samples(
     snapshot: Snapshot, cycles: Cycles, channels: Sequence[str], data: Path | None = None
 ) -> Iterator[dict[str, Floats]]:
-    """Each cycle's samples as recorded, neither sliced nor calibrated, in the order of `cycles`."""
+    """Each cycle's samples as recorded, neither sliced nor calibrated, in the order of `cycles`.
+
+    Those are a monitor's if `data` is its folder, and else the study's `own`.
+    """
+    if data and data.is_dir():
+        paths = [on_disk(snapshot.path.parent / origin) for origin in cycles.origin.tolist()]
+        for samples in recorded_samples(runs_in(data), snapshot.channels, paths):
+            if lacking := set(channels) - samples.keys():
+                raise InputError(f'{data}: its monitor did not record "{min(lacking)}".')
+            yield {channel: samples[channel] for channel in channels}
+        return
     study, path, sources, reading = _recordings(snapshot, channels, data)
     wanted = set(cycles.origin.tolist())
     files = wanted if study.data.cycle == "file" else {re.sub(r":\d+$", "", origin) for origin in wanted}

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal, Self
 
 import numpy as np
@@ -10,6 +11,8 @@ from ...core.arrays import Bools, Floats, Ints, Singles, Texts
 
 RunKind = Literal["declared", "time_blocks", "cycles"]
 """Where runs come from: the study's fields, blocks of time, or nowhere (each cycle counts as one)."""
+OF_THE_STUDY, IN_SERVICE, OF_AN_ALARM = range(3)
+"""Who recorded a cycle: the study's own recorder, a running monitor, or a monitor because it alarmed."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +45,8 @@ class Cycles:
     """The study's order as a number: its one field's value or seconds, or the rank of several fields."""
     wear_out: bool = False
     """Whether each unit runs until it wears out, so that its faults come last."""
+    recorder: Ints | None = None
+    """`OF_THE_STUDY`, `IN_SERVICE` or `OF_AN_ALARM`; None if no cycle is a monitor's. Those come last."""
 
     def __len__(self) -> int:
         return len(self.fault)
@@ -49,6 +54,25 @@ class Cycles:
     @property
     def as_sampled(self) -> Singles:
         return self.values if self.sampled is None else self.sampled
+
+    @property
+    def from_monitor(self) -> Bools:
+        return np.zeros(len(self), bool) if self.recorder is None else self.recorder != OF_THE_STUDY
+
+    @property
+    def own(self) -> Self:
+        """Those of the study's own files, which have every sensor; or all, if it has none of those."""
+        monitored = self.from_monitor
+        return self.take(~monitored) if monitored.any() and not monitored.all() else self
+
+    @cached_property
+    def unrecorded(self) -> Bools:
+        """Which features a monitor's run lacks. No design may read them, as a gap would stand for service."""
+        rows = np.flatnonzero(self.from_monitor)
+        if not len(rows):
+            return np.zeros(len(self.features), bool)
+        starts = np.flatnonzero(np.append(True, self.run[rows][1:] != self.run[rows][:-1]))
+        return np.asarray(np.logical_and.reduceat(np.isnan(self.values[rows]), starts).any(axis=0))
 
     def run_codes(self) -> Ints:
         return np.unique(self.run, return_inverse=True)[1].astype(np.int64)
@@ -78,4 +102,5 @@ class Cycles:
             idle=None if self.idle is None else self.idle[rows],
             sampled=None if self.sampled is None else self.sampled[rows],
             time=None if self.time is None else self.time[rows],
+            recorder=None if self.recorder is None else self.recorder[rows],
         )

@@ -1,8 +1,8 @@
 """A study with its data read, labelled and priced."""
 
 import logging
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,10 +12,11 @@ from ...core.features.chain import Chain
 from ...core.features.recipe import FeatureRecipe
 from ...core.features.trigger import Trigger
 from ...core.requirement import Requirement
-from ...core.text import count
+from ...core.text import count, listed
 from ..recordings.cache import Stamp
+from ..recordings.channels import Channel, channel_of
 from ..recordings.degrading import grades_of
-from ..recordings.extraction import HEALTH, sample_counts
+from ..recordings.extraction import HEALTH
 from ..recordings.gathering import Gathered, gather
 from ..recordings.signal_chain import DeviceErrors
 from ..study.catalog import Catalog
@@ -24,6 +25,7 @@ from ..study.study import CYCLES_LEFT, Study, load_study
 from ..values.patterns import literal, relative_name
 from .cycles import Cycles
 from .label_leaks import DROP_FLAGS, flags_among, flags_in_words
+from .monitored import followed_by, to_learn_from, widest, with_labels, without_found_faults
 from .prices import build_catalog
 from .runs import arrange
 
@@ -54,6 +56,19 @@ class Dataset:
     """The errors of sampling that a design allows for."""
     from_frame: bool = field(default=False, kw_only=True)
     """Whether a DataFrame stood in for the study's files."""
+
+    @property
+    def channels(self) -> list[Channel]:
+        """Those that its recipes are of."""
+        parts, found = self.study.parts(), {}
+        for sensor in self.catalog.sensors if self.recipes else ():
+            for recipe in map(self.recipes.__getitem__, sensor.features):
+                if recipe.channel not in found or recipe.segment:
+                    channel = channel_of(recipe.channel, parts[sensor.name], self.study.data)
+                    found[recipe.channel] = (
+                        channel.divided(recipe.segment.length) if recipe.segment else channel
+                    )
+        return list(found.values())
 
     @property
     def trigger(self) -> Trigger | None:
@@ -148,7 +163,7 @@ def notes_on(study: Study, gathered: Gathered, cycles: Cycles) -> tuple[str, ...
             else "With no [label], every cycle counts as healthy"
         )
         notes.append(f"{why}, so the monitor learns all of them as normal. Leave out any that may be faulty.")
-    if flags := flags_among(cycles, switch_features(study, gathered)):
+    if flags := flags_among(cycles.own, switch_features(study, gathered)):
         notes.append(f"{flags_in_words(flags)} {DROP_FLAGS}")
     if cycles.run_kind == "cycles":
         notes.append(
@@ -169,7 +184,22 @@ def notes_on(study: Study, gathered: Gathered, cycles: Cycles) -> tuple[str, ...
             f"Results with {', '.join(grades)} rest on degraded recordings of other parts, not on their own. "
             "Record with such a part before buying many."
         )
-    return tuple(notes)
+    return (*notes, *_notes_on_service(gathered, cycles))
+
+
+def _notes_on_service(gathered: Gathered, cycles: Cycles) -> Iterator[str]:
+    lacking = {
+        name for name, is_lacking in zip(cycles.features, cycles.unrecorded, strict=True) if is_lacking
+    }
+    usable = {name: set(own) - lacking for name, own in gathered.sensor_features.items()}
+    if lacking:
+        partly = [name for name, own in usable.items() if 0 < len(own) < len(gathered.sensor_features[name])]
+        yield (
+            f"The monitors' runs all hold only {listed((name for name in usable if usable[name]), 8)}, so no "
+            "other sensor was tried"
+            + (f", nor every feature of {listed(partly, 8)}" if partly else "")
+            + ". To try all, leave out data.from_monitors."
+        )
 
 
 def _require_fit(gathered: Gathered, path: Path) -> None:
@@ -194,7 +224,10 @@ def _require_conditions(study: Study, gathered: Gathered, path: Path) -> None:
 def read_labelled(
     study: Study, path: Path, device: DeviceErrors | None = None
 ) -> tuple[Gathered, dict[str | None, Cycles]]:
-    """The data of a study to select on, which must hold healthy cycles. See `gather`."""
+    """The data of a study to select on, which must hold healthy cycles. See `gather`.
+
+    The cycles of monitors follow the study's own, and have no rows in what was gathered.
+    """
     gathered = gather(study, path, device=device)
     warn_of_gaps(gathered, path)
     _require_fit(gathered, path)
@@ -203,7 +236,24 @@ def read_labelled(
     for fault, plan in study.labels().items():
         cycles, both = labelled[fault], bool(study.faults) or study.model.kind == "tree"
         require_classes(cycles.fault, cycles.label, plan, label_key(path, fault), both=both)
-    return gathered, labelled
+    if not (later := to_learn_from(study, path, gathered.reading.channels)):
+        return gathered, labelled
+    if later.simulated and not study.simulated:
+        raise InputError(
+            f"{path}: data.from_monitors: holds runs of a simulated machine. Move them away, or mark the "
+            "study with simulated = true."
+        )
+    added = without_found_faults(
+        {one: with_labels(later.cycles, study, one, labelled[one]) for one in labelled}
+    )
+    labelled = {fault: followed_by(own, added[fault]) for fault, own in labelled.items()}
+    if next(iter(labelled.values())).unrecorded.all():
+        raise InputError(
+            f"{path}: data.from_monitors: no sensor is in all of its runs, so no BOM can learn from them "
+            "all. Keep the runs of each BOM in a folder of their own, and name one."
+        )
+    stamps, counts = (*gathered.stamps, *later.stamps), widest(gathered.sample_counts, later.sample_counts)
+    return replace(gathered, stamps=stamps, sample_counts=counts), labelled
 
 
 def load_datasets(
@@ -229,7 +279,7 @@ def load_datasets(
             requirement=study.requirement_of(fault),
             notes=notes_on(study, gathered, cycles),
             source=gathered.stamps,
-            sample_counts=sample_counts(gathered.reading.channels, gathered.health),
+            sample_counts=gathered.sample_counts,
             units=gathered.units,
             chain=gathered.reading.chain or Chain(),
             from_frame=frame is not None,

@@ -25,7 +25,7 @@ class Examples:
 
 def read_examples(snapshot: Snapshot, channels: Sequence[str]) -> Examples:
     """Reads the study's recordings again. The held-out runs stay unseen."""
-    design = snapshot.design
+    design = snapshot.design.own
     shown = np.zeros(len(design.fault), bool)
     shown[[*_spread(design, design.fault), *_spread(design, ~design.fault)]] = True
     cycles = design.take(shown)

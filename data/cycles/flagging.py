@@ -13,24 +13,30 @@ Data = TypeVar("Data")
 _MOST_NAMED = 8
 
 
-def read_for_flag(monitor: Monitor, read: Callable[[Sequence[str]], Data]) -> Data:
-    """What `read` gives for the flag's features, which begin with the monitor's, or else for just those."""
-    further = monitor.unfamiliar.features[len(monitor.features) :] if monitor.unfamiliar else ()
+def read_for_flags(
+    monitors: Sequence[Monitor], read: Callable[[Sequence[str]], Data]
+) -> tuple[list[str], Data]:
+    """The features of the `monitors` and their flags, or else just the monitors'; and what `read` gives."""
+    own = dict.fromkeys(name for monitor in monitors for name in monitor.features)
+    flags = filter(None, (monitor.unfamiliar for monitor in monitors))
+    further = [*dict.fromkeys(name for flag in flags for name in flag.features if name not in own)]
     if not further:
-        return read(monitor.features)
+        return [*own], read([*own])
     try:
-        return read((*monitor.features, *further))
+        return [*own, *further], read([*own, *further])
     except InputError as error:
         reason = str(error)
-    data = read(monitor.features)
+    data = read([*own])
     logging.getLogger(__name__).warning(
         "Whether these cycles are unfamiliar is not known, as that also takes %s. %s",
         *(listed(further, _MOST_NAMED), reason),
     )
-    return data
+    return [*own], data
 
 
-def unfamiliar_rows(monitor: Monitor, values: Singles) -> Bools | None:
-    """For a table from `read_for_flag`. None if it lacks the flag's features, or the monitor has no flag."""
+def unfamiliar_rows(monitor: Monitor, features: Sequence[str], values: Singles) -> Bools | None:
+    """For a table of these `features`. None if it lacks any of the flag's, or the monitor has no flag."""
     flag = monitor.unfamiliar
-    return flag.alarms(values) if flag and values.shape[1] == len(flag.features) else None
+    if flag is None or not set(flag.features) <= set(features):
+        return None
+    return flag.alarms(values[:, [features.index(name) for name in flag.features]])

@@ -9,12 +9,11 @@ import numpy as np
 
 from ...core.arrays import Bools, Ints, Singles, Texts
 from .cycles import Cycles
+from .recognising import DISTINCT
 from .snapshot import Snapshot
 from .splits import HELD_OUT, in_order_of_appearance
 from .twins import find_twins, some_of
 
-DISTINCT = 0.95
-"""The share of design cycles that must differ from each other for equal values to mean anything."""
 BEYOND_CHANCE = 0.1
 ALIKE = 0.8
 """Successive runs that correlate as much as this are pieces of one recording."""

@@ -6,7 +6,7 @@ import logging
 import os
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
@@ -15,11 +15,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.arrays import Ints
+from ...core.arrays import Bools, Ints
 from ...core.errors import InputError, StaleError
 from ...core.features.chain import Chain
 from ...core.features.recipe import FeatureRecipe
 from ...core.requirement import Requirement
+from ...core.runtime import RuntimeSettings
 from ...core.spelling import step
 from ...core.text import count
 from ...core.workspace.files import bytes_sha256, digest
@@ -34,10 +35,11 @@ from ..study.study import Study, load_study
 from ..values.patterns import find_files, on_disk, path_text
 from .cycles import Cycles, RunKind
 from .dataset import Dataset, label_key, load_datasets
+from .recognising import rows_in
 from .splits import DESIGN_RUNS, HELD_OUT, assign_folds, hold_out, in_order_of_appearance
 
 log = logging.getLogger(__name__)
-_COLUMNS = ("values", "fault", "label", "run", "origin", "unit", "day", "idle", "sampled", "time")
+_COLUMNS = ("values", "fault", "label", "run", "origin", "unit", "day", "idle", "sampled", "time", "recorder")
 
 
 class _Header(Stored):
@@ -111,7 +113,8 @@ class Snapshot(Dataset):
         return stream.getvalue()
 
     @classmethod
-    def load(cls, path: Path) -> Self:
+    def load(cls, path: Path, home: Path | None = None) -> Self:
+        """`home` is the folder that it was written for, if it has been put aside."""
         try:
             with path.open("rb") as stream, np.load(stream, allow_pickle=False) as arrays:
                 header = _Header.parse(arrays["header"].tobytes(), path)
@@ -127,17 +130,15 @@ class Snapshot(Dataset):
         except (OSError, ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
             raise InputError(f"{path}: is missing or damaged. Run `{step('select')}` again.") from error
         study = on_disk(Path(header.absolute_path))
-        if header.relative_path and on_disk(path.parent / header.relative_path).is_file():
-            study = _absolute(on_disk(path.parent / header.relative_path))
+        if header.relative_path and (near := on_disk((home or path.parent) / header.relative_path)).is_file():
+            study = _absolute(near)
         shared = {name: value for name, value in header if name in {one.name for one in fields(cls)}}
         return cls(**shared, path=study, cycles=cycles, fold=fold)
 
-    def replacing(self, path: Path) -> Self:
-        """With the id of the snapshot at `path` if that has the same content, so that its monitor stays."""
-        with contextlib.suppress(InputError):
-            earlier = Snapshot.load(path)
-            if earlier.id != self.id and _content_id(earlier, earlier.fold) == self.id:
-                return replace(self, id=earlier.id)
+    def replacing(self, earlier: "Snapshot | None") -> Self:
+        """With the id of the `earlier` one if that has the same content, so that its monitor stays."""
+        if earlier and earlier.id != self.id and _content_id(earlier, earlier.fold) == self.id:
+            return replace(self, id=earlier.id)
         return self
 
     def require_current(self, workspace_root: Path) -> None:
@@ -164,14 +165,21 @@ class Snapshot(Dataset):
         """The `[device]` that the study's file now has, or else the one that it had."""
         return (self.present_study() if self.path.is_file() else self.study).device
 
+    @cached_property
+    def runtime(self) -> RuntimeSettings:
+        """The `[runtime]` that the study's file now has, or else the one that it had."""
+        return (self.present_study() if self.path.is_file() else self.study).runtime
+
     def has_own_vote(self) -> bool:
         """Whether the study states a vote, be it only 1 of 1."""
         stated = _states_vote(self.present_study()) if self.path.is_file() else self.states_vote
-        return stated or self.study.runtime.window > 1
+        return stated or self.runtime.window > 1
 
     def _changes(self) -> Iterator[str]:
         study = self.present_study()
-        then, now = (one.model_dump(mode="json", exclude={"device"}) for one in (self.study, study))
+        then, now = (
+            one.model_dump(mode="json", exclude={"device", "runtime"}) for one in (self.study, study)
+        )
         for key in _differences(then, now):
             yield f"{key} in {self.path} has changed"
         if list(study.sensors) != list(self.study.sensors) or list(study.faults) != list(self.study.faults):
@@ -249,10 +257,36 @@ def _require_runs(cycles: Cycles, model: ModelPlan, where: str) -> None:
             )
 
 
-def split(study: Study, path: Path, labelled: Mapping[str | None, Cycles]) -> dict[str | None, Ints]:
-    """Each cycle's fold, for each fault. All faults hold out the same runs."""
+def _held_out(study: Study, labelled: Sequence[Cycles], earlier: Ints | None) -> Bools:
+    """Runs keep their `earlier` sides, unless that leaves a side short of a class which it could have."""
+    plan = study.validation
+    fresh = hold_out(labelled, plan.holdout, plan.seed)
+    if earlier is None or not earlier.any():
+        return fresh
+
+    def runs(held: Bools) -> Ints:
+        parts = (
+            (one, side & kind)
+            for one in labelled
+            for side in (held, ~held)
+            for kind in (one.fault, ~one.fault)
+        )
+        return np.array([min(len(np.unique(one.run[rows])), DESIGN_RUNS) for one, rows in parts])
+
+    kept = hold_out(labelled, plan.holdout, plan.seed, earlier)
+    least = np.minimum(runs(fresh), np.tile([1, 1, DESIGN_RUNS, DESIGN_RUNS], len(labelled)))
+    if (runs(kept) >= least).all():
+        return kept
+    log.warning("The runs were split afresh, as their earlier sides would leave one short of a class.")
+    return fresh
+
+
+def split(
+    study: Study, path: Path, labelled: Mapping[str | None, Cycles], earlier: Ints | None = None
+) -> dict[str | None, Ints]:
+    """Each cycle's fold, for each fault. All faults hold out the same runs. See `hold_out`."""
     plan, folds = study.validation, {}
-    design = ~hold_out(list(labelled.values()), plan.holdout, plan.seed)
+    design = ~_held_out(study, list(labelled.values()), earlier)
     for fault, cycles in labelled.items():
         _require_runs(cycles, study.model, label_key(path, fault) if study.labels() else f"{path}: data.run")
         folds[fault] = np.full(len(cycles), HELD_OUT, np.int64)
@@ -262,12 +296,33 @@ def split(study: Study, path: Path, labelled: Mapping[str | None, Cycles]) -> di
     return folds
 
 
+def _earlier_sides(dataset: Dataset, snapshots: Sequence[Snapshot]) -> Ints:
+    """For `hold_out`, by the first of these that had the cycle, among those that were split by its rules."""
+
+    def rules(study: Study) -> tuple[object, ...]:
+        return study.validation.holdout, study.validation.seed, study.data.run
+
+    sides = np.zeros(len(dataset.cycles), np.int64)
+    for one in (one for one in reversed(snapshots) if rules(one.study) == rules(dataset.study)):
+        rows, theirs = rows_in(one, dataset), np.where(one.fold == HELD_OUT, 1, -1)
+        if (known := rows >= 0).any():  # then a run whose values were corrected is known by its name
+            edited = ~np.isin(one.cycles.run, one.cycles.run[rows[known]])
+            by_name = dict(zip(one.cycles.run[edited].tolist(), theirs[edited].tolist(), strict=True))
+            named = np.array([by_name.get(run, 0) for run in dataset.cycles.run.tolist()])
+            sides = np.where(known, theirs[rows], np.where(named == 0, sides, named))
+    return sides
+
+
 def take_snapshots(
-    study_path: Path, frame: Path | None = None, device: DeviceErrors = lambda *_: None
+    study_path: Path,
+    frame: Path | None = None,
+    device: DeviceErrors = lambda *_: None,
+    earlier: Sequence[Snapshot] = (),
 ) -> list[Snapshot]:
-    """One for each fault. See `load_datasets`."""
+    """One for each fault. Runs keep the sides that they had in `earlier` ones. See `load_datasets`."""
     datasets = load_datasets(study_path, frame, device)
-    folds = split(datasets[0].study, study_path, {dataset.fault: dataset.cycles for dataset in datasets})
+    labelled = {dataset.fault: dataset.cycles for dataset in datasets}
+    folds = split(datasets[0].study, study_path, labelled, _earlier_sides(datasets[0], earlier))
     return [
         Snapshot(
             **vars(d),

@@ -1,5 +1,8 @@
 """Opens what the steps left in a workspace, and refuses whatever is out of date or was edited."""
 
+import logging
+from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -10,6 +13,8 @@ from ...core.spelling import step
 from ...core.workspace.layout import Layout
 from ...core.workspace.records import Stored, first_problem
 from .snapshot import Snapshot
+
+log = logging.getLogger(__name__)
 
 
 class FaultList(Stored):
@@ -26,13 +31,37 @@ def detector_layouts(root: Path) -> list[Layout]:
     return [layout]
 
 
+class Restored(Stored):
+    """`restored.json`."""
+
+    id: str
+
+
 def open_snapshot(layout: Layout) -> Snapshot:
     if not layout.snapshot_file.is_file():
         select = step("select", "STUDY", out=layout.root)
         raise InputError(f"{layout.root}: not a workspace: it holds no selection. Run `{select}` first.")
     snapshot = Snapshot.load(layout.snapshot_file)
-    snapshot.require_current(layout.root)
+    try:
+        snapshot.require_current(layout.root)
+    except StaleError:
+        if not layout.restored_file.exists():
+            raise
+        log.warning("%s: its monitor was brought back, so it is of the study as that then was.", layout.root)
     return snapshot
+
+
+def stored_snapshot(layout: Layout, snapshot_id: str | None = None) -> Snapshot | None:
+    """The present one, or the kept one with this id, stale or not. None if it cannot be read."""
+    with suppress(InputError):
+        return Snapshot.load((layout.kept(snapshot_id) if snapshot_id else layout).snapshot_file, layout.root)
+    return None
+
+
+def kept_snapshots(layout: Layout) -> Iterator[Snapshot]:
+    """Those that monitors were chosen from before the present one, the last to be replaced first."""
+    files = sorted(layout.kept("").root.glob("*/snapshot.npz"), key=lambda file: -file.stat().st_mtime_ns)
+    return filter(None, (stored_snapshot(layout, file.parent.name) for file in files))
 
 
 def open_monitor(layout: Layout, snapshot: Snapshot) -> Monitor:
@@ -59,6 +88,14 @@ def open_monitor(layout: Layout, snapshot: Snapshot) -> Monitor:
         raise StaleError(
             f"{layout.monitor_file}: stale: the study or its data changed after this monitor was chosen. "
             f"Run `{choose}` again."
+        )
+    if (
+        snapshot.runtime != (monitor.stated_runtime or snapshot.study.runtime)
+        and not layout.restored_file.exists()
+    ):
+        raise StaleError(
+            f"{layout.monitor_file}: stale: runtime in {snapshot.path} has changed since this monitor was "
+            f"chosen. Run `{choose}` again."
         )
     if monitor.recipe != (tuple(map(snapshot.recipes.get, monitor.features)) if snapshot.recipes else None):
         raise InputError(

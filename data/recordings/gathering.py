@@ -27,7 +27,7 @@ from ..values.cells import as_texts
 from ..values.patterns import Found, capture_names, files_in_reach, is_pattern, require_files
 from .cache import FOLDER, Cache, Stamp, open_cache
 from .degrading import with_grades
-from .extraction import Block, extract, extremes, joined, require_room, with_segment_lengths
+from .extraction import Block, extract, extremes, joined, require_room, sample_counts, with_segment_lengths
 from .signal_chain import DeviceErrors, chain_for
 from .sources import (
     BUILT_IN_FIELDS,
@@ -62,6 +62,8 @@ class Gathered:
     filtered_out: int
     stamps: tuple[Stamp, ...]
     units: Mapping[str, str]
+    sample_counts: Mapping[str, tuple[int, int]]
+    """By channel, the fewest samples in a slice and the most in a cycle."""
 
 
 def named_file(plan: SidePlan | PricePlan, path: Path) -> Found:
@@ -130,7 +132,7 @@ def _reading_key(reading: Reading) -> str:
 
 
 @dataclass(frozen=True, eq=False)
-class _Read:
+class SourcesRead:
     block: Block
     source_of: Ints
     """Each cycle's source."""
@@ -140,7 +142,9 @@ class _Read:
     units: dict[str, str]
 
 
-def _read_sources(sources: Sequence[Source], reading: Reading, cache: Cache, quiet: bool = False) -> _Read:
+def read_sources(
+    sources: Sequence[Source], reading: Reading, cache: Cache, quiet: bool = False
+) -> SourcesRead:
     packed, loose, stamps, sizes, words, cycles, key = [], [], [], [], [], 0, _reading_key(reading)
     seen: dict[tuple[str, ...], Source] = {}
     remarks: dict[str, tuple[str, dict[Path, None]]] = {}
@@ -168,12 +172,12 @@ def _read_sources(sources: Sequence[Source], reading: Reading, cache: Cache, qui
             advance(1)
     for remark, paths in () if quiet else remarks.values():
         log.warning("%s: %s%s.", next(iter(paths)), remark, _likewise(paths))
-    return _Read(
+    return SourcesRead(
         joined(packed + loose), np.repeat(np.arange(len(sources)), sizes), words, stamps, agreement.units
     )
 
 
-def _own_fields(sources: Sequence[Source], read: _Read, plan: DataPlan) -> dict[str, Field]:
+def _own_fields(sources: Sequence[Source], read: SourcesRead, plan: DataPlan) -> dict[str, Field]:
     source_of, words, lines = read.source_of, read.line_words, read.block.lines
 
     def in_name(row: int) -> str:
@@ -329,7 +333,7 @@ def _planned(
     reading, features = plan_reading(study, path, sources[0], columns, side.columns if side else (), others)
 
     def health_of(first: Reading) -> Floats:
-        return _read_sources(sources, first, cache, quiet=True).block.health
+        return read_sources(sources, first, cache, quiet=True).block.health
 
     reading, features = with_grades(study, path, reading, features, lambda: extremes(health_of(reading)))
     return with_segment_lengths(reading, design, health_of), features, side
@@ -359,7 +363,7 @@ def gather(
             recipes = [recipe for channel in reading.channels for recipe in channel.recipes()]
             own = device(study.device.located(path.parent), recipes)
             reading = replace(reading, chain=chain_for(study, reading.channels, features, own))
-        read = _read_sources(sources, reading, cache)
+        read = read_sources(sources, reading, cache)
     block, fields = read.block, _own_fields(sources, read, plan)
     if plan.side and side is not None:
         if plan.side.key:
@@ -382,4 +386,5 @@ def gather(
         filtered_out=len(block.lines) - len(rows),
         stamps=(*read.stamps, *further),
         units=read.units,
+        sample_counts=sample_counts(reading.channels, block.health[kept]),
     )

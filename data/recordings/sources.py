@@ -21,6 +21,7 @@ from ..values.cells import name_key
 from ..values.patterns import Found, capture_names, is_pattern, matching_names, require_files
 from ..values.units import without_unit
 from .channels import Channel, channel_of
+from .monitor_runs import RUN_FILE
 
 BUILT_IN_FIELDS = ("file", "position", CYCLES_LEFT)
 
@@ -131,7 +132,13 @@ def find_sources(study: Study, path: Path) -> list[Source]:
     where = f"{path}: data.files"
     found = {f.name: f for pattern in study.data.files for f in require_files(path.parent, pattern, where)}
     others = [path.name, *(plan.file for plan in (study.data.side, study.prices) if plan)]
-    files = [file for name, file in found.items() if name not in {Path(o).as_posix() for o in others}]
+    passed_over = {Path(other).as_posix() for other in others}
+    apart = tuple(f"{Path(folder).as_posix()}/" for folder in study.data.from_monitors)
+    files = [
+        file
+        for name, file in found.items()
+        if name not in passed_over and not (name.startswith(apart) and file.path.with_name(RUN_FILE).exists())
+    ]
     if not files:
         raise InputError(f"{where}: matches only the study's own side file or price list. Name the data.")
     if study.data.cycle != "row":

@@ -184,6 +184,8 @@ class DataPlan(FileOptions):
 
     files: Annotated[Names, Field(min_length=1)]
     """Paths relative to the study, with `*`, `?`, `**` and `{captures}`."""
+    from_monitors: Names = ()
+    """Folders of runs that monitors recorded. The design is then of the sensors that all those runs hold."""
     cycle: Literal["file", "row"] | CycleCut | None = None
     """What a cycle is in raw recordings. Leave it out for a ready feature table."""
     rate: SampleRate | None = None
@@ -261,6 +263,10 @@ class DataPlan(FileOptions):
             )
         if self.cycle is None and (self.segments or self.frequency_bands):
             raise ValueError("segments and frequency_bands are for raw recordings. Add cycle, or remove them")
+        if self.cycle is None and self.from_monitors:
+            raise ValueError(
+                "from_monitors is for raw recordings, as a ready table's monitor reads no sensors"
+            )
         if self.cycle is None and self.tolerance != SamplingTolerance():
             raise ValueError("tolerance is for raw recordings. Add cycle, or state it for each sensor")
         if self.cycle in (None, "row") and (isinstance(self.time, str) or self.resample or self.long):

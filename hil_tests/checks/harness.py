@@ -355,9 +355,9 @@ def _replay(device: Device, subjects: Sequence[Subject], step: Advance) -> Repla
 
     if len(subject.cases):
         with contextlib.suppress(InputError):
-            return replay(device, monitors, some_samples(subject.cases, subject.data))
+            return replay(device, monitors, some_samples(subject.cases.own, subject.data))
     try:
-        return replay(device, monitors, some_samples(subject.snapshot.design, None))
+        return replay(device, monitors, some_samples(subject.snapshot.design.own, None))
     except InputError as error:
         raise UntestedError(
             f"The device's features are untested, as the study's recordings cannot be replayed: {error}"

@@ -51,9 +51,10 @@ def whole_cycles(
     if not len(subject.cases):
         raise UntestedError("There is no test data to play.")
     known = {recipe.channel for recipe in subject.snapshot.recipes.values()}
+    spare = spare and not subject.cases.own.from_monitor.any()  # a monitor records only what it reads
     channels = [one.channel for one in (*planned.inputs, *planned.spare * spare) if one.channel in known]
     try:
-        rows = _affordable(subjects, planned, channels) if brief else np.arange(len(subject.cases))
+        rows = _affordable(subjects, planned, channels) if brief else np.arange(len(subject.cases.own))
         cycles = list(iter_samples(subject.snapshot, subject.cases.take(rows), channels, subject.data))
     except InputError as error:
         raise UntestedError(f"The recordings cannot be played: {error}") from error
@@ -69,7 +70,7 @@ def whole_cycles(
 
 def _affordable(subjects: Sequence[Subject], planned: Acquisition, channels: Sequence[str]) -> Ints:
     """The rows of as many runs as can be, each from its start and for as long as a vote takes, or longer."""
-    subject, cases = subjects[0], subjects[0].cases
+    subject, cases = subjects[0], subjects[0].cases.own
     first = next(iter(iter_samples(subject.snapshot, cases.take(np.arange(1)), channels, subject.data)))
     seconds = max(len(first[one.channel]) / one.rate for one in planned.inputs if one.channel in first)
     vote = max(one.monitor.runtime.window for one in subjects)
@@ -209,10 +210,11 @@ class PinTest:
                 f"{count(wrong, 'answer')} are not the host's on what was played, at any phase of the timer. "
                 "Check the sensors' scale and timing."
             )
-        left = len(subject.cases) - len(cases)
+        left, served = len(subject.cases.own) - len(cases), len(subject.cases) - len(subject.cases.own)
         notes = [
             f"Left out, for their gaps or, without {option('pins')}, for time: {count(left, 'cycle')}."
         ] * bool(left)
+        notes += [f"Left out, as monitors recorded them: {count(served, 'cycle')}."] * bool(served)
         detail = "\n".join([rates.describe(), *notes, *judgement.reasons, *faults])
         return Check(name="pins", status="FAIL" if faults else judgement.verdict, detail=detail), rates
 

@@ -120,7 +120,7 @@ def _check_flag(
 
 def _some_samples(subject: Subject, channels: Sequence[str]) -> Iterator[Samples]:
     """Design cycles, and last one that is sorted: within the sensors' limits, and unlike any machine's."""
-    design = subject.snapshot.design
+    design = subject.snapshot.design.own
     rows = np.unique(np.linspace(0, len(design) - 1, _REPLAYED_CYCLES).astype(np.int64))
     try:
         cycles = list(iter_samples(subject.snapshot, design.take(rows), channels))

@@ -41,14 +41,17 @@ class Subject:
 
     @property
     def cases_id(self) -> str:
-        """Which labelled cycles these are. Baselines hold it, so its formula is part of their format."""
-        cases = self.cases
-        return digest([cases.origin.tolist(), cases.fault.tolist(), cases.run.tolist()])[:16]
+        return id_of_cases(self.cases)
 
     @property
     def data_sha256(self) -> str:
-        """Likewise, with the values that the monitor reads."""
+        """`cases_id`, with the values that the monitor reads."""
         return bytes_sha256(self.cases_id.encode() + self.values.astype("<f4").tobytes())
+
+
+def id_of_cases(cases: Cycles) -> str:
+    """Which labelled cycles these are. Baselines hold it, so its formula is part of their format."""
+    return digest([cases.origin.tolist(), cases.fault.tolist(), cases.run.tolist()])[:16]
 
 
 def is_one_of_several(workspace: Layout, subjects: Sequence[Subject]) -> bool:

@@ -5,7 +5,7 @@ import logging
 import secrets
 from collections.abc import Iterator, Sequence
 from datetime import datetime
-from itertools import chain, repeat, starmap, zip_longest
+from itertools import chain, starmap, zip_longest
 from pathlib import Path
 
 from ...core.errors import InputError, closest
@@ -16,7 +16,7 @@ from ...core.workspace.layout import Layout
 from ..checks.harness import Findings, Trial
 from ..result import DetectorResult, HilResult
 from .junit import junit_xml
-from .regression import Baseline, SavedDetector
+from .regression import Baseline, Paired, SavedDetector
 from .verdicts import resources
 from .wear import CASES_FILE, HOLDOUT_FILE, RESULT_FILE, HoldoutLog
 
@@ -45,7 +45,7 @@ def run_dir(layout: Layout, run: str, device: str | None = None) -> Path:
     return layout.hil_dir / "runs" / run / (device or "")
 
 
-def store(layout: Layout, result: HilResult, trials: Sequence[Trial], saved: Sequence[SavedDetector]) -> None:
+def store(layout: Layout, result: HilResult, trials: Sequence[Trial], saved: Sequence[Paired]) -> None:
     """`saved` is the baseline's part for each detector, if there is a baseline."""
     files: dict[Path, str] = {}
     for trial, own in zip(trials, result.device_results(), strict=True):
@@ -61,14 +61,15 @@ def store(layout: Layout, result: HilResult, trials: Sequence[Trial], saved: Seq
     write_files(files)
 
 
-def _rows(findings: Findings, saved: SavedDetector | None) -> Iterator[list[object]]:
+def _rows(findings: Findings, paired: Paired | None) -> Iterator[list[object]]:
     monitor, cases, answers = findings.subject.monitor, findings.subject.cases, findings.labelled
     values = answers.values[: answers.answered]
+    before = dict(zip(paired.rows.tolist(), paired.saved.alarms, strict=True)) if paired else {}
     columns = (
         cases.origin, cases.run, cases.label, cases.fault.astype(int),
         answers.scores, answers.alarms.astype(int),
         monitor.scores(values), monitor.alarms(values).astype(int), answers.micros,
-        saved.alarms if saved else repeat(""),
+        (before.get(row, "") for row in range(len(cases))),
     )  # fmt: skip
     return ([monitor.fault or "", *row] for row in zip(*columns, strict=False))
 

@@ -1,8 +1,8 @@
 """A saved run, and a later one beside it on the same cases."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -11,12 +11,14 @@ from ...core.arrays import Bools, Ints, Texts
 from ...core.errors import InputError
 from ...core.runtime import RuntimeSettings, VoteCounter
 from ...core.text import count
+from ...core.validation.changes import LEVEL, LISTED, Change, changed_cases, rate_changes
 from ...core.workspace.records import Record, Stored
-from ..checks.subject import Subject
-from ..result import BaselineComparison, Change, ChangedCase, Check, DeviceRecord, RateChange, flat_settings
+from ...data.cycles.recognising import rows_in
+from ...data.cycles.splits import HELD_OUT
+from ...data.cycles.stored_results import kept_snapshots
+from ..checks.subject import Subject, id_of_cases
+from ..result import BaselineComparison, Check, DeviceRecord, flat_settings
 
-LEVEL = 0.05
-LISTED = 20
 _CHOSEN_WITH_A_MONITOR = "runtime.limits", "runtime.votes", "runtime.window"
 """Another monitor has its own of these. Its voted alarms show whether they are worse."""
 
@@ -39,27 +41,48 @@ class SavedDetector(Record):
     """Whether the vote is reached after each case."""
 
 
+class Paired(NamedTuple):
+    saved: SavedDetector
+    rows: Ints
+    """Of its cases, among the present ones."""
+
+
 class Baseline(Stored):
     """Whole in itself, so that it can be kept under version control."""
 
     run: str
     detectors: tuple[SavedDetector, ...]
 
-    def of(self, subject: Subject, path: Path) -> SavedDetector:
-        """The saved answers to this subject's cases."""
+    def of(self, subject: Subject, path: Path) -> Paired:
+        """The saved answers to this subject's cases, to which others may have been added."""
         fault = subject.monitor.fault
         saved = next((detector for detector in self.detectors if detector.fault == fault), None)
         if saved is None:
             what = f'for the fault "{fault}"' if fault else "for a study of one fault"
             raise InputError(f"{path}: has no detector {what}. Save a baseline of this workspace.")
-        if saved.cases_id != subject.cases_id or {len(saved.alarms), len(saved.voted or saved.alarms)} != {
-            len(subject.cases)
-        }:
+        rows = _rows_of(saved, subject)
+        if rows is None or {len(saved.alarms), len(saved.voted or saved.alarms)} != {len(rows)}:
             raise InputError(
                 f"{path}: was measured on other cases ({saved.data or 'the held-out runs of that time'}), "
                 "and a paired test needs the same. Test on those, or save a new baseline."
             )
-        return saved
+        return Paired(saved, rows)
+
+
+def _rows_of(saved: SavedDetector, subject: Subject) -> Ints | None:
+    """Its cases are the first of the present ones, or were the held-out runs of an earlier selection."""
+    cases, present = subject.cases, subject.snapshot
+    if id_of_cases(cases.take(first := np.arange(min(len(saved.alarms), len(cases))))) == saved.cases_id:
+        return first
+    for earlier in () if subject.data else kept_snapshots(subject.layout):
+        if id_of_cases(earlier.held_out) == saved.cases_id:
+            place = {
+                row: at for at, row in enumerate(rows_in(earlier, present)[present.fold == HELD_OUT].tolist())
+            }
+            rows = np.array([place.get(row, -1) for row in np.flatnonzero(earlier.fold == HELD_OUT).tolist()])
+            if (rows >= 0).all() and np.array_equal(cases.fault[rows], earlier.held_out.fault):
+                return rows
+    return None
 
 
 def _flags(digits: str) -> Bools:
@@ -77,20 +100,21 @@ def voted_alarms(settings: RuntimeSettings, alarms: Bools, runs: Texts) -> Bools
 
 def compare(
     run: str,
-    saved: SavedDetector,
+    paired: Paired,
     subject: Subject,
     alarms: Bools,
     device: DeviceRecord,
     resources: Mapping[str, float],
 ) -> BaselineComparison:
-    cases, before, runtime = subject.cases, _flags(saved.alarms), subject.monitor.runtime
-    changed = np.flatnonzero(before != alarms)
-    better = alarms == cases.fault
+    saved, runtime = paired.saved, subject.monitor.runtime
+    cases, before, alarms = subject.cases.take(paired.rows), _flags(saved.alarms), alarms[paired.rows]
     earlier = saved.resources.get(device.like, {})
-    tpr, fpr = _rate_changes(before, alarms, subject)
+    tpr, fpr = rate_changes(before, alarms, cases.fault, cases.run)
     voted = voted_alarms(runtime, alarms, cases.run)
     voted_before = _flags(saved.voted) if saved.voted else voted
-    voted_tpr, voted_fpr = _rate_changes(voted_before, voted, subject) if saved.voted else (None, None)
+    voted_tpr, voted_fpr = (
+        rate_changes(voted_before, voted, cases.fault, cases.run) if saved.voted else (None, None)
+    )
     then = saved.runtime | saved.images.get(device.board or "", {})
     now = flat_settings("runtime", runtime) | (device.image.options if device.image else {})
     if saved.id != subject.monitor.id:
@@ -101,16 +125,9 @@ def compare(
         firmware_only=(saved.id, saved.data_sha256) == (subject.monitor.id, subject.data_sha256),
         tpr=tpr,
         fpr=fpr,
-        changed=len(changed),
-        cases=tuple(
-            ChangedCase(
-                case=str(cases.origin[row]),
-                label=str(cases.label[row]),
-                alarm=bool(alarms[row]),
-                better=bool(better[row]),
-            )
-            for row in changed[np.argsort(better[changed], kind="stable")][:LISTED]
-        ),
+        changed=int((before != alarms).sum()),
+        cases=changed_cases(before, alarms, cases.fault, cases.origin, cases.label),
+        new_cases=len(subject.cases) - len(cases),
         resources={
             name: Change(before=earlier[name], after=now)
             for name, now in resources.items()
@@ -125,49 +142,6 @@ def compare(
         voted_tpr=voted_tpr,
         voted_fpr=voted_fpr,
     )
-
-
-def _rate_changes(before: Bools, after: Bools, subject: Subject) -> Sequence[RateChange | None]:
-    """Of TPR and FPR."""
-    cases = subject.cases
-    return [
-        _rate_change(before[rows], after[rows], (after == cases.fault)[rows], cases.run[rows])
-        for rows in (cases.fault, ~cases.fault)
-    ]
-
-
-def _rate_change(before: Bools, after: Bools, right: Bools, run: Texts) -> RateChange | None:
-    if not len(before):
-        return None
-    gain = np.where(before == after, 0, np.where(right, 1, -1))
-    by_run = np.bincount(np.unique(run, return_inverse=True)[1], gain).astype(np.int64)
-    return RateChange(
-        before=float(before.mean()),
-        after=float(after.mean()),
-        better=int((gain > 0).sum()),
-        worse=int((gain < 0).sum()),
-        p_worse=chance_of_loss(by_run),
-    )
-
-
-def chance_of_loss(gains: Ints) -> float:
-    """One-sided exact sign-flip test on each run's net gain in right answers.
-
-    Cycles of a run change together, so whole runs are flipped. With one cycle in each run this is
-    McNemar's exact test.
-    """
-    sizes, repeats = np.unique(np.abs(gains[gains != 0]), return_counts=True)
-    if not len(sizes):
-        return 1.0
-    from scipy.signal import convolve
-    from scipy.stats import binom
-
-    chances = np.ones(1)  # of each total over the runs that gain
-    for size, runs in zip(sizes, repeats, strict=True):
-        step = np.zeros(size * runs + 1)
-        step[::size] = binom.pmf(np.arange(runs + 1), runs, 0.5)
-        chances = convolve(chances, step)
-    return float(np.clip(chances[: gains[gains > 0].sum() + 1].sum(), 0, 1))
 
 
 def baseline_check(comparison: BaselineComparison, healthy_only: bool = False) -> Check:

@@ -21,7 +21,7 @@ from ..result import (
     flat_settings,
     verdict_of,
 )
-from .regression import Baseline, SavedDetector, baseline_check, compare, voted_alarms
+from .regression import Baseline, Paired, baseline_check, compare, voted_alarms
 from .wear import wear_held_out_runs
 
 Result = TypeVar("Result", bound=DetectorResult)
@@ -35,13 +35,13 @@ class Criteria:
     strict: bool = False
     max_latency: float | None = None
     baseline: Baseline | None = None
-    saved: Sequence[SavedDetector] = ()
+    saved: Sequence[Paired] = ()
     """The baseline's part for each detector."""
 
 
 def summarise(trial: Trial, criteria: Criteria, **run: Any) -> HilResult:
     """`run` holds the result's fields that are the same for every device."""
-    saved: Sequence[SavedDetector | None] = criteria.saved or [None] * len(trial.findings)
+    saved: Sequence[Paired | None] = criteria.saved or [None] * len(trial.findings)
     results = [_detector(trial, one, criteria, own) for one, own in zip(trial.findings, saved, strict=True)]
     faults = {result.fault or "": result for result in results} if len(results) > 1 else {}
     top = dict(results[0]) | (_worst_of(faults) if faults else {})
@@ -71,9 +71,7 @@ def _worst_of(parts: Mapping[str, Result]) -> dict[str, Any]:
     }
 
 
-def _detector(
-    trial: Trial, findings: Findings, criteria: Criteria, saved: SavedDetector | None
-) -> DetectorResult:
+def _detector(trial: Trial, findings: Findings, criteria: Criteria, saved: Paired | None) -> DetectorResult:
     subject, labelled, generated = findings.subject, findings.labelled, findings.generated
     tested = subject.held_out_runs if labelled.answered else ()
     reused = wear_held_out_runs(subject.layout, subject.monitor, tested)

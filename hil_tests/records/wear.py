@@ -76,6 +76,13 @@ def wear_held_out_runs(layout: Layout, monitor: Monitor, runs: Iterable[str]) ->
     )
 
 
+def has_been_tested(layout: Layout, monitor: Monitor) -> bool:
+    """Whether this `monitor`, or another before it, has used held-out runs."""
+    return (layout.root / HOLDOUT_FILE).exists() or any(
+        use.runs for use in _stored_uses(layout, monitor.fault)
+    )
+
+
 def _stored_uses(layout: Layout, fault: str | None) -> Iterator[HoldoutUse]:
     """Oldest first. One fault of several may have been tested alone, or with the others."""
     roots = [layout.root, *([] if fault is None else [layout.root.resolve().parents[1]])]

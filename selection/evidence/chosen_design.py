@@ -27,6 +27,15 @@ NAME_THEM: dict[Factor, str] = {
 LOG_CONTEXT = "Log the conditions of each run and name them in data.context."
 
 
+def comparable(cycles: Cycles) -> Bools:
+    """Monitors' runs come last, log no context and are mostly healthy, which alone tells nothing of a design.
+
+    So they count only where the study's own cycles have no faults to compare.
+    """
+    own = ~cycles.from_monitor
+    return own if cycles.fault[own].any() else np.ones(len(cycles), bool)
+
+
 @dataclass(frozen=True, eq=False)
 class ChosenDesign:
     problem: Problem
@@ -55,6 +64,11 @@ class ChosenDesign:
     def run_alarms(self) -> Bools:
         """Each design cycle's, by a model that had not seen its run."""
         return np.asarray(self.forecast.by_run.unseen[0])
+
+    @property
+    def compared(self) -> Bools:
+        """The design cycles to look for confounding in. See `comparable`."""
+        return comparable(self.cycles)
 
     def named(self, factor: Factor) -> Names | None:
         return self.cycles.unit if factor == "units" else self.cycles.day

@@ -26,7 +26,7 @@ from ...data.cycles.cycles import Cycles
 from ...data.cycles.splits import assign_folds
 from ..choice.rules import NEAR_CHANCE, run_level_error
 from ..engine import grow
-from .chosen_design import LOG_CONTEXT, ChosenDesign, Topic
+from .chosen_design import LOG_CONTEXT, ChosenDesign, Topic, comparable
 
 CONTEXT = Topic("context", "Context alone")
 IDLE = Topic("idle", "Idle samples alone")
@@ -140,7 +140,7 @@ def idle(subject: ChosenDesign) -> EvidenceCheck:
 
 
 def gaps(subject: ChosenDesign) -> EvidenceCheck:
-    missing = _by_sensor(subject, singles(np.isnan(subject.cycles.values)))
+    missing = _by_sensor(subject, singles(np.isnan(subject.cycles.values) & ~subject.recorded.unrecorded))
     sources = {f"gaps in {name}": table for name, table in missing.items() if table.any()}
     if not sources:
         return GAPS.passed("The chosen sensors have no missing values.")
@@ -205,18 +205,17 @@ def _sigmas_above_chance(area: float, run: Ints, faulty: Bools, healthy: Bools) 
 
 
 def _clues(subject: ChosenDesign, source: str, values: Singles) -> list[_Clue]:
-    problem, label = subject.problem, subject.cycles.label
-    scores = _unseen_scores(values, problem.fault, problem.fold)
+    rows = subject.compared
+    fault, run, label = subject.problem.fault[rows], subject.problem.run[rows], subject.cycles.label[rows]
+    scores = _unseen_scores(values[rows], fault, subject.problem.fold[rows])
 
     def clue(fault_type: str | None, faulty: Bools) -> _Clue:
-        area = auc(scores[faulty], scores[~problem.fault])
-        return _Clue(
-            source, fault_type, area, _sigmas_above_chance(area, problem.run, faulty, ~problem.fault)
-        )
+        area = auc(scores[faulty], scores[~fault])
+        return _Clue(source, fault_type, area, _sigmas_above_chance(area, run, faulty, ~fault))
 
-    kinds = np.unique(label[problem.fault])
-    by_type = [clue(str(kind), problem.fault & (label == kind)) for kind in kinds] if len(kinds) > 1 else []
-    return [clue(None, problem.fault), *by_type]
+    kinds = np.unique(label[fault])
+    by_type = [clue(str(kind), fault & (label == kind)) for kind in kinds] if len(kinds) > 1 else []
+    return [clue(None, fault), *by_type]
 
 
 def auc(faulty: NDArray[Any], healthy: NDArray[Any]) -> float:
@@ -264,7 +263,8 @@ def order(subject: ChosenDesign) -> EvidenceCheck:
     """Where no order is stated, that of the files stands in, so that leaving it out clears no study."""
     if subject.cycles.wear_out:
         return _against_age(subject)
-    cycles = subject.recorded  # no sensor is read, so the held-out runs may help
+    # No sensor is read, so the held-out runs may help.
+    cycles = subject.recorded.take(comparable(subject.recorded))
     fault, stated, clocks = cycles.fault, cycles.ordered, _clocks(cycles)
     rows = np.arange(len(fault))
     changes = int(np.count_nonzero(np.diff(fault)))

@@ -31,7 +31,7 @@ def leaks(subject: ChosenDesign) -> EvidenceCheck:
     switches = {name for name, sensor in subject.study.sensors.items() if sensor.switch}
     exempt = {name for sensor in catalog.sensors if sensor.name in switches for name in sensor.features}
     read = [catalog.features[column] for column in subject.design.model.features_read()]
-    flags = flags_among(cycles, exempt)
+    flags = flags_among(cycles.take(subject.compared), exempt)
     # A flag that is set midway through a cycle has a mean of any value, but its other statistics tell.
     signals = dict(zip(catalog.features, subject.tolerances.statistics.signals, strict=True))
     channels = set() if subject.tolerances.statistics.guessed else {signals[name] for name in flags}

@@ -94,7 +94,8 @@ def _unseen(factor: Factor, topic: Topic, subject: ChosenDesign) -> EvidenceChec
 def conditions(subject: ChosenDesign) -> EvidenceCheck:
     changes, alarms, skipped = [], {}, []
     for field, column in subject.cycles.context.items():
-        level = np.char.add(f"{field} ", _levels(column, subject.problem.run))
+        own = np.where(subject.cycles.from_monitor, "as in service", _levels(column, subject.problem.run))
+        level = np.char.add(f"{field} ", own)
         if (alarm := subject.alarms_leaving_out(level)) is not None:
             changes += _changes(subject, alarm, level, f"all values of {field}")
             alarms[f"each {field}"] = alarm

@@ -30,8 +30,10 @@ def problem_from(snapshot: Snapshot) -> Problem:
     if study.model.apply_tolerances:
         in_step = np.random.default_rng(study.validation.seed).random((len(design), 1)) < IN_STEP
         values = tolerances.by_cycle(np.where(in_step, values, design.as_sampled), study.validation.seed)
-    blank = _level_columns(catalog, tolerances.statistics) if study.model.drop_level_features else []
-    if any(blank):
+    blank = snapshot.cycles.unrecorded
+    if study.model.drop_level_features:
+        blank = blank | _level_columns(catalog, tolerances.statistics)
+    if blank.any():
         values = np.where(blank, np.float32(0), values)
     return Problem(
         values=values,
@@ -42,7 +44,7 @@ def problem_from(snapshot: Snapshot) -> Problem:
         variants=variants(study.model, len(np.unique(design.run[design.fault]))),
         blank=tuple(np.flatnonzero(blank).tolist()),
         conditions=_conditions(snapshot, tolerances.statistics),
-        limits=SetLimits.of(study.search, catalog, study.trigger_sensor()),
+        limits=_limits(snapshot, study.search),
     )
 
 
@@ -56,8 +58,13 @@ def in_service(snapshot: Snapshot) -> Singles:
 
 def searched_problem(snapshot: Snapshot, plan: SearchPlan) -> Problem:
     """Within the limits of the `plan`, which is the study's with the options of `select`."""
-    problem = problem_from(snapshot)
-    return replace(problem, limits=SetLimits.of(plan, problem.catalog, snapshot.trigger_sensor))
+    return replace(problem_from(snapshot), limits=_limits(snapshot, plan))
+
+
+def _limits(snapshot: Snapshot, plan: SearchPlan) -> SetLimits:
+    catalog = snapshot.catalog
+    lacking = catalog.everything & ~catalog.owning(np.flatnonzero(~snapshot.cycles.unrecorded).tolist())
+    return SetLimits.of(plan, catalog, snapshot.trigger_sensor, lacking)
 
 
 def _level_columns(catalog: Catalog, statistics: Statistics) -> list[bool]:
@@ -106,7 +113,10 @@ def variants(model: ModelPlan, faulty_runs: int = DESIGN_RUNS) -> tuple[TreeSett
 
 
 def _conditions(snapshot: Snapshot, statistics: Statistics) -> tuple[int, ...]:
-    """The column of each name in `compensate`: that feature, or the sensor's only one, or its mean."""
+    """The column of each name in `compensate`: that feature, or the sensor's only one, or its mean.
+
+    There are none if a monitor's run lacks one.
+    """
     catalog, columns = snapshot.catalog, list[int]()
     sensors = catalog.names(catalog.everything)
     for name in snapshot.study.model.compensate:
@@ -122,6 +132,8 @@ def _conditions(snapshot: Snapshot, statistics: Statistics) -> tuple[int, ...]:
             columns += found
         else:
             columns.append(catalog.features.index(name))
+        if snapshot.cycles.unrecorded[columns[-1]]:
+            return ()
         if (lacking := np.isnan(snapshot.cycles.values[:, columns[-1]])).any():
             raise InputError(
                 f'model.compensate: "{name}" is missing in {count(int(lacking.sum()), "cycle")} (first: '

@@ -34,9 +34,13 @@ class SetLimits:
     """The sensor that starts cycles. It is among the `required`, even where the sensors are named."""
     among: tuple[int, ...] = ()
     """If any are given, rising: the only sets that a search tries. All are within the other limits."""
+    unrecorded: int = 0
+    """The sensors that a monitor's run lacks. They are among the `forbidden`, and cannot be named."""
 
     @classmethod
-    def of(cls, plan: SearchPlan, catalog: Catalog, trigger_sensor: str | None = None) -> Self:
+    def of(
+        cls, plan: SearchPlan, catalog: Catalog, trigger_sensor: str | None = None, unrecorded: int = 0
+    ) -> Self:
         """What the `plan` allows of the `catalog`, in a study whose cycles `trigger_sensor` starts."""
         trigger = catalog.mask([trigger_sensor] if trigger_sensor else [])
         if trigger & catalog.mask(plan.forbid, "search.forbid"):
@@ -45,6 +49,8 @@ class SetLimits:
                 "give data.cycle another trigger."
             )
         required = _one_part_each(catalog.mask(plan.require, "search.require"), catalog, "search.require")
+        unrecorded &= ~trigger
+        _require_recorded(required & unrecorded, catalog, "search.require")
         for name in plan.limits:
             if name not in catalog.ledgers:
                 raise InputError(
@@ -53,7 +59,8 @@ class SetLimits:
         ledgers = [(catalog.ledgers[name], most) for name, most in plan.limits.items()]
         limits = cls(
             required=required | trigger,
-            forbidden=catalog.mask(plan.forbid, "search.forbid"),
+            forbidden=catalog.mask(plan.forbid, "search.forbid") | unrecorded,
+            unrecorded=unrecorded,
             max_sensors=plan.max_sensors,
             ceilings=tuple((ledger, ledger.steps_within(most)) for ledger, most in ledgers),
             rivals=catalog.rivals(),
@@ -72,6 +79,7 @@ class SetLimits:
 
         `where` says who named the set. The result's `required` is the set.
         """
+        _require_recorded(mask & self.unrecorded, catalog, where)
         named = _one_part_each(mask, catalog, where) | self.trigger
         return type(self)(named, catalog.everything & ~named, rivals=self.rivals, trigger=self.trigger)
 
@@ -85,6 +93,14 @@ class SetLimits:
         for parts in self.rivals:
             allowed &= np.bitwise_count(masks & np.uint64(parts)) <= 1
         return allowed
+
+
+def _require_recorded(lacking: int, catalog: Catalog, where: str) -> None:
+    if lacking:
+        raise InputError(
+            f"{where}: the monitors' runs lack {catalog.name(lacking)}. Leave it out, or select again "
+            "without data.from_monitors."
+        )
 
 
 def _one_part_each(mask: int, catalog: Catalog, where: str) -> int:

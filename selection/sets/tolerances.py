@@ -66,6 +66,7 @@ class Statistics:
         recorded = {kind: values[:, at].astype(np.float64) for kind, at in self._siblings(column).items()}
         move = as_reading if (kind := self.kinds[column]) is None else KINDS[kind].moved
         moved = move(values[:, column].astype(np.float64), Shift(gain, offset, recorded))
+        moved = np.where(np.isnan(moved), values[:, column], moved)  # a monitor may not record its siblings
         return singles(np.clip(moved, -FLOAT32_MAX, FLOAT32_MAX))
 
 

@@ -26,7 +26,7 @@ def test_it_gives_the_prediction_and_keeps_the_details_for_verbose(rigwatch, tmp
     assert shown["False alarms"].startswith(f"{percent(monitor.predicted.fpr)} of healthy cycles")
     assert "you allow 30%" in shown["False alarms"]
     assert not re.search(r"\b(TPR|FPR|beta|AEC)\b", brief.partition("Evidence")[0])
-    assert monitor.id not in brief
+    assert monitor.id not in brief.partition("Old:")[0]
     assert (
         monitor.id
         in rigwatch("choose", work, "--min-tpr", 0.6, "--max-fpr", 0.3, "--assurance", 0.9, "-v").out

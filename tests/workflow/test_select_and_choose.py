@@ -241,7 +241,6 @@ def test_several_faults_get_one_bom_and_a_workspace_each(rigwatch, tmp_path):
     leak, wear = (Monitor.load(work / "faults" / name / "monitor.json") for name in ("leak", "wear"))
     assert (leak.sensors, leak.requirement.min_tpr, wear.requirement.min_tpr) == (("C",), 0.6, 0.95)
     assert leak.bands.detectors == 2
-    assert "several faults" in rigwatch("predict", work, tmp_path / "cycles.csv").err
     assert rigwatch("predict", work / "faults" / "wear", tmp_path / "cycles.csv").status == 0
     assert rigwatch("choose", work, "--budget", 50).out.startswith("FAIL: wear:")
     assert "for its fault alone" in rigwatch("choose", work / "faults" / "leak").err

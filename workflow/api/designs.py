@@ -2,12 +2,12 @@
 
 import logging
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ...core.errors import InputError
+from ...core.spelling import option
 from ...core.workspace.files import AnyPath, write_files
 from ...core.workspace.layout import Layout
 
@@ -15,12 +15,10 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from ...core.monitor import Monitor
-    from ...data.cycles.cases import Tabular
     from ...selection.summary.comparison import Comparison
     from ...selection.summary.selection_file import Selection, Selections
     from ..choosing import SharedBom
-    from ..results import Evaluation, FaultEvaluations, Predictions
-    from ..workspace import Workspace
+    from ..evaluating import Evaluation, FaultEvaluations, FaultPredictions, Predictions
 
 log = logging.getLogger(__name__)
 NumberOrRange = float | tuple[float, float]
@@ -70,13 +68,15 @@ def select(
     """
     from ...core.workspace.records import overridden
     from ...data.cycles.snapshot import take_snapshots
-    from ...data.cycles.stored_results import FaultList
+    from ...data.cycles.stored_results import FaultList, stored_snapshot
     from ...data.readers.frames import store_frame
     from ...selection.searches import run_search
     from ...selection.sets.preparation import searched_problem
     from ...selection.summary.selection_file import Selections
     from ...selection.summary.summarise import summarise
     from ..device import device_errors
+    from ..updating import earlier_snapshots
+    from ..workspace import Workspace
 
     if jobs is not None and jobs < 1:
         raise InputError(f"--jobs: {jobs} is too few. Give 1 or more, or leave it out to use every core.")
@@ -86,7 +86,8 @@ def select(
     if top.root.exists() and not top.root.is_dir():
         raise InputError(f"{top.root}: is a file. Give a folder to --out.")
     frame = None if data is None else store_frame(data, top.root / "frames")
-    snapshots = take_snapshots(Path(study), frame, partial(device_errors, board=board, wiring=wiring))
+    device = partial(device_errors, board=board, wiring=wiring)
+    snapshots = take_snapshots(Path(study), frame, device, earlier_snapshots(top))
     stated = snapshots[0].study.search
     if budget is not None and (limits or {}).get(stated.objective, budget) != budget:
         raise InputError(f"--budget and --limit both set the most {stated.objective}. Leave one out.")
@@ -100,10 +101,10 @@ def select(
         limits={**stated.limits, **(limits or {}), **({} if budget is None else {stated.objective: budget})},
     )
     files: dict[Path, str | bytes] = {}
-    faults = {}
+    faults, marks = {}, []
     for taken in snapshots:
-        layout = top if taken.fault is None else Layout(top.fault_dir(taken.fault))
-        snapshot = taken.replacing(layout.snapshot_file)
+        layout = Workspace(top.root if taken.fault is None else top.fault_dir(taken.fault))
+        snapshot = taken.replacing(present := stored_snapshot(layout))
         problem = searched_problem(snapshot, plan)
         result = run_search(
             plan.method,
@@ -117,14 +118,16 @@ def select(
         selection = summarise(snapshot, problem, plan, result, min_beta, confidence)
         for note in selection.notes:
             log.warning(note)
+        files |= layout.files_to_keep(present, snapshot.id)
+        marks.append(layout.restored_file)
         files[layout.snapshot_file] = snapshot.to_bytes(layout.root)
         files[layout.selection_file] = selection.to_json()
         if selection.fault is not None:
             faults[selection.fault] = selection
     if faults:
-        write_files(files | {top.faults_file: FaultList(faults=tuple(faults)).to_json()})
+        write_files(files | {top.faults_file: FaultList(faults=tuple(faults)).to_json()}, marks)
         return Selections(faults=faults)
-    write_files(files)
+    write_files(files, marks)
     top.faults_file.unlink(missing_ok=True)
     return selection
 
@@ -179,6 +182,7 @@ def choose(
     max_delay: int | None = None,
     choose_vote: bool | None = None,
     trees: int | None = None,
+    restore: Sequence[str] | None = None,
 ) -> "Monitor | SharedBom":
     """Pick a design by the requirement's rule, assess it, and store it as `monitor.json`.
 
@@ -203,55 +207,49 @@ def choose(
         max_delay (N): The faulty cycles within which the vote must alarm.
         choose_vote: Choose the vote from the recordings; default: if the pace is known and no vote is stated.
         ignore_requirement: Go by these options alone, not by the study's.
+        restore (ID): Bring back this earlier monitor as it was, or one for each fault.
     """
-    from ..choosing import choose_in
+    from ..choosing import choose_in, design_of
     from ..outdated import warning_of_outdated_outputs
+    from ..updating import bring_back
     from ..workspace import Workspace
 
-    top = Workspace.open(workspace)
+    top, options = Workspace.open(workspace), {
+        "sensors": sensors, "threshold": threshold, "trees": trees, "budget": budget, "max_fpr": max_fpr,
+        "min_tpr": min_tpr, "cost_fp": cost_fp, "cost_fn": cost_fn, "prevalence": prevalence,
+        "cycles_per_day": cycles_per_day, "assurance": assurance, "max_delay": max_delay,
+        "max_alarms_per_month": max_alarms_per_month, "choose_vote": choose_vote,
+        "ignore_requirement": ignore_requirement or None,
+    }  # fmt: skip
+    given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
+    if restore is not None and given:
+        raise InputError(
+            f"{option(next(iter(given)))}: {option('restore')} chooses nothing anew. Leave one out."
+        )
     with warning_of_outdated_outputs(top):
-        return choose_in(
-            top, sensors, ignore_requirement, threshold, trees, budget=budget, max_fpr=max_fpr,
-            min_tpr=min_tpr, cost_fp=cost_fp, cost_fn=cost_fn, prevalence=prevalence,
-            cycles_per_day=cycles_per_day, assurance=assurance, max_alarms_per_month=max_alarms_per_month,
-            max_delay=max_delay, choose_vote=choose_vote,
-        )  # fmt: skip
+        if restore is None:
+            return choose_in(top, **given)
+        bring_back(top, [restore] if isinstance(restore, str) else restore)
+        restored = Workspace.open(workspace)
+        return design_of(restored, restored.monitors())
 
 
-def predict(workspace: AnyPath, table: "AnyPath | pd.DataFrame") -> "Predictions":
+def predict(workspace: AnyPath, table: "AnyPath | pd.DataFrame") -> "Predictions | FaultPredictions":
     """The chosen monitor's score and stateless alarm for each row of a feature table, or of a DataFrame.
 
     A row is `unfamiliar` if it is unlike any cycle of the design. That takes further features of the same
     sensors, as `features` writes them. A distance also names the features that `moved` most in an alarm.
+    Several faults give an answer each.
 
     Args:
         workspace (W): The workspace folder.
         table (TABLE): A table with the monitor's features.
     """
-    from ...data.cycles.cases import as_tabular, read_features
-    from ...data.cycles.flagging import read_for_flag, unfamiliar_rows
-    from ...deploy.watching.watcher import MovedFeature
-    from ..results import Predictions
+    from ...data.cycles.cases import as_tabular
+    from ..evaluating import predict_in
     from ..workspace import Workspace
 
-    opened = Workspace.open(workspace)
-    monitor = opened.monitor()
-    data = as_tabular(table)
-    values = read_for_flag(monitor, lambda features: read_features(opened.snapshot(), features, data))
-    own, unfamiliar = values[:, : len(monitor.features)], unfamiliar_rows(monitor, values)
-    alarm = monitor.alarms(own)
-    moves = iter(monitor.moved(own[alarm]))
-    predictions = Predictions(
-        id=monitor.id,
-        score=monitor.scores(own).tolist(),
-        alarm=alarm.tolist(),
-        moved=tuple(MovedFeature.each(next(moves) if one else ()) for one in alarm)
-        if monitor.distance
-        else None,
-        unfamiliar=(None,) * len(own) if unfamiliar is None else unfamiliar.tolist(),
-    )
-    predictions._index = None if isinstance(data, Path) else data.index
-    return predictions
+    return predict_in(Workspace.open(workspace), as_tabular(table))
 
 
 def evaluate(
@@ -263,55 +261,18 @@ def evaluate(
 ) -> "Evaluation | FaultEvaluations":
     """Test the monitor's rates against its bands, on the held-out runs or on other labelled cycles.
 
-    `data` may also be a DataFrame.
+    `data` may also be a DataFrame. If all its cycles are healthy, the FPR and the alarm events are judged.
 
     Args:
         workspace (W): The workspace folder.
-        data (TABLE): A table or study to test on; default: the held-out runs.
+        data (TABLE): A table, a study or a folder from monitors to test on; default: the held-out runs.
         one_sided: Accept a rate that leaves its band on the good side.
         strict: Pass only if the requirement is shown and the evidence supported.
     """
-    from ...core.verdict import worst
     from ...data.cycles.cases import as_tabular
-    from ..results import FaultEvaluations
+    from ..evaluating import evaluate_in
     from ..workspace import Workspace
 
-    opened = Workspace.open(workspace)
-    table = None if data is None else as_tabular(data)
-    if not opened.faults_file.exists():
-        return _evaluate(opened, table, one_sided, strict)
-    faults = {one.root.name: _evaluate(one, table, one_sided, strict) for one in opened.detectors()}
-    return FaultEvaluations(verdict=worst(result.verdict for result in faults.values()), faults=faults)
-
-
-def _evaluate(workspace: "Workspace", data: "Tabular | None", one_sided: bool, strict: bool) -> "Evaluation":
-    from ...core.verdict import judge
-    from ...data.cycles.cases import load_cases
-    from ...data.cycles.flagging import read_for_flag, unfamiliar_rows
-    from ...data.cycles.repeats import held_out_runs_among, why_not_independent
-    from ...hil_tests.records.wear import wear_held_out_runs
-    from ..results import Evaluation, UnfamiliarShares
-
-    monitor, snapshot = workspace.monitor(), workspace.snapshot()
-    cases = read_for_flag(monitor, lambda features: load_cases(snapshot, features, data))
-    unfamiliar = unfamiliar_rows(monitor, cases.values)
-    cases = replace(cases, features=monitor.features, values=cases.columns(monitor.features), idle=None)
-    alarm = monitor.alarms(cases.values)
-    reused = wear_held_out_runs(
-        workspace, monitor, cases.run if data is None else held_out_runs_among(snapshot, cases)
+    return evaluate_in(
+        Workspace.open(workspace), None if data is None else as_tabular(data), one_sided, strict
     )
-    judgement = judge(
-        monitor,
-        cases.fault,
-        alarm,
-        cases.run,
-        cases.unit,
-        day=cases.day,
-        label=cases.label,
-        dependence=why_not_independent(snapshot, monitor.features, None if data is None else cases),
-        worn=reused,
-        one_sided=one_sided,
-        strict=strict,
-    )
-    shares = None if unfamiliar is None else UnfamiliarShares.of(unfamiliar, cases.fault)
-    return Evaluation(**dict(judgement), id=monitor.id, holdout_reused=reused, unfamiliar=shares)

@@ -9,7 +9,7 @@ from scipy.stats import binomtest
 from rigwatch import workflow
 from rigwatch.core.models.detector import new_detector
 from rigwatch.core.models.model import Model
-from rigwatch.hil_tests.records.regression import chance_of_loss
+from rigwatch.core.validation.changes import chance_of_loss
 from support.impostors import build_instead, built_workspace, monitor_of, root_moved_one_ulp, statuses
 from support.monitors import bands_around
 from support.rigs import plant_workspace, wiring_file
