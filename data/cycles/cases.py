@@ -347,7 +347,7 @@ def iter_samples(
     """
     if data and data.is_dir():
         paths = [on_disk(snapshot.path.parent / origin) for origin in cycles.origin.tolist()]
-        for samples in recorded_samples(runs_in(data), snapshot.channels, paths):
+        for samples in recorded_samples(data, paths):
             if lacking := set(channels) - samples.keys():
                 raise InputError(f'{data}: its monitor did not record "{min(lacking)}".')
             yield {channel: samples[channel] for channel in channels}

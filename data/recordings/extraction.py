@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -160,9 +161,10 @@ def _batches(cycles: Iterator[RawCycle]) -> Iterator[list[RawCycle]]:
         yield batch
 
 
-def _recorded(source: Source, reading: Reading, notes: FileNotes) -> Iterator[Block]:
+def blocks_of(cycles: Iterator[RawCycle], reading: Reading, path: Path) -> Iterator[Block]:
+    """The features of these `cycles`, which are from `path`."""
     channels = reading.channels
-    for batch in _batches(cycles_with_grades(source, reading, notes)):
+    for batch in _batches(cycles):
         stacks = list(_signals(batch, channels, [channel.slice for channel in channels]))
         health = _health(stacks, batch, channels)
         values = _features(_calibrated(stacks, channels), len(batch), channels)
@@ -176,7 +178,7 @@ def _recorded(source: Source, reading: Reading, notes: FileNotes) -> Iterator[Bl
         if np.isinf(values).any() or np.isinf(idle).any():
             row, column = np.argwhere(np.isinf(np.hstack([values, idle])))[0]
             raise InputError(
-                f"{source.files[0].path}: {batch[row].line_word} {batch[row].line}: this cycle's "
+                f"{path}: {batch[row].line_word} {batch[row].line}: this cycle's "
                 f"{reading.features[column % len(reading.features)]} is too large for a 32-bit number. "
                 "List overflow codes in data.missing, or scale the channel with its calibration."
             )
@@ -213,7 +215,11 @@ def joined(blocks: Sequence[Block]) -> Block:
 def extract(source: Source, reading: Reading) -> Block:
     path, blocks, cycles = source.files[0].path, [], 0
     notes = FileNotes()
-    for block in (_recorded if reading.channels else _ready)(source, reading, notes):
+    for block in (
+        blocks_of(cycles_with_grades(source, reading, notes), reading, path)
+        if reading.channels
+        else _ready(source, reading, notes)
+    ):
         blocks.append(block)
         require_room(cycles := cycles + len(block.lines), len(reading.features), path)
     if not blocks:

@@ -132,7 +132,7 @@ def _reading_key(reading: Reading) -> str:
 
 
 @dataclass(frozen=True, eq=False)
-class SourcesRead:
+class _Read:
     block: Block
     source_of: Ints
     """Each cycle's source."""
@@ -142,9 +142,7 @@ class SourcesRead:
     units: dict[str, str]
 
 
-def read_sources(
-    sources: Sequence[Source], reading: Reading, cache: Cache, quiet: bool = False
-) -> SourcesRead:
+def _read_sources(sources: Sequence[Source], reading: Reading, cache: Cache, quiet: bool = False) -> _Read:
     packed, loose, stamps, sizes, words, cycles, key = [], [], [], [], [], 0, _reading_key(reading)
     seen: dict[tuple[str, ...], Source] = {}
     remarks: dict[str, tuple[str, dict[Path, None]]] = {}
@@ -172,12 +170,12 @@ def read_sources(
             advance(1)
     for remark, paths in () if quiet else remarks.values():
         log.warning("%s: %s%s.", next(iter(paths)), remark, _likewise(paths))
-    return SourcesRead(
+    return _Read(
         joined(packed + loose), np.repeat(np.arange(len(sources)), sizes), words, stamps, agreement.units
     )
 
 
-def _own_fields(sources: Sequence[Source], read: SourcesRead, plan: DataPlan) -> dict[str, Field]:
+def _own_fields(sources: Sequence[Source], read: _Read, plan: DataPlan) -> dict[str, Field]:
     source_of, words, lines = read.source_of, read.line_words, read.block.lines
 
     def in_name(row: int) -> str:
@@ -333,7 +331,7 @@ def _planned(
     reading, features = plan_reading(study, path, sources[0], columns, side.columns if side else (), others)
 
     def health_of(first: Reading) -> Floats:
-        return read_sources(sources, first, cache, quiet=True).block.health
+        return _read_sources(sources, first, cache, quiet=True).block.health
 
     reading, features = with_grades(study, path, reading, features, lambda: extremes(health_of(reading)))
     return with_segment_lengths(reading, design, health_of), features, side
@@ -363,7 +361,7 @@ def gather(
             recipes = [recipe for channel in reading.channels for recipe in channel.recipes()]
             own = device(study.device.located(path.parent), recipes)
             reading = replace(reading, chain=chain_for(study, reading.channels, features, own))
-        read = read_sources(sources, reading, cache)
+        read = _read_sources(sources, reading, cache)
     block, fields = read.block, _own_fields(sources, read, plan)
     if plan.side and side is not None:
         if plan.side.key:

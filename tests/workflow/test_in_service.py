@@ -79,6 +79,21 @@ def test_samples_and_features_of_the_same_cycles_give_the_same_answers(rig):
     assert [one.score for one in raw.false_alarms] == [one.score for one in ready.false_alarms]
 
 
+@pytest.mark.parametrize("edit", [("\n2", "\nx"), ("C", "D"), ("\n2", "\n1,2"), ("\n2", "\ninf\n2")])
+def test_a_damaged_cycle_is_named(rig, edit):
+    file = next(service_runs(rig / "field", 1).rglob("000002.csv"))
+    file.write_text(file.read_text().replace(*edit, 1))
+    with pytest.raises(InputError, match=r"000002\.csv: is not as its monitor recorded it"):
+        workflow.evaluate("work", data="field")
+
+
+def test_empty_cells_are_no_samples(rig):
+    whole = workflow.evaluate("work", data=service_runs(rig / "field", 1, level=6, channels="BC"))
+    for file in (rig / "field").rglob("*.csv"):
+        file.write_text(file.read_text().replace("\n", "\n2000,\n", 3) + "2000,\n")
+    assert workflow.evaluate("work", data="field").false_alarms == whole.false_alarms != ()
+
+
 def test_unlabelled_runs_and_those_of_alarms_are_no_test(rig, caplog):
     service_runs(rig / "field", 5, level=-2)
     service_runs(rig / "field", 1, level=6, first=10, label="unlabelled")

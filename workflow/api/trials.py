@@ -54,7 +54,7 @@ def hil(
         modbus_port (URL): The port of the device's second UART, for `full`.
         timeout (S): Seconds to wait for each reply; default: 5.
         emulator (NAME): Another of the board's emulators.
-        data (TABLE): A table or study to test on; default: the held-out runs.
+        data (TABLE): A table, a study or a folder from monitors to test on; default: the held-out runs.
         baseline (FILE): Compare with a run saved by `rigwatch baseline`.
         full: Test replay, sensor faults, debouncing, reset and Modbus, which clears any alarm and drives the
             pin; default: on an emulator.
