@@ -111,6 +111,11 @@ def _describe_build(record: "BuildRecord") -> None:
         output.say("  It flags unfamiliar cycles.")
     elif record.flag_ids and record.unfamiliar_asked is None:
         output.say("  It does not flag unfamiliar cycles, for want of room or time. --unfamiliar insists.")
+    if record.sensors and record.inputs:
+        from ..deploy.firmware.taping import Taping
+
+        for line in (record.taping or Taping()).lines():
+            output.say(f"  {line}")
     if record.modbus:
         output.say(f"  {record.modbus.describe()}")
     if record.inputs:

@@ -1,1 +1,1 @@
-"""Recording cycles through a capture firmware."""
+"""Recording cycles through a capture firmware or a running monitor."""

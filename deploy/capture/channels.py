@@ -1,4 +1,4 @@
-"""The channels of a capture firmware, and whether a serial link can carry them."""
+"""The channels that a device streams, and whether a serial link can carry them."""
 
 import math
 import struct
@@ -11,7 +11,8 @@ from ...core.workspace.records import Record
 from ...data.values.cells import folded
 from ..link.protocol import Encoding, text_field, wire_bytes
 
-CAPTURE_PAYLOAD = 120
+CAPTURE_PAYLOAD, MONITOR_PAYLOAD = 120, 64
+"""The bytes in a frame of a capture firmware, and the fewest in a monitor's."""
 LINK_SHARE = 0.9
 """The rest is left for cycle marks, replies, and clocks that run a little fast."""
 MOST_CHANNELS = 240
@@ -24,11 +25,11 @@ _RATES = (0.01, 1e6)
 class CaptureChannel(Record):
     name: str
     rate: float
-    """Samples per second."""
+    """Samples per second; 0 from a monitor whose study gives none."""
     type: Literal["i16", "f32"] = "i16"
     gain: float = 1.0
     offset: float = 0.0
-    """From its samples to calibrated units, where a wiring file gave a scale."""
+    """From its samples to calibrated units, by a wiring file's scale or a monitor's design."""
 
     @property
     def is_scaled(self) -> bool:
@@ -84,10 +85,10 @@ def check_name(name: str, where: str) -> None:
         )
 
 
-def needed_baud(channels: Sequence[CaptureChannel]) -> float:
+def needed_baud(channels: Sequence[CaptureChannel], payload: int = CAPTURE_PAYLOAD) -> float:
     """A sample takes a byte for its channel too, a frame two zero bytes, and a byte ten bits."""
     per_second = sum(channel.rate * (1 + channel.encoding.size) for channel in channels)
-    least_filled = CAPTURE_PAYLOAD - Encoding.FLOAT32.size
+    least_filled = payload - Encoding.FLOAT32.size
     return 10 * per_second * (wire_bytes(least_filled) + 1) / least_filled / LINK_SHARE
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...core.arrays import Singles
+from ...core.arrays import Floats, Singles
 from ...core.errors import InputError
 from ...core.text import csv_text
 from ...core.workspace.files import write_file, write_files
@@ -69,17 +69,26 @@ class CaptureFolder:
                 return
 
 
-def cycle_text(channels: Sequence[CaptureChannel], samples: Sequence[Singles]) -> str:
+def cycle_text(
+    channels: Sequence[CaptureChannel], samples: Sequence[Singles | Floats], whole: bool = False
+) -> str:
     """A row for each sample of the fastest channel; a slower one leaves cells empty between its own.
 
-    A cycle can end between two channels' samples, which leaves a last row incomplete. It is cut off.
+    A cycle can end between two channels' samples, which leaves a last row incomplete. It is cut off,
+    unless the cycle must stay `whole` as a monitor has decided on it.
     """
     fastest = max(channel.rate for channel in channels)
     pairs = list(zip(channels, samples, strict=True))
-    rows = min(len(values) for channel, values in pairs if channel.rate == fastest)
+    paces = [fastest / channel.rate if channel.rate else 1 for channel in channels]
+    rows_of = [
+        (np.arange(len(one)) * pace + 1e-6).astype(np.int64) for one, pace in zip(samples, paces, strict=True)
+    ]
+    if whole:
+        rows = 1 + max(int(places.max(initial=0)) for places in rows_of)
+    else:
+        rows = min(len(values) for channel, values in pairs if channel.rate == fastest)
     cells = np.full((rows, len(channels)), "", object)
-    for column, (channel, values) in enumerate(pairs):
-        places = (np.arange(len(values)) * fastest / channel.rate + 1e-6).astype(np.int64)
+    for column, ((channel, values), places) in enumerate(zip(pairs, rows_of, strict=True)):
         kept = values[places < rows]
         # In full: the shortest decimal of a float32 would read back as another float64.
         cells[places[: len(kept)], column] = kept.astype(np.int64 if channel.type == "i16" else np.float64)

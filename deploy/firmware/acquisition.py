@@ -10,7 +10,7 @@ from ...core.features.trigger import Trigger
 from ...core.monitor import Monitor
 from ..export.c_text import render
 from ..runtime.sensor_limits import allowed_lengths
-from ..runtime.streams import recipes_of, trigger_of
+from ..runtime.streams import device_channels, recipes_of, trigger_of
 from ..wiring.accelerometer import RATE_CODES, check_speed
 from ..wiring.load import (
     MOST_LOAD,
@@ -23,10 +23,12 @@ from ..wiring.load import (
     own_load,
     queue_entries,
     sample_clocks,
+    with_taping,
 )
 from ..wiring.plan import Acquisition
 from .boards import TEMPLATES, Adc, Board
 from .parts import adc_files
+from .taping import Taping
 
 FOLDER = TEMPLATES / "acquisition"
 _LONGEST_QUEUE = {"avr": 128}
@@ -71,12 +73,20 @@ def survey(monitors: Sequence[Monitor]) -> Sensing:
     return Sensing(_read("rw_survey.h", "rw_survey.c"), constants)
 
 
-def load_of_runtime(monitors: Sequence[Monitor], board: Board, whole: bool) -> Load | None:
-    """Of a firmware whose samples come from the user's C, as counts if `whole`. Too much is a warning."""
+def load_of_runtime(
+    monitors: Sequence[Monitor], board: Board, whole: bool, taping: Taping | None = None
+) -> Load | None:
+    """Of a firmware whose samples come from the user's C, as counts if `whole`.
+
+    Too much is a warning, but rules out the `taping`.
+    """
     rates = {recipe.channel: recipe.rate for recipe in recipes_of(monitors) if recipe.rate}
     if not (rates and board.clock):
         return None
-    load = own_load(runtime_work(monitors, board, dict.fromkeys(rates, whole), trigger_of(monitors)), rates)
+    work = runtime_work(monitors, board, dict.fromkeys(rates, whole), trigger_of(monitors), taping)
+    load = own_load(work, rates)
+    if taping and taping.channels and load.share > MOST_LOAD / 2:  # the rest is for the user's sensors
+        raise InputError(f"{board.name}: has no time to record its samples.")
     if not load.is_sustained:
         faster = "" if whole else " pass whole counts to rw_sample_int(),"
         logging.getLogger(__name__).warning(
@@ -87,12 +97,22 @@ def load_of_runtime(monitors: Sequence[Monitor], board: Board, whole: bool) -> L
     return load
 
 
-def generated(acquisition: Acquisition, board: Board, monitors: Sequence[Monitor], storage: bool) -> Sensing:
-    """Sampling by `acquisition` for the `monitors`, or without any for a capture. Refuses an overload."""
+def generated(
+    acquisition: Acquisition,
+    board: Board,
+    monitors: Sequence[Monitor],
+    storage: bool,
+    taping: Taping | None = None,
+    baud: int | None = None,
+) -> Sensing:
+    """Sampling by `acquisition` for the `monitors`, or without any for a capture. Refuses an overload.
+
+    `baud` is the link's, if that is not the board's own.
+    """
     files = {name: text.decode() for name, text in adc_files(board, acquisition.scale).items()}
     files |= _read("rw_acquire.h", "rw_acquire.c")
     files["rw_inputs.c"] = render(FOLDER / "rw_inputs.c.jinja", acquisition=acquisition)
-    load, queue = _sized(acquisition, board, monitors, storage)
+    load, queue = _sized(acquisition, board, monitors, storage, taping, baud or board.baud)
     micros, fraction = divmod(round(1e6 / acquisition.tick_rate * 2**16), 2**16)
     constants: dict[str, object] = {
         "RW_SENSORS_SLEEP": 1,
@@ -117,7 +137,12 @@ def generated(acquisition: Acquisition, board: Board, monitors: Sequence[Monitor
 
 
 def _sized(
-    acquisition: Acquisition, board: Board, monitors: Sequence[Monitor], storage: bool
+    acquisition: Acquisition,
+    board: Board,
+    monitors: Sequence[Monitor],
+    storage: bool,
+    taping: Taping | None,
+    baud: int,
 ) -> tuple[Load, int]:
     assert board.adc
     if not board.clock:
@@ -128,7 +153,9 @@ def _sized(
     is_avr, trigger = board.architecture == "avr", acquisition.trigger
     check_speed(acquisition.axis_rate, board.clock, is_avr, f"{acquisition.file}: {board.name}")
     if monitors:
-        work = runtime_work(monitors, board, {one.channel: one.whole for one in acquisition.inputs}, trigger)
+        work = runtime_work(
+            monitors, board, {one.channel: one.whole for one in acquisition.inputs}, trigger, taping
+        )
     else:
         work = capture_work(acquisition, board.clock, is_avr, board.cache_miss_clocks)
     load = generated_load(acquisition, work, board.adc.conversion_micros, is_avr)
@@ -140,7 +167,7 @@ def _sized(
             f"choose fewer sensors,{flag} or take a faster board."
         )
     stall = _STORAGE_STALL.get(board.architecture, 0.002) if storage else 0
-    queue = queue_entries(acquisition, work, load, stall)
+    queue = queue_entries(acquisition, work, load, stall, baud)
     if queue > _LONGEST_QUEUE.get(board.architecture, 2**15):
         raise InputError(
             f"{acquisition.file}: {board.name} cannot keep up: more samples arrive during one decision than "
@@ -151,7 +178,11 @@ def _sized(
 
 
 def runtime_work(
-    monitors: Sequence[Monitor], board: Board, whole: Mapping[str, bool], trigger: Trigger | None
+    monitors: Sequence[Monitor],
+    board: Board,
+    whole: Mapping[str, bool],
+    trigger: Trigger | None,
+    taping: Taping | None = None,
 ) -> Work:
     """What the `monitors` take of the `board`. `whole` says of each channel whether it gives counts."""
     assert board.clock
@@ -160,7 +191,13 @@ def runtime_work(
     sample = {channel: by_path[own].get(channel, 0) for channel, own in whole.items()}
     decision = decision_clocks(monitors, board.architecture, any(whole.values()), trigger)
     decision += cache_misses(monitors) * board.cache_miss_clocks
-    return Work(board.clock, sample, decision, cycle_seconds or math.inf, board.cache_miss_clocks)
+    work = Work(board.clock, sample, decision, cycle_seconds or math.inf, board.cache_miss_clocks)
+    if taping is None:
+        return work
+    taped = zip(device_channels(monitors), taping.channels, strict=False)  # it may tape none
+    converted = {name: whole.get(name, False) != (one.type == "i16") for name, one in taped}
+    features = len(monitors) * max(len((monitor.unfamiliar or monitor).features) for monitor in monitors)
+    return with_taping(work, converted, bool(taping.queue), features, board.architecture == "avr")
 
 
 def _least_seconds(monitors: Sequence[Monitor]) -> float:

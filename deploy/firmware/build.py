@@ -5,7 +5,7 @@ import logging
 import re
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from ...core.errors import DeviceError, InputError, RigwatchError
@@ -30,6 +30,7 @@ from .parts import flash_room, storage_files
 from .shrinking import less_flash, less_ram
 from .sources import IMAGE_HEADER, capture_sources, firmware_sources, image_hash, image_header
 from .stack import UnboundedError, stack_bound
+from .taping import TapePlanner, Taping, taped_channels
 from .toolchains import OUTPUT, Compiler, compile_folder, find_compiler, linker_symbols, overflowed
 from .tools import indented
 
@@ -37,6 +38,14 @@ _log = logging.getLogger(__name__)
 _COMMENT = re.compile(rb"/\*.*?\*/|//[^\n]*", re.DOTALL)
 _SENSORS_DEFINITION = re.compile(rb"\brw_sensors_poll\s*\(\s*(void)?\s*\)\s*{")
 _RAM_REGION = re.compile(r"region\W+(data|ram)\b", re.IGNORECASE)
+_FLOAT_SAMPLE = re.compile(rb"\brw_sample\b")
+_COMPUTERS_RAM = 2**26
+_SPARE_RAM = 64
+"""For the deeper stack of an image that tapes."""
+
+_Choice = tuple[bool, int, bool]
+"""Whether an image has storage, the width of its normal, and whether it has the flag."""
+_Builder = Callable[[bool, int, bool, Taping | None], BuildRecord]
 
 
 def program_name() -> str:
@@ -90,10 +99,11 @@ def build_firmware(
     own = _own_files(board, sources)
     sensors = _reads_sensors(own, acquisition)
     trigger = acquisition.trigger if acquisition else trigger_of(monitors) if sensors else None
+    code = b" ".join(_COMMENT.sub(b" ", text) for text in own.values())
     if acquisition:
         whole = any(source.whole for source in acquisition.inputs)
     else:
-        whole = sensors and any(b"rw_sample_int" in _COMMENT.sub(b" ", text) for text in own.values())
+        whole = sensors and b"rw_sample_int" in code
     optional = flagged and unfamiliar is None
     if optional:
         flagged = may_fit(monitors, board, whole) and bool(
@@ -103,25 +113,26 @@ def build_firmware(
     made = {"optimize": optimize, "sensors": sensors, "inputs": device_channels(monitors, trigger)}
     made |= {"wiring_effect": effect, **_wiring_keys(acquisition, out_dir)}
     inputs, bus = acquisition.on_supply if acquisition else (), {}
+    baud = modbus.baud if modbus and modbus.shared else board.baud
     if modbus is not None:
         bus = modbus_sources(modbus, board)
-        made |= {"modbus": modbus, "baud": modbus.baud if modbus.shared else board.baud}
+        made |= {"modbus": modbus, "baud": baud}
 
-    def build(storage: bool, normal_width: int, flag: bool) -> BuildRecord:
+    def build(storage: bool, normal_width: int, flag: bool, taping: Taping | None = None) -> BuildRecord:
         held = monitors if flag else plain
         if acquisition:
-            sampling = generated(acquisition, board, held, storage)
+            sampling = generated(acquisition, board, held, storage, taping, baud)
         else:
-            sampling = Sensing(load=load_of_runtime(held, board, whole or not sensors))
+            sampling = Sensing(load=load_of_runtime(held, board, whole or not sensors, taping))
         runtime = firmware_sources(
             held, board.name, optimize=optimize, rx_buffer=board.rx_buffer, sensors=sensors,
             integers=whole, trigger=trigger, storage=storage, normal_width=normal_width, inputs=inputs,
-            scarce_ram=board.architecture == "avr",
+            scarce_ram=board.architecture == "avr", taping=taping,
             constants={"RW_MODBUS": int(modbus is not None), **sampling.constants, **looking.constants},
         ) | {**sampling.files, **looking.files}  # fmt: skip
         parts = bus | (storage_files(board) if storage else {})
         runtime |= {name: text.decode() for name, text in parts.items()}
-        options = {"storage": storage, "unfamiliar": flag, "processor_load": sampling.load}
+        options = {"storage": storage, "unfamiliar": flag, "processor_load": sampling.load, "taping": taping}
         planned, beside = record.model_copy(update=made | options), modbus_files(held) if modbus else {}
         return _build(planned, board, runtime, own, toolchain, sources, out_dir, beside, held)
 
@@ -130,11 +141,50 @@ def build_firmware(
     kept = [(True, width)] if width else []
     kept += [(True, 0), (False, 0)] if storage is None and board.storage else [(bool(storage), 0)]
     flags = (True, False) if flagged and optional else (flagged,)
-    *richer, least = ((*memory, flag) for memory in kept for flag in flags)
+    choices = [(*memory, flag) for memory in kept for flag in flags]
+    if not looking.files:
+        return _first_that_fits(build, choices)[0]
+    floats = _FLOAT_SAMPLE.search(code)
+    channels = taped_channels(monitors, acquisition.inputs if acquisition else (), whole and not floats)
+
+    def planner(flag: bool) -> TapePlanner:
+        shared, is_avr = bool(modbus and modbus.shared), board.architecture == "avr"
+        return TapePlanner(monitors if flag else plain, channels, trigger, baud, shared, is_avr)
+
+    return _with_taping(build, choices, planner, board, bool(sources) or not board.built_in)
+
+
+def _first_that_fits(build: _Builder, choices: Sequence[_Choice]) -> tuple[BuildRecord, _Choice]:
+    *richer, least = choices
     for choice in richer:
         with contextlib.suppress(InputError):  # no room or no time for it; any other fault comes up again
-            return build(*choice)
-    return build(*least)
+            return build(*choice, None), choice
+    return build(*least, None), least
+
+
+def _with_taping(
+    build: _Builder,
+    choices: Sequence[_Choice],
+    planner: Callable[[bool], TapePlanner],
+    board: Board,
+    users_code: bool,
+) -> BuildRecord:
+    """Taping gets only the RAM that the best image without it leaves, and half of that beside `users_code`.
+
+    A board on which all of it takes a small share is spared compiling twice.
+    """
+    best, size = planner(choices[0][2]), board.ram.size if board.ram else _COMPUTERS_RAM
+    if (whole := best.within(size // 4)) and (whole == best.within(size) or not board.ram):
+        with contextlib.suppress(InputError):
+            return build(*choices[0], whole)
+    record, choice = _first_that_fits(build, choices)
+    room = 0
+    if memory := record.memory:
+        room = size // 2 - memory.ram if memory.stack is None else size - memory.ram - memory.stack
+    for taping in planner(choice[2]).choices(room // 2 if users_code else room - _SPARE_RAM):
+        with contextlib.suppress(InputError):
+            return build(*choice, taping)
+    return record
 
 
 def reads_sensors(board: Board, sources: Sequence[AnyPath]) -> bool:
@@ -250,9 +300,9 @@ def _build(
         return _store(record.model_copy(update=made), {program_name(): elf, **beside}, out_dir)
     image = Image(elf)
     memory = _fitted(image, board, *remedies)
-    unasked = record.unfamiliar and record.unfamiliar_asked is None
+    unasked = record.taping or (record.unfamiliar and record.unfamiliar_asked is None)
     if unasked and memory.stack is None and 2 * memory.ram > memory.ram_size:
-        raise InputError(f"{board.name}: the flag may leave too little RAM for a stack of unknown size.")
+        raise InputError(f"{board.name}: its extras may leave too little RAM for a stack of unknown size.")
     record = record.model_copy(update=made | {"memory": memory})
     return _store(record, {**image_files(elf, image, board), **beside}, out_dir)
 

@@ -20,6 +20,7 @@ from ..wiring.keys import Wiring, load_wiring
 from ..wiring.load import Load
 from .boards import SOURCE_SUFFIXES, TEMPLATES, Board, text_hashes
 from .modbus import modbus_options
+from .taping import Taping
 
 RECORD_FILE = "build.json"
 
@@ -65,6 +66,8 @@ class BuildRecord(Stored):
     """Whether it does."""
     unfamiliar_asked: bool | None = None
     """Null if that was left to the board's room and time."""
+    taping: Taping | None = None
+    """What it streams and keeps of its sensors' cycles; null if nothing."""
     wiring: Wiring | None = None
     """What its sampling was generated from."""
     wiring_file: str | None = None

@@ -9,7 +9,7 @@ from ...core.features.trigger import Trigger
 from ...core.models.distance import SCORE_BITS
 from ...core.monitor import Monitor
 from ...core.workspace.files import digest
-from ..capture.channels import CAPTURE_PAYLOAD, CaptureChannel, capture_id, check_link
+from ..capture.channels import CAPTURE_PAYLOAD, MONITOR_PAYLOAD, CaptureChannel, capture_id, check_link
 from ..export import DEFAULT_PREFIX, c_sources
 from ..export.c_text import render
 from ..link.normal import normal_size
@@ -21,12 +21,14 @@ from ..runtime.supervision import supervision_constants
 from ..runtime.tables import detector_tables, output_of, trigger_constants
 from ..wiring.plan import Input
 from .boards import DEFAULT_RX_BUFFER, TEMPLATES, text_hashes
+from .taping import Taping
 
 RUNTIME = TEMPLATES / "runtime"
-SMALLEST_PAYLOAD = 64
+SMALLEST_PAYLOAD = MONITOR_PAYLOAD
 """What the longest reply needs: 16 features, or an identity with the board's name."""
 _LONGEST_BOARD_NAME = 32
 _MOST = 255
+_CAPTURE_QUEUE = 512
 _SWITCHES = {
     "RW_INTEGERS": (Capability(0), "rw_counts.c"),
     "RW_TRIGGER": (Capability(0), "rw_trigger.c"),
@@ -37,6 +39,11 @@ _SWITCHES = {
     "RW_FLAG": (Capability.REMARKS, None),
     "RW_DISTANCES": (Capability.REMARKS, None),
     "RW_MISSED_CYCLES": (Capability(0), "rw_motion.c"),
+    "RW_DECIDED": (Capability(0), None),
+    "RW_TAPED_CHANNELS": (Capability(0), "rw_tape.c"),
+    "RW_TAPE_BYTES": (Capability.STREAM, None),
+    "RW_KEPT_CYCLES": (Capability.KEPT, "rw_keep.c"),
+    "RW_KEPT_BYTES": (Capability(0), None),
     **dict.fromkeys(
         ("RW_SENSORS_SLEEP", "RW_TIMEOUT", "RW_HIGH_WHEN_HEALTHY", "RW_HEARTBEAT", "RW_BOUNCE_SAMPLES"),
         (Capability(0), None),
@@ -52,6 +59,7 @@ _MONITOR_FILES = (
     "rw_motion.h rw_intake.c rw_requests.c"
 )
 IMAGE_HEADER = "rw_image.h"
+CHANNELS_FILE = "rw_channels.c"
 
 
 def model_prefix(detector: int, detectors: int) -> str:
@@ -71,6 +79,7 @@ def firmware_sources(
     normal_width: int = 0,
     inputs: Sequence[Input] = (),
     scarce_ram: bool = False,
+    taping: Taping | None = None,
     constants: Mapping[str, object] = {},
 ) -> dict[str, str]:
     """The files of a firmware that runs `monitors`, by name.
@@ -87,6 +96,7 @@ def firmware_sources(
         normal_width: With storage, the weights in a row of a learned normal; 0 if it is to learn none.
         inputs: The channels' wires, if the sampling is generated.
         scarce_ram: Keep no room for a host to feed the flag's features, if samples give them.
+        taping: What it streams and keeps of its sensors' cycles.
         constants: Further ones for `rw_config.h`.
     """
     recipes, trigger = recipes_of(monitors), trigger or trigger_of(monitors)
@@ -127,6 +137,7 @@ def firmware_sources(
         **(trigger_constants(trigger, rates) if trigger and sensors else {}),
         **(_storage_constants(monitors, list(rates), inputs) if storage else {}),
         **({"RW_LEARNS": 1, "RW_NORMAL_BYTES": normal_size(monitors, normal_width)} if normal_width else {}),
+        **(taping.constants() if taping else {}),
         **constants,
     }
     header = _config_header(
@@ -144,7 +155,10 @@ def firmware_sources(
         monitors=monitors,
     )
     names = [*_MONITOR_FILES.split(), *["rw_normal.h"] * bool(normal_width)]
+    names += ["rw_tape.h"] * bool(taping and taping.channels) + ["rw_keep.h"] * bool(taping and taping.cycles)
     files = _runtime_files(constants, *names) | {"rw_config.h": header}
+    if taping and taping.channels:
+        files[CHANNELS_FILE] = render(RUNTIME / f"{CHANNELS_FILE}.jinja", channels=taping.channels, id=None)
     files["rw_config.c"] = render(
         RUNTIME / "rw_config.c.jinja",
         detectors=detectors,
@@ -177,6 +191,7 @@ def capture_sources(
     check_link(channels, baud)
     rates = {channel.name: channel.rate for channel in channels}
     constants = {"RW_DETECTORS": 0, **(trigger_constants(trigger, rates) if trigger else {}), **constants}
+    constants |= {"RW_TAPED_CHANNELS": len(channels), "RW_TAPE_BYTES": f"{_CAPTURE_QUEUE}u"}
     header = _config_header(
         board_name,
         rx_buffer,
@@ -186,9 +201,9 @@ def capture_sources(
         constants=constants,
     )
     files = _runtime_files(
-        constants, "rw_capture.h", "rw_capture.c", *([] if sensors else ["rw_test_pattern.c"])
+        constants, "rw_tape.h", "rw_capture.h", "rw_capture.c", *([] if sensors else ["rw_test_pattern.c"])
     )
-    table = render(RUNTIME / "rw_channels.c.jinja", channels=channels, id=capture_id(channels))
+    table = render(RUNTIME / f"{CHANNELS_FILE}.jinja", channels=channels, id=capture_id(channels))
     return _with_own_hash(files | {"rw_config.h": header, "rw_config.c": table})
 
 
@@ -268,12 +283,14 @@ def _config_header(
         rx_buffer = max(rx_buffer, wire_bytes(max_payload) + 1)
     if rx_buffer > 0xFFFF:
         raise InputError("A device reads up to 16,000 features. Choose a smaller design.")
+    switched = sum({bit for name, (bit, _) in _SWITCHES.items() if constants.get(name)})
     return render(
         RUNTIME / "rw_config.h.jinja",
         board=board_name.encode()[:_LONGEST_BOARD_NAME].decode(errors="ignore"),
         rx_buffer=rx_buffer,
         max_payload=max_payload,
-        capabilities=capabilities | sum({bit for name, (bit, _) in _SWITCHES.items() if constants.get(name)}),
+        capabilities=capabilities
+        | (switched & ~Capability.STREAM.value if capabilities & Capability.CAPTURE else switched),
         has_sensors=bool(capabilities & (Capability.SENSORS | Capability.TEST_PATTERN)),
         constants=dict.fromkeys(_SWITCHES, 0) | dict(constants),
         channel_macros=channel_macros(list(rates)),

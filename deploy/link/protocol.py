@@ -46,6 +46,7 @@ class Kind(IntEnum):
     DESCRIBE = 0x20
     STREAM = 0x21
     DATA = 0x22
+    KEPT = 0x23
     BUS = 0x30
     CLEAR = 0x40
     FEED = 0x41
@@ -92,6 +93,10 @@ class Capability(IntFlag):
     """Its status goes on with the `unfamiliar` flag, and with what moved most."""
     NORMAL = 0x1000
     """Can keep its machine's own normal."""
+    STREAM = 0x4000
+    """A monitor that streams its samples while it decides."""
+    KEPT = 0x8000
+    """Keeps the cycles that raised each detector's latest alarm."""
 
 
 class Encoding(IntEnum):
@@ -110,6 +115,12 @@ class Encoding(IntEnum):
 class Mark(IntEnum):
     """A record in a DATA frame is one of these, or a channel's number and its sample."""
 
+    CANCEL = 0xF9
+    """The open cycle was a gate's bounce."""
+    REJECTED = 0xFA
+    """It ends, and the monitor left it out or found a sensor fault."""
+    NUMBERED = 0xFB
+    """A monitor's START. The cycle's number follows."""
     UNFIT = 0xFC
     OVERRUN = 0xFD
     START = 0xFE

@@ -75,13 +75,18 @@ class Link:
         self.buffer = SMALLEST_BUFFER
         self.counters = Counters()
         self.on_data: Callable[[Frame], None] | None = None
-        """Takes the frames that a capture firmware sends unasked."""
+        """Takes the frames of a stream, whether they come unasked or as replies to STREAM."""
         self._splitter = Splitter()
         self._session = self._sequence = self._step = 0
         self._in_flight: dict[int, _Transmission] = {}
         self._unsent = bytearray()
         self._sent = self._allowed_from = 0
         self._round_trip = 0.05
+
+    @property
+    def session(self) -> int:
+        """Its token, which changes when the device restarts."""
+        return self._session
 
     def new_session(self) -> None:
         """Take a new token, so that nothing from before can pass for a reply. OPEN must follow."""
@@ -183,6 +188,9 @@ class Link:
     def _collect(self, jobs: deque[_Job]) -> None:
         for chunk in self._splitter.feed(self.port.read()):
             frame = Frame.decode(chunk)
+            if frame and self._carries_data(frame) and self.on_data:  # also a reply that a retry overtook
+                (sequence,) = WORD.unpack_from(frame.payload)
+                self.on_data(frame._replace(sequence=sequence, payload=frame.payload[WORD.size :]))
             if frame is None:
                 self.counters.corrupt_frames += 1
                 self.port.note(f"skipped {len(chunk)} bytes that are not a frame")
@@ -194,6 +202,10 @@ class Link:
             else:
                 self.counters.stale_frames += 1
                 self.port.note("skipped a frame that answers no open request")
+
+    def _carries_data(self, frame: Frame) -> bool:
+        is_stream = (frame.session, frame.kind) == (self._session, Kind.STREAM | REPLY)
+        return is_stream and len(frame.payload) >= WORD.size
 
     def _is_awaited(self, frame: Frame) -> bool:
         sent = self._in_flight.get(frame.sequence)

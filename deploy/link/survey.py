@@ -48,6 +48,8 @@ class DetectorSeen:
     sensor_faults: tuple[SensorFault, ...]
     suspect: int
     features: Singles
+    row: Singles
+    """Those, and after them its flag's further ones where the record holds these."""
 
 
 class Page(NamedTuple):
@@ -74,10 +76,17 @@ class Shape:
 
     channels: int
     features: tuple[int, ...]
+    further: int = 0
+    """How many more features the widest flag has than the widest detector, if the record holds them."""
+
+    @property
+    def row(self) -> int:
+        """The features that it has room for, for each detector."""
+        return max(self.features) + self.further
 
     def reads(self, ticket: int) -> list[Request]:
         """The requests for each page. Another `ticket` than the last releases the cycle that was held."""
-        words = self.channels * _CHANNEL.size // 4 + len(self.features) * (1 + max(self.features))
+        words = self.channels * _CHANNEL.size // 4 + len(self.features) * (1 + self.row)
         firsts = range(0, words, WORDS_PER_REPLY)
         return [Request(Kind.SURVEY, 0, struct.pack("<BH", ticket % 256, first)) for first in firsts]
 
@@ -107,8 +116,14 @@ def setups(watches: Sequence[Watch]) -> list[Request]:
 
 
 def _detectors(data: bytes, shape: Shape) -> Iterator[DetectorSeen]:
+    start, size = shape.channels * _CHANNEL.size, 4 * (1 + max(shape.features))
+    end = start + len(shape.features) * size
     for number, features in enumerate(shape.features):
-        at = shape.channels * _CHANNEL.size + number * 4 * (1 + max(shape.features))
+        at = start + number * size
         alarm, faults, suspect = _OUTCOME.unpack_from(data, at)
         named = tuple(name for bit, name in enumerate(SENSOR_FAULTS) if faults >> bit & 1)
-        yield DetectorSeen(alarm, named, suspect, np.frombuffer(data, "<f4", features, at + _OUTCOME.size))
+        further_at = end + number * 4 * shape.further
+        row = data[at + _OUTCOME.size : at + size] + data[further_at : further_at + 4 * shape.further]
+        yield DetectorSeen(
+            alarm, named, suspect, np.frombuffer(row, "<f4", features), np.frombuffer(row, "<f4")
+        )

@@ -175,25 +175,33 @@ class Watcher:
     Args:
         connect: Opens the connection.
         monitors: What the device must run; empty for any monitor.
+        keeper: Given the device and a detector's number whenever that may have raised an alarm, after the
+            news of its state.
     """
 
     def __init__(
-        self, connect: Callable[[], AbstractContextManager[Device]], monitors: Sequence["Monitor"]
+        self,
+        connect: Callable[[], AbstractContextManager[Device]],
+        monitors: Sequence["Monitor"],
+        keeper: Callable[[Device, int], None] | None = None,
     ) -> None:
-        self._connect, self._monitors = connect, monitors
+        self._connect, self._monitors, self._keeper = connect, monitors, keeper
         self.info: Info | None = None
         self.seen: dict[int, Sighting] = {}
         self.reboots = self.reconnections = 0
         self.lost: DeviceError | None = None
         """Why there is no connection now."""
 
-    def follow(self, seconds: float, patience: float, acknowledge: bool) -> Generator[News, None, None]:
+    def follow(
+        self, seconds: float, patience: float, acknowledge: bool, until_fault: bool = False
+    ) -> Generator[News, None, None]:
         """The news, as they come. A device that is never reached is an error at once.
 
         Args:
             seconds: How long to follow. If the device is out of reach then, that is an error.
             patience: How many seconds it may stay out of reach.
             acknowledge: Release latched alarms first, but never on connecting again.
+            until_fault: End at a fault or a sensor fault, once the keeper has had its turn.
         """
         until = give_up = math.inf
         while True:
@@ -204,7 +212,7 @@ class Watcher:
                         for number in range(device.info.detectors) if acknowledge else ():
                             device.acknowledge(number)
                         until = time.monotonic() + seconds
-                    yield from self._stay(device, until)
+                    yield from self._stay(device, until, until_fault)
                     return
             except DeviceError as error:
                 if self.info is None or isinstance(error, UnwatchableError):
@@ -217,7 +225,7 @@ class Watcher:
                     raise
                 time.sleep(RETRY_SECONDS)
 
-    def _stay(self, device: Device, until: float) -> Iterator[News]:
+    def _stay(self, device: Device, until: float, until_fault: bool) -> Iterator[News]:
         self.reconnections += self.info is not None
         self.info, self.lost, self.seen = device.info, None, {}
         detail = f"{device.url}: {device.info.describe()}{_of_restarts(device.status())}"
@@ -234,7 +242,10 @@ class Watcher:
             self.seen |= changed
             if changed:
                 yield changed
-            if last:
+            if self._keeper:
+                for number in changed:
+                    self._keeper(device, number)
+            if last or (until_fault and any(one.state in ("fault", "sensor_fault") for one in sightings)):
                 return
             time.sleep(POLL_SECONDS)
 

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from ...core.features.trigger import Trigger
@@ -18,6 +18,8 @@ MOST_LOAD = 0.8
 """The rest is left for the serial port, and for the error of the estimate."""
 _PAUSE_SECONDS = 0.005
 """The longest that a request keeps the main loop from the queue."""
+_BITS_PER_BYTE = 12
+"""With parity and two stop bits."""
 
 
 class _Clocks(NamedTuple):
@@ -203,6 +205,37 @@ class Work:
         return (sampling + self.decision / self.cycle_seconds) / self.clock
 
 
+class _TapingClocks(NamedTuple):
+    """For a sample, as benchmarks/sample_cost.py finds them. Frames are sent in the time that is left."""
+
+    kept: int
+    streamed: int
+    conversion: int
+    """Of counts to a float, for a channel that 16 bits do not hold."""
+    copy: int
+    """At the end of a cycle, for each feature."""
+
+
+_AVR_TAPING = _TapingClocks(kept=130, streamed=280, conversion=100, copy=100)
+_OTHERS_TAPING = _TapingClocks(kept=90, streamed=170, conversion=120, copy=40)
+
+
+def with_taping(
+    work: Work, converted: Mapping[str, bool], streams: bool, features: int, is_avr: bool
+) -> Work:
+    """The `work` of a monitor that also keeps its cycles, while a host listens if it `streams`.
+
+    `converted` has the channels whose samples it tapes, and whether they change their type on the way.
+    """
+    clocks = _AVR_TAPING if is_avr else _OTHERS_TAPING
+    each = clocks.kept + streams * clocks.streamed
+    sample = {
+        name: own + (each + converted[name] * clocks.conversion if name in converted else 0)
+        for name, own in work.sample.items()
+    }
+    return replace(work, sample=sample, decision=work.decision + features * clocks.copy)
+
+
 def capture_work(acquisition: Acquisition, clock: int, is_avr: bool, cache_miss: int) -> Work:
     """What a capture firmware spends on the inputs of `acquisition`."""
     each = (_AVR_READING if is_avr else _OTHERS_READING).captured
@@ -229,8 +262,11 @@ def generated_load(acquisition: Acquisition, work: Work, conversion_micros: int,
     return Load(share=share, samples=sum(rates.values()), reads_inputs=True)
 
 
-def queue_entries(acquisition: Acquisition, work: Work, load: Load, stall_seconds: float) -> int:
-    """A power of two that holds what arrives while the main loop decides, or waits `stall_seconds`."""
+def queue_entries(acquisition: Acquisition, work: Work, load: Load, stall_seconds: float, baud: int) -> int:
+    """A power of two that holds what arrives while the main loop decides, or waits `stall_seconds`.
+
+    It also waits for the UART at this `baud`: for room for one byte, and on a bus for that byte to leave.
+    """
     busy = work.decision / work.clock / max(1 - load.share, 1 - MOST_LOAD)
-    waiting = load.samples * (busy + _PAUSE_SECONDS + stall_seconds)
+    waiting = load.samples * (busy + max(_PAUSE_SECONDS, 2 * _BITS_PER_BYTE / baud) + stall_seconds)
     return int(2 ** math.ceil(math.log2(waiting + 3 * (len(acquisition.inputs) + 2))))

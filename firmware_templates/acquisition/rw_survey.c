@@ -4,6 +4,7 @@
 #include "rw_monitor.h"
 
 #define WORDS_PER_REPLY 12u
+#define FURTHER (RW_LONGEST_ROW - RW_MAX_FEATURES) /* features that only a flag has */
 
 enum { READ_BYTES = 3, SETUP_BYTES = 7 };
 
@@ -18,6 +19,9 @@ typedef struct {
 static struct {
     channel_record channels[RW_CHANNELS];
     detector_record detectors[RW_DETECTORS];
+#if RW_DECIDED && FURTHER > 0
+    rw_word further[RW_DETECTORS][FURTHER];
+#endif
 } held;
 
 static struct {
@@ -31,10 +35,18 @@ bool rw_surveying;
 static uint32_t held_cycle; /* 0 while none is held */
 static uint16_t listener, losses;
 static uint8_t ticket;
+static bool is_wanted; /* the cycle under way */
+static bool is_set_up; /* without that, a host costs the samples no time */
+
+static bool is_heard(void)
+{
+    return listener != 0 && listener == rw_link_host.session;
+}
 
 void rw_survey_start(void)
 {
-    rw_surveying = listener != 0 && listener == rw_link_host.session;
+    is_wanted = is_heard();
+    rw_surveying = is_wanted && is_set_up;
     for (uint8_t channel = 0; channel < RW_CHANNELS; channel++) {
         watched[channel].idle_sum = 0.0f;
     }
@@ -57,9 +69,27 @@ void rw_survey_lost(void)
     losses++;
 }
 
+static void hold_features(uint8_t number)
+{
+#if RW_DECIDED
+    for (uint16_t at = 0; at < RW_MAX_FEATURES; at++) {
+        held.detectors[number].features[at].value = rw_decided[number][at];
+    }
+#if FURTHER > 0
+    for (uint16_t at = 0; at < FURTHER; at++) {
+        held.further[number][at].value = rw_decided[number][RW_MAX_FEATURES + at];
+    }
+#endif
+#else
+    for (uint16_t at = 0; at < rw_detectors[number].features; at++) {
+        held.detectors[number].features[at].value = rw_monitor_feature(number, at);
+    }
+#endif
+}
+
 void rw_survey_end(void)
 {
-    if (!rw_surveying || held_cycle != 0) {
+    if (!is_wanted || held_cycle != 0) {
         return;
     }
     held_cycle = rw_tallies[0].cycles;
@@ -73,9 +103,7 @@ void rw_survey_end(void)
         const rw_tally *tally = &rw_tallies[number];
         held.detectors[number].outcome.bits =
             tally->alarm | (uint32_t)tally->sensor_faults << 8 | (uint32_t)tally->suspect << 16;
-        for (uint16_t at = 0; at < detector->features; at++) {
-            held.detectors[number].features[at].value = rw_monitor_feature(number, at);
-        }
+        hold_features(number);
         for (uint16_t at = 0; at < detector->limit_count; at++) {
             const uint8_t stream = (uint8_t)detector->limits[at].source;
             channel_record *record = &held.channels[rw_streams[stream].channel];
@@ -104,12 +132,14 @@ rw_result rw_survey_answer(const rw_request *request)
 {
     const uint8_t *payload = request->payload;
     if (request->length == READ_BYTES) {
+        is_set_up = is_set_up && is_heard();
         read_out(payload[0], rw_get_16(payload + 1));
     } else if (request->length == SETUP_BYTES && payload[0] < RW_CHANNELS) {
         watched[payload[0]].mark = rw_get_16(payload + 1);
         watched[payload[0]].idle_start = rw_get_16(payload + 3);
         watched[payload[0]].idle_stop = rw_get_16(payload + 5);
-        rw_surveying = false;
+        is_set_up = true;
+        rw_surveying = is_wanted = false;
         held_cycle = 0;
     } else {
         return RW_MALFORMED;

@@ -4,7 +4,7 @@
 
 #include "rw_link.h"
 
-/* Whether a host wants the cycle under way. Only then is rw_survey_sample() called. */
+/* Whether a host wants the samples of the cycle under way timed. Only then is rw_survey_sample() called. */
 extern bool rw_surveying;
 
 void rw_survey_start(void);

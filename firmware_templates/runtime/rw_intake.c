@@ -1,6 +1,7 @@
 /* Who feeds the monitor: its sensors, or a host that has borrowed it. The sensors' cycles pass from here to the
- * features, then to the decision, and then to the survey and the storage. What the sensors show between cycles,
- * a break, a dead gate or a standstill of the sampling, becomes a sensor fault here too. */
+ * features, then to the decision, and then to the survey, the kept cycles and the storage.
+ * What the sensors show between cycles, a break, a dead gate or a standstill of the sampling, becomes a sensor
+ * fault here too. */
 #include "rw_board.h"
 #include "rw_breaks.h"
 #include "rw_link.h"
@@ -14,6 +15,15 @@
 #endif
 #if RW_SURVEY
 #include "rw_survey.h"
+#endif
+#if RW_TAPED_CHANNELS
+#include "rw_tape.h"
+#endif
+#if RW_KEPT_CYCLES
+#include "rw_keep.h"
+#endif
+#if !RW_TAPE_BYTES
+#define rw_tape_mark(mark, number) ((void)0)
 #endif
 
 #define LOAN_MICROS UINT32_C(10000000)
@@ -166,6 +176,9 @@ static void feed(uint8_t detector, const float *features, bool has_all)
     }
     if (exists) {
         rw_monitor_feed(detector, features, has_all);
+#if RW_KEPT_CYCLES
+        rw_keep_forget(detector);
+#endif
         keep_state();
     } else {
         rw_monitor_misfed();
@@ -262,6 +275,29 @@ static bool is_forgiven(void)
 
 /* ---- The sensors' cycles ---- */
 
+#if RW_TAPE_BYTES || RW_KEPT_CYCLES
+
+static uint32_t ended; /* since the reset, with those that were left out */
+
+static void record_end(bool is_judged)
+{
+    bool is_sound = is_judged;
+    for (uint8_t detector = 0; detector < RW_DETECTORS; detector++) {
+        is_sound = is_sound && rw_tallies[detector].sensor_faults == 0;
+    }
+    ended++;
+    rw_tape_mark(is_sound ? RW_MARK_END : RW_MARK_REJECTED, 0);
+#if RW_KEPT_CYCLES
+    if (is_judged) {
+        rw_keep_end(ended, is_sound);
+    }
+#endif
+}
+
+#else
+#define record_end(is_judged) ((void)0)
+#endif
+
 void rw_take_start(void)
 {
     is_open = reclaim();
@@ -278,6 +314,10 @@ void rw_take_start(void)
 #if RW_SURVEY
         rw_survey_start();
 #endif
+#if RW_KEPT_CYCLES
+        rw_keep_start();
+#endif
+        rw_tape_mark(RW_MARK_NUMBERED, ended + 1);
     }
 }
 
@@ -308,6 +348,9 @@ void rw_take_sample(uint8_t channel, float value)
             rw_survey_sample(channel, value);
         }
 #endif
+#if RW_TAPED_CHANNELS
+        rw_tape_sample(channel, value);
+#endif
         rw_features_add(channel, value);
     }
 }
@@ -325,6 +368,9 @@ void rw_take_counts(uint8_t channel, int32_t counts)
         if (rw_surveying) {
             rw_survey_sample(channel, (float)counts);
         }
+#endif
+#if RW_TAPED_CHANNELS
+        rw_tape_counts(channel, counts);
 #endif
         rw_features_add_int(channel, counts);
     }
@@ -360,18 +406,24 @@ void rw_take_end(void)
 #if RW_SURVEY
         rw_survey_end();
 #endif
+        record_end(true);
         keep_state();
+    } else if (is_open) {
+        record_end(false);
     }
 #if RW_MISSED_CYCLES
     if (is_open || borrower != 0) {
         rw_motion_restart();
     }
 #endif
-    rw_take_cancel();
+    is_open = is_plain = false;
 }
 
 void rw_take_cancel(void)
 {
+    if (is_open) {
+        rw_tape_mark(RW_MARK_CANCEL, 0);
+    }
     is_open = is_plain = false;
 }
 

@@ -27,6 +27,7 @@ enum {
     RW_DESCRIBE = 0x20,
     RW_STREAM = 0x21,
     RW_DATA = 0x22,
+    RW_KEPT = 0x23,
     RW_BUS = 0x30,
     /* Steps change the device's state. Each carries a number, so that it is taken once and in order. */
     RW_CLEAR = 0x40,

@@ -7,7 +7,8 @@
  *   rw_acquire, or the user's sensors    rw_requests, rw_modbus: what a host or a master asks
  *   rw_trigger
  *   rw_intake, or rw_capture
- *   rw_survey, rw_store, rw_breaks, rw_motion, rw_watchdog
+ *   rw_keep
+ *   rw_tape, rw_survey, rw_store, rw_breaks, rw_motion, rw_watchdog
  *   rw_monitor                           rw_link
  *   rw_features                          rw_modbus_line
  *   rw_counts, rw_normal
@@ -19,6 +20,12 @@
 #include "rw_store.h"
 #else
 #include "rw_capture.h"
+#endif
+#if RW_TAPED_CHANNELS
+#include "rw_tape.h"
+#endif
+#if RW_KEPT_CYCLES
+#include "rw_keep.h"
 #endif
 #if RW_MODBUS
 #include "rw_modbus.h"
@@ -49,16 +56,35 @@ void rw_setup(void)
 #endif
 }
 
+static rw_result answer(const rw_request *request)
+{
+    switch (request->type) {
+#if RW_MODBUS
+    case RW_BUS:
+        return rw_modbus_describe(request);
+#endif
+#if RW_TAPED_CHANNELS
+    case RW_DESCRIBE:
+        return rw_tape_describe(request);
+#endif
+#if RW_TAPE_BYTES
+    case RW_STREAM:
+        return rw_tape_stream(request);
+#endif
+#if RW_KEPT_CYCLES
+    case RW_KEPT:
+        return rw_keep_answer(request);
+#endif
+    default:
+        return rw_answer(request);
+    }
+}
+
 static bool serve_link(void)
 {
     const rw_turn turn = rw_link_turn();
     if (turn == RW_ASKED) {
-        const rw_request *request = &rw_link_request;
-#if RW_MODBUS
-        rw_link_reply(request->type == RW_BUS ? rw_modbus_describe(request) : rw_answer(request));
-#else
-        rw_link_reply(rw_answer(request));
-#endif
+        rw_link_reply(answer(&rw_link_request));
     }
     return turn != RW_AT_REST;
 }
@@ -73,6 +99,9 @@ void rw_poll(void)
         rw_sensors_poll();
 #endif
         rw_work();
+#if RW_TAPE_BYTES
+        rw_tape_work();
+#endif
 #if RW_MODBUS
         rw_modbus_poll();
 #endif
@@ -85,8 +114,8 @@ static bool sensors_may_sleep(void)
     return true;
 #elif !RW_SENSORS_SLEEP
     return !RW_HAS_SENSORS;
-#elif RW_DETECTORS == 0
-    return rw_sensors_idle() && rw_capture_is_idle();
+#elif RW_TAPE_BYTES
+    return rw_sensors_idle() && rw_tape_is_idle();
 #else
     return rw_sensors_idle();
 #endif

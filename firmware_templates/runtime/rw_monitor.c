@@ -190,7 +190,7 @@ static void vote(const rw_detector *settings, rw_tally *tally)
     if (tally->votes >= settings->votes) {
         tally->latched = settings->latch;
         tally->alarms += !was_raised;
-#if RW_DISTANCES
+#if RW_DISTANCES || RW_KEPT_CYCLES
         tally->has_raised = !was_raised;
 #endif
     }
@@ -212,6 +212,9 @@ static void conclude(uint8_t detector, const float *features, uint32_t began)
 #endif
     tally->alarm = rw_decide(detector, features, &tally->score);
     tally->cycles++;
+#if RW_DISTANCES || RW_KEPT_CYCLES
+    tally->has_raised = false;
+#endif
     if (tally->sensor_faults == 0) {
         if (tally->warmed < settings->warmup) {
             tally->warmed++;
@@ -235,7 +238,6 @@ static void remark(uint8_t detector, const float *features, bool has_all)
     rw_tally *tally = &rw_tallies[detector];
 #if RW_DISTANCES
     if (tally->has_raised) {
-        tally->has_raised = false;
 #if RW_LEARNS
         rw_normal_use(goes_by_own_normal());
 #endif
@@ -373,13 +375,23 @@ void rw_monitor_blame(uint8_t channel)
     }
 }
 
+#if RW_DECIDED
+float rw_decided[RW_DETECTORS][RW_LONGEST_ROW];
+#endif
+
 void rw_monitor_end(void)
 {
     const uint32_t began = rw_board_micros();
-    float features[RW_LONGEST_ROW];
+#if RW_DECIDED
+#define row_of(detector) rw_decided[detector]
+#else
+    float row[RW_LONGEST_ROW];
+#define row_of(detector) row
+#endif
     for (uint8_t detector = 0; in_cycle && detector < RW_DETECTORS; detector++) {
         const rw_detector *settings = &rw_detectors[detector];
         rw_tally *tally = &rw_tallies[detector];
+        float *features = row_of(detector);
         if (!(RW_HAS_SENSORS && tally->is_held)) {
             tally->sensor_faults = 0;
         }
@@ -397,7 +409,8 @@ void rw_monitor_end(void)
     }
     for (uint8_t detector = 0; RW_REMARKS && in_cycle && detector < RW_DETECTORS; detector++) {
         const uint16_t own = rw_detectors[detector].features, all = rw_flag_features(detector);
-        for (uint16_t feature = RW_DETECTORS == 1 ? own : 0; feature < own || feature < all; feature++) {
+        float *features = row_of(detector);
+        for (uint16_t feature = RW_DECIDED || RW_DETECTORS == 1 ? own : 0; feature < own || feature < all; feature++) {
             features[feature] = rw_monitor_feature(detector, feature);
         }
         remark(detector, features, true);

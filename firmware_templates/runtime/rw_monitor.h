@@ -95,8 +95,10 @@ typedef struct {
     uint32_t unfamiliar_cycles;
     uint8_t familiarity;
 #endif
+#if RW_DISTANCES || RW_KEPT_CYCLES
+    bool has_raised; /* the last cycle raised `fault` */
+#endif
 #if RW_DISTANCES
-    bool has_raised; /* the cycle being decided has raised `fault` */
     uint8_t moves;
     uint16_t moved[RW_MOST_MOVED];
     float deviations[RW_MOST_MOVED];
@@ -122,6 +124,11 @@ void rw_monitor_drive(void);
 #endif
 
 float rw_monitor_feature(uint8_t detector, uint16_t feature);
+
+#if RW_DECIDED
+/* Those of the last cycle of samples, with the flag's. What records them then need not work them out again. */
+extern float rw_decided[RW_DETECTORS][RW_LONGEST_ROW];
+#endif
 
 /* With RW_KEEPS_TIME: tenths of a second since the reset. rw_monitor_tick() counts them, says if there was
  * one, and minds the timeout. */

@@ -44,13 +44,15 @@ _ROW, _WIDEST_LEVEL, _LEAF_ROOM = 0.46, 3.2, 1.3
 """Of the tree, in inches."""
 
 
-def waveforms(features: Sequence[PlainFeature], examples: Examples) -> Plot:
-    """A panel for each channel, and another for its spectrum if the model reads frequency bands of it."""
+def waveform_panels(read: Weighted, examples: Examples, names: Sequence[str]) -> tuple[Figure, str]:
+    """A panel for each channel, and another for its spectrum if frequency bands of it are `read`.
+
+    `names` are the legend's for the healthy cycles, the others and the shade. Also returns what a caption
+    must add about views that are left out.
+    """
     panels: dict[tuple[str, bool], Weighted] = {}
-    for feature in features:
-        if recipe := feature.recipe:
-            key = recipe.channel, recipe.frequency_band is not None
-            panels.setdefault(key, []).append((recipe, feature.share))
+    for recipe, share in read:
+        panels.setdefault((recipe.channel, recipe.frequency_band is not None), []).append((recipe, share))
     shown = sorted(panels, key=lambda key: -sum(share for _, share in panels[key]))[:MOST_PANELS]
     figure = Figure()
     figure.set_figwidth(FULL)
@@ -68,9 +70,16 @@ def waveforms(features: Sequence[PlainFeature], examples: Examples) -> Plot:
         Line2D([], [], color=BAD),
         Patch(color=_READ, alpha=0.26, linewidth=0),
     ]
-    names = ["Healthy", "Faulty", "Read by the monitor"]
-    every = 1 if examples.faulty else 2
-    figure.legend(keys[::every], names[::every], loc="upper right", ncols=3)
+    drawn = [at for at, has in enumerate((examples.healthy, examples.faulty, read)) if has]
+    figure.legend([keys[at] for at in drawn], [names[at] for at in drawn], loc="upper right", ncols=3)
+    return figure, f" These are the {len(shown)} weightiest of {len(panels)} views." * (
+        len(panels) > len(shown)
+    )
+
+
+def waveforms(features: Sequence[PlainFeature], examples: Examples) -> Plot:
+    read = [(feature.recipe, feature.share) for feature in features if feature.recipe]
+    figure, left_out = waveform_panels(read, examples, ["Healthy", "Faulty", "Read by the monitor"])
     caption = f"{count(len(examples.healthy), 'healthy cycle')}, spread over the design runs."
     if examples.faulty:
         caption = (
@@ -78,9 +87,7 @@ def waveforms(features: Sequence[PlainFeature], examples: Examples) -> Plot:
             "over the design runs and fault types. The darker the shade, the more that part drives the "
             "alarms."
         )
-    if len(panels) > len(shown):
-        caption += f" These are the {len(shown)} weightiest of {len(panels)} views."
-    return Plot("What the sensors see", caption, figure)
+    return Plot("What the sensors see", caption + left_out, figure)
 
 
 def _traces(axes: Axes, read: Weighted, examples: Examples) -> str | None:
