@@ -39,7 +39,7 @@ def render_page(contents: Contents, device: DeviceResults, galleries: Sequence[M
     script = "\n".join(map(_asset, _SCRIPTS))
     advice = contents.advice(device.latest)
     return (
-        _environment()
+        environment()
         .get_template("page.html.jinja")
         .render(
             contents=contents,
@@ -58,8 +58,8 @@ def render_page(contents: Contents, device: DeviceResults, galleries: Sequence[M
 
 
 @cache
-def _environment() -> Environment:
-    environment = Environment(
+def environment() -> Environment:
+    made = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
         undefined=StrictUndefined,
@@ -98,20 +98,20 @@ def _environment() -> Environment:
         pareto_csv,
         wording.slopes,
     )
-    environment.filters |= {function.__name__: function for function in filters}
-    environment.filters |= {
+    made.filters |= {function.__name__: function for function in filters}
+    made.filters |= {
         "inline_svg": lambda svg, prefix: Markup(inline_svg(svg, prefix)),
         "csv_url": lambda text: f"data:text/csv;base64,{b64encode(csv_file(text)).decode()}",
     }
-    environment.globals |= {function.__name__: function for function in functions}
-    environment.globals |= {
+    made.globals |= {function.__name__: function for function in functions}
+    made.globals |= {
         "MOST_ATTRIBUTE_COLUMNS": _MOST_ATTRIBUTE_COLUMNS,
         "EVIDENCE": VERDICT_WORDS,
         "REQUIREMENT": wording.REQUIREMENT,
         "TONES": wording.TONES,
         "command_line": wording.command,
     }
-    return environment
+    return made
 
 
 def _asset(name: str) -> str:

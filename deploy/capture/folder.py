@@ -10,7 +10,7 @@ import numpy as np
 from ...core.arrays import Floats, Singles
 from ...core.errors import InputError
 from ...core.text import csv_text
-from ...core.workspace.files import write_file, write_files
+from ...core.workspace.files import digest, write_file, write_files
 from ...core.workspace.records import Stored
 from .channels import CaptureChannel
 
@@ -43,6 +43,13 @@ def check_folder_name(option: str, name: str) -> None:
             f'--{option}: "{name}" cannot name a folder everywhere. Use up to 64 letters, digits, spaces and '
             '"_.+-", with a letter or digit at each end.'
         )
+
+
+def as_folder_name(name: str) -> str:
+    """The `name`, or where that cannot name a folder everywhere, a like one that no other name gets."""
+    if _PLAIN.fullmatch(name) and not _RESERVED_ON_WINDOWS.fullmatch(name):
+        return name
+    return "-".join([*re.findall(r"[^\W_]+", name[:50]), digest(name)[:6]])
 
 
 class CaptureFolder:

@@ -65,12 +65,14 @@ class SampleColumns:
 
 
 class FeatureColumns:
-    """A column for each feature that any detector gives, of at most `row` each."""
+    """A column for each feature that any detector gives, of at most `row` each, or `only` one does."""
 
-    def __init__(self, info: Info, monitors: Sequence[Monitor], row: float) -> None:
+    def __init__(self, info: Info, monitors: Sequence[Monitor], row: int, only: int | None = None) -> None:
         self._places: dict[str, tuple[int, int]] = {}
         self.recipes: list[FeatureRecipe] = []
         for number, monitor in enumerate(monitors):
+            if only not in (None, number):
+                continue
             flag, held = monitor.unfamiliar, info.flag(number)
             has_all = flag and held and flag.id == held.id and held.features <= row
             for at, recipe in enumerate((flag if flag and has_all else monitor).recipe or ()):

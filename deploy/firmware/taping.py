@@ -77,11 +77,13 @@ def taped_channels(monitors: Sequence[Monitor], inputs: Sequence[Input], whole: 
     wired = {one.channel: one for one in inputs}
 
     def is_short(name: str, gain: float, offset: float) -> bool:
-        if source := wired.get(name):
-            return source.whole and all(round(end) in _SHORT for end in source.reach(*source.counts))
+        source = wired.get(name)
+        if source and source.whole and all(round(end) in _SHORT for end in source.reach(*source.counts)):
+            return True
         stated = [limits for monitor in monitors if (limits := monitor.runtime.limits.get(name))]
         ends = [end for limits in stated for end in (limits.low, limits.high)] or [None]
-        return whole and all(end is not None and round((end - offset) / gain) in _SHORT for end in ends)
+        fits = all(end is not None and round((end - offset) / gain) in _SHORT for end in ends)
+        return fits and (source.whole if source else whole)
 
     return [
         CaptureChannel(
