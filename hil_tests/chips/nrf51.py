@@ -64,6 +64,8 @@ class Peripherals:
         self.registers: defaultdict[int, int] = defaultdict(int)
         self.received: deque[int] = deque()
         self.sent = bytearray()
+        self.batch = 1
+        """The fewest bytes that are worth passing on."""
         self.micros = self.fed_at = 0
         self.next_compare = NEVER
         self._next_event = 0  # until which time passes without any effect
@@ -141,7 +143,7 @@ class Peripherals:
 
     def flush(self) -> None:
         """Pass on the bytes that the UART has sent."""
-        if self.sent:
+        if len(self.sent) >= self.batch:
             logged = b"%d serial %s\n" % (self.micros, self.sent.hex().encode())
             sys.stdout.buffer.write(self.sent if self._script.end is None else logged)
             sys.stdout.buffer.flush()
@@ -328,6 +330,7 @@ class Peripherals:
             self._restart(BY_REQUEST)
 
     def _restart(self, reason: int) -> NoReturn:
+        self.batch = 1
         self.flush()
         if self._script.end is not None:
             self._report(b"restart", 1)

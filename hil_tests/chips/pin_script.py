@@ -24,16 +24,22 @@ reset prints `MICROS restart 1` and ends the run, and these may be added:
     stall MICROS       from then on, the timer that paces the samples interrupts no more
     fetch ADDRESS      of `rw_adxl345_read`, which then need not fetch the same sample twice
 
+For a recording, the nRF51822 takes these in place of `end`:
+
+    once 1             stop with a message where the table would repeat
+    hurry MICROS       hold the first row until a host listens, and then run unpaced for so long
+
 An emulator that cannot reach its timer or its pins prints `MICROS unmodelled timer`, or `pins`.
 """
 
 import array
+import math
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
 
 SCRIPT_FILE, TABLE_FILE = "pins.txt", "pins.f32"
-_WHOLE_NUMBERS = "alarm", "end", "trace_from", "trace_to", "clock", "hang", "stall", "fetch"
+_WHOLE_NUMBERS = "alarm", "end", "trace_from", "trace_to", "clock", "hang", "stall", "fetch", "once", "hurry"
 _VOLTS = "supply", "band_gap"
 
 
@@ -56,14 +62,24 @@ class PinScript:
     hang: int | None = None
     stall: int | None = None
     fetch: int | None = None
+    once: int | None = None
+    hurry: int | None = None
 
     def __post_init__(self) -> None:
+        self.begins = math.inf if self.hurry else 0
+        """The chip's time at which the table starts to play."""
         self._values = array.array("f", self.table)
         self._rows = len(self._values) // max(len(self.columns), 1)
 
     def value(self, column: int, micros: int) -> float:
         """What `column` holds at the chip's time `micros`."""
-        return self._values[int(micros * self.rate / 1e6) % self._rows * len(self.columns) + column]
+        row = int((micros - self.begins) * self.rate / 1e6) if micros > self.begins else 0
+        return self._values[row % self._rows * len(self.columns) + column]
+
+    @property
+    def duration(self) -> int:
+        """Of the table, in microseconds."""
+        return int(1e6 * self._rows / self.rate)
 
     def numbered(self, kind: str) -> dict[int, int]:
         """The column of each input of this `kind`, by the input's number."""

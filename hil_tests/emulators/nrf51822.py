@@ -7,9 +7,9 @@ be flashed, from the reset vector. Unicorn supplies the Cortex-M0's instructions
 here, and the peripherals in `chips/`. Another peripheral stops the emulator with a message, as does a UART
 that would be mute on a board. A pin script in the working folder drives the inputs.
 
-Time is counted from the work done and never runs ahead of the wall clock, unless the script has an end. So a
-busy computer slows the chip down instead of making it miss samples or its watchdog, and an idle chip uses no
-processor time.
+Time is counted from the work done and never runs ahead of the wall clock, unless the script has an end or
+is in a hurry. So a busy computer slows the chip down instead of making it miss samples or its watchdog, and
+an idle chip uses no processor time.
 """
 
 import ctypes
@@ -55,6 +55,8 @@ MOST_HANDLERS = 8  # in a row, before the clock is looked at again
 INSTRUCTIONS_PER_MICRO = 16
 LONGEST_STRIDE, HUNG_STRIDE = 2_000, 20_000  # microseconds
 IDLE_ROUNDS = 3
+LISTENING_SECONDS = 0.05  # a host that has been silent for so long has asked what it wanted
+HURRIED_BATCH = 1024  # bytes
 COUNTS_PER_G, AXES_BYTES = 256, 6
 
 
@@ -97,13 +99,20 @@ class Fetches:
         return int(caller) & ~1
 
 
+def _stride(script: PinScript) -> int:
+    """A firmware that polls without sleeping is led through the table row by row, or more finely."""
+    return max(min(round(1e6 / script.rate), LONGEST_STRIDE), 1)
+
+
 class Chip:
     """The processor with `image` in its flash, and with `script` on its pins if there is one."""
 
     def __init__(self, image: bytes, script: PinScript | None) -> None:
         self.flash = image.ljust(FLASH_SIZE, b"\xff") + WFI
         self.peripherals = Peripherals(script)
+        self.script = script or PinScript()
         self.input_arrived = threading.Event()
+        self.last_input = math.inf  # by the wall clock
         self.lead = 0.0  # seconds by which the chip's time is ahead of the wall clock
         # UC_MODE_MCLASS would ignore the model, and let this Cortex-M0 divide.
         self.cpu = Uc(UC_ARCH_ARM, UC_MODE_THUMB)
@@ -127,21 +136,31 @@ class Chip:
             self.fetches = Fetches(self.cpu, script.fetch, self.peripherals.acceleration)
 
     def run(self) -> NoReturn:
-        """Keep to the wall clock, for ever."""
-        address = self._vector(1)
-        while True:
-            wall, start = time.monotonic(), self.peripherals.micros
-            address, sleeps = self._work(address, SLICE)
-            self._keep_pace((self.peripherals.micros - start) / 1e6 - (time.monotonic() - wall))
-            if sleeps:
-                self._sleep()
-            address = self._take_interrupts(address)
+        """Keep to the wall clock, but for the time that the script hurries through."""
+        address, script, peripherals = self._vector(1), self.script, self.peripherals
+        if script.hurry:
+            while peripherals.received or time.monotonic() - self.last_input < LISTENING_SECONDS:
+                address = self._step(address)
+            script.begins, peripherals.batch = peripherals.micros, HURRIED_BATCH
+            address = self._run_until(peripherals.micros + script.hurry, address, _stride(script))
+            peripherals.batch = 1
+        while not script.once or peripherals.micros - script.begins < script.duration:
+            address = self._step(address)
+        halt("the simulated machine has made all the strokes of this run. Record a number of cycles")
+
+    def _step(self, address: int) -> int:
+        """A slice of work, or a sleep, by the wall clock. Returns where the code goes on."""
+        wall, start = time.monotonic(), self.peripherals.micros
+        address, sleeps = self._work(address, SLICE)
+        self._keep_pace((self.peripherals.micros - start) / 1e6 - (time.monotonic() - wall))
+        if sleeps:
+            self._sleep()
+        return self._take_interrupts(address)
 
     def play(self, script: PinScript) -> None:
         """Run to the end of `script` without waiting."""
         assert script.end is not None
-        # A firmware that polls without sleeping is led through the table row by row, or more finely.
-        address, stride = self._vector(1), max(min(round(1e6 / script.rate), LONGEST_STRIDE), 1)
+        address, stride = self._vector(1), _stride(script)
         if script.stall is not None:
             address = self._run_until(script.stall, address, stride)
             self.peripherals.silence_timer()
@@ -168,6 +187,7 @@ class Chip:
         """Pass standard input to the UART, and end the process with it."""
         while received := os.read(0, 4096):
             self.peripherals.received.extend(received)
+            self.last_input = time.monotonic()
             self.input_arrived.set()
         os._exit(0)
 
