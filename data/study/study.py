@@ -202,7 +202,11 @@ def study_schema() -> dict[str, Any]:
 
 def load_study(path: Path, table: str | None = None) -> Study:
     """`table` is a file with a header, to be read in place of the study's own files."""
-    document = _document(path)
+    return study_from(_document(path), path, table)
+
+
+def study_from(document: dict[str, Any], path: Path, table: str | None = None) -> Study:
+    """Messages call the `document` by this `path`. See `load_study`."""
     if table and isinstance(data := document.setdefault("data", {}), dict):
         data |= {"files": table, "columns": []}
     if isinstance(document.get("format"), int) and document["format"] > 1:

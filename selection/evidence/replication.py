@@ -15,6 +15,9 @@ from .chosen_design import NAME_THEM, ChosenDesign, Topic
 RUNS = Topic("runs", "Independent runs")
 UNITS = Topic("units", "Independent units")
 DAYS = Topic("days", "Independent days")
+CLASS_RUNS, CLASS_UNITS = 10, 5
+TYPE_RUNS, TYPE_UNITS = 5, 3
+"""The runs, and the units and days, that each class and each fault type needs."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,10 +36,10 @@ def _groups(cycles: Cycles) -> list[_Group]:
     """The healthy cycles, the faulty ones, and then each fault type if there are several. None is empty."""
     kinds = np.unique(cycles.label[cycles.fault])
     groups = [
-        _Group("healthy", ~cycles.fault, least_runs=10, least_units=5),
-        _Group("faulty", cycles.fault, least_runs=10, least_units=5),
+        _Group("healthy", ~cycles.fault, CLASS_RUNS, CLASS_UNITS),
+        _Group("faulty", cycles.fault, CLASS_RUNS, CLASS_UNITS),
         *(
-            _Group(f'fault "{kind}"', cycles.fault & (cycles.label == kind), least_runs=5, least_units=3)
+            _Group(f'fault "{kind}"', cycles.fault & (cycles.label == kind), TYPE_RUNS, TYPE_UNITS)
             for kind in (kinds if len(kinds) > 1 else ())
         ),
     ]
@@ -113,7 +116,7 @@ def _enough_of(factor: Factor, topic: Topic, subject: ChosenDesign, mix: str) ->
         return topic.refuted(
             f"The label cannot be told apart from the {noun}: for {listed(alone)}, all cycles come from a "
             f"single {noun} that was never recorded in the other state. {tally}",
-            f"{mix}, and each fault on at least 3 {factor}.",
+            f"{mix}, and each fault on at least {TYPE_UNITS} {factor}.",
             table,
         )
     have, more = _shortfall(short)
