@@ -3,7 +3,8 @@
 For each design, the fastest rate that `build` accepts is run, and so are faster ones with the refusal
 switched off. A run loses samples if one tick is late or finds the queue full. The Uno runs in simavr,
 and the Pico in rp2040js with the flash cache of pico_cache.js. Renode gives each of the Nucleo's
-instructions two clocks.
+instructions two clocks. Those images record nothing. The last runs are at the fastest rate at which `build`
+still includes the stream, while a host listens to it.
 """
 
 import logging
@@ -25,8 +26,9 @@ from rigwatch.data.cycles.stored_results import open_detectors
 from rigwatch.deploy.firmware import acquisition as sizing
 from rigwatch.deploy.firmware.boards import board_names, find_board
 from rigwatch.deploy.firmware.build import build_firmware
+from rigwatch.deploy.firmware.taping import TapePlanner, taped_channels
 from rigwatch.deploy.firmware.tools import tools_folder
-from rigwatch.deploy.link.protocol import Frame, Kind, Result, Splitter, Status
+from rigwatch.deploy.link.protocol import REPLY, Frame, Kind, Result, Splitter, Status
 from rigwatch.deploy.wiring.keys import Wiring
 from rigwatch.deploy.wiring.load import Load
 from rigwatch.deploy.wiring.plan import plan_monitors
@@ -54,13 +56,25 @@ def planned(monitor, board, rate, scale):
     return monitor, plan_monitors(wiring, Path("wiring.toml"), board.adc, [monitor], ())
 
 
-def fastest(monitor, board, scale):
+def streaming(monitor, board, acquisition):
+    channels = taped_channels([monitor], acquisition.inputs, False)
+    plan = TapePlanner(
+        [monitor], channels, acquisition.trigger, board.baud, False, board.architecture == "avr"
+    )
+    if not (taping := plan.within(board.ram.size // 4)) or not taping.queue:
+        raise InputError("it has no stream")
+    return taping
+
+
+def fastest(monitor, board, scale, streams=False):
     low, high = 100, 1_000_000
     while high > 1.01 * low:
         middle = round((low * high) ** 0.5)
         own, acquisition = planned(monitor, board, middle, scale)
         try:
-            sizing.generated(acquisition, board, [own], storage=False)
+            sizing.generated(
+                acquisition, board, [own], False, streaming(own, board, acquisition) if streams else None
+            )
             low = middle
         except InputError:
             high = middle
@@ -74,12 +88,14 @@ def restarting_at_a_loss(*names, read=sizing._read):
     return {name: text.replace(told, "rw_board_reset();") for name, text in files.items()}
 
 
-def keeps_up(monitor, board, rate, scale):
+def keeps_up(monitor, board, rate, scale, streams=False):
     """Whether every window is decided, and none lacks a sample. A host asks twice in each."""
     own, acquisition = planned(monitor, board, rate, scale)
     window, longest = 1e6 * SECONDS[board.architecture], sizing._LONGEST_QUEUE.get(board.architecture, 4096)
     times = [round(300_000 + half * window / 2) for half in range(2 * WINDOWS)]
     requests = [Frame(Kind.STATUS if at else Kind.OPEN, 0, 7, at).encode() for at in range(len(times))]
+    if streams:
+        requests[1] += b"\0" + Frame(Kind.STREAM, 0, 7, 0).encode()
     script = PinScript(
         rate=rate,
         columns=[("analog", acquisition.inputs[0].number)],
@@ -91,6 +107,9 @@ def keeps_up(monitor, board, rate, scale):
     with (
         tempfile.TemporaryDirectory() as scratch,
         mock.patch.object(Load, "is_sustained", True),
+        mock.patch.object(
+            TapePlanner, "within", return_value=streaming(own, board, acquisition) if streams else None
+        ),
         mock.patch.object(sizing, "_read", restarting_at_a_loss),
         mock.patch.dict(os.environ, CACHE),
         mock.patch.dict(sizing._LONGEST_QUEUE, clear=True),
@@ -98,14 +117,18 @@ def keeps_up(monitor, board, rate, scale):
             sizing, "queue_entries", lambda *given, size=sizing.queue_entries: min(size(*given), longest)
         ),
     ):
-        build_firmware([own], board, Path(scratch), acquisition=acquisition)
+        assert bool(build_firmware([own], board, Path(scratch), acquisition=acquisition).taping) == streams
         script.save(Path(scratch))
         command = device_program(board, Path(scratch), EMULATORS[board.name])[1]
         with subprocess.Popen(command, cwd=scratch, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as run:
             sent = re.findall(r"\d+ serial (\w+)", run.stdout.read().decode("latin-1"))
             assert run.wait() in (0, RESET_STATUS), "the emulator failed"
     frames = filter(None, map(Frame.decode, Splitter().feed(bytes.fromhex("".join(sent)))))
-    statuses = [Status.unpack(one.payload) for one in frames if one.sequence and one.result == Result.DONE]
+    statuses = [
+        Status.unpack(one.payload)
+        for one in frames
+        if one.kind == Kind.STATUS | REPLY and one.result == Result.DONE
+    ]
     return (
         len(statuses) == len(times) - 1
         and statuses[-1].cycles - statuses[0].cycles == WINDOWS - 1
@@ -149,6 +172,12 @@ def main(work=None):
     print_head("Four frequency bands", f"{VIBRATION_RATE:,} a second")
     for board in map(find_board, ("pico", "nucleo_f411re")):
         print_row(board.name, *outcomes(vibration[0], board, {}, [VIBRATION_RATE]))
+    print_head("While a host takes the stream", "Samples a second", "")
+    for board in map(find_board, EMULATORS):
+        for name, (own, scale) in designs.items():
+            rate = fastest(own, board, scale, streams=True)
+            outcome = "keeps up" if keeps_up(own, board, rate, scale, streams=True) else "loses samples"
+            print_row(f"{board.name}, {name}", f"{rate:,}", outcome)
 
 
 if __name__ == "__main__":

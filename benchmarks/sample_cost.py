@@ -4,6 +4,9 @@ Each image is the real runtime, compiled as `build` compiles it. Samples are noi
 M0, Unicorn counts the instructions from the call to its return, and clocks follow from Arm's timing table.
 On the Uno, simavr counts clocks, and the loop that makes the calls is taken off.
 
+With --taping, it gives what a sample costs more when its cycle is kept, and when a host also listens. With
+--workspace, it gives the same for that workspace's own Cortex-M0 image, on a healthy cycle.
+
 With --cmsis, the same samples go through CMSIS-DSP's nearest routines. It takes the unpacked source package
 of cmsisdsp, from `pip download --no-binary cmsisdsp cmsisdsp`.
 """
@@ -11,8 +14,10 @@ of cmsisdsp, from `pip download --no-binary cmsisdsp cmsisdsp`.
 import argparse
 import struct
 import tempfile
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
+from unittest import mock
 
 import numpy as np
 import serial
@@ -28,13 +33,18 @@ from rigwatch.core.models.settings import TreeSettings
 from rigwatch.core.models.tree import LEAF, Tree, singles
 from rigwatch.core.monitor import Flag, Monitor
 from rigwatch.core.runtime import RuntimeSettings
+from rigwatch.data.cycles.cases import iter_samples
+from rigwatch.deploy.capture.channels import CaptureChannel
 from rigwatch.deploy.firmware.boards import find_board
 from rigwatch.deploy.firmware.build import build_firmware, compile_image
+from rigwatch.deploy.firmware.build_record import last_build
 from rigwatch.deploy.firmware.image import Image
+from rigwatch.deploy.firmware.taping import TapePlanner, Taping
 from rigwatch.deploy.firmware.toolchains import find_compiler
-from rigwatch.deploy.runtime.streams import plan_streams
-from rigwatch.deploy.wiring.load import decision_clocks, sample_clocks
+from rigwatch.deploy.runtime.streams import device_channels, plan_streams
+from rigwatch.deploy.wiring.load import Work, decision_clocks, sample_clocks, with_taping
 from rigwatch.hil_tests.emulators import emulate
+from rigwatch.workflow.workspace import Workspace
 
 SAMPLES = 256
 RAM, RETURN = 0x20000000, 0x3FF00
@@ -43,6 +53,9 @@ NOISE = np.random.default_rng(0).integers(-32768, 32768, SAMPLES)
 MAIN = """
 #include "rw_board.h"
 #include "rw_trigger.h"
+#if RW_TAPE_BYTES
+#include "rw_tape.h"
+#endif
 void rw_sensors_init(void) {}
 void rw_sensors_poll(void) {}
 static volatile float value;
@@ -54,6 +67,10 @@ static void report(uint32_t micros)
 static void cycle(int way)
 {
     uint32_t began, seed = 1;
+#if RW_TAPE_BYTES
+    rw_link_host.session++; /* which empties the queue */
+    rw_tape_stream(&rw_link_request);
+#endif
     if (!RW_TRIGGER || way == 1) rw_take_start();
     rw_board_watchdog();
     began = rw_board_micros();
@@ -222,31 +239,93 @@ class CortexM0:
         return 3 if to != address + 2 else 2 if 0x48 <= code >> 8 <= 0x9F else 1
 
 
-def on_m0(folder: Path, monitor: Monitor, whole: bool) -> Cost:
+def on_m0(folder: Path, monitor: Monitor, whole: bool, samples: int, listening: bool) -> Cost:
     core = CortexM0(Image((folder / "monitor.elf").read_bytes()))
+    if listening:
+        core.call("rw_tape_stream", core.image.address_of("rw_link_request"))
     if not monitor.trigger:
         core.call("rw_cycle_start")
     words = NOISE if whole else NOISE.astype(np.float32).view(np.uint32)
-    total = sum(core.call("rw_sample_int" if whole else "rw_sample", 0, word) for word in words.tolist())
-    return Cost(*total / SAMPLES, core.call("rw_take_end" if monitor.trigger else "rw_cycle_end")[1])
+    total = sum(
+        core.call("rw_sample_int" if whole else "rw_sample", 0, word) for word in words[:samples].tolist()
+    )
+    return Cost(*total / samples, core.call("rw_take_end" if monitor.trigger else "rw_cycle_end")[1])
 
 
-def measure(monitor: Monitor, board: str) -> dict[bool, Cost]:
+def measure(
+    monitor: Monitor, board: str, taping: Taping | None = None, samples: int = SAMPLES
+) -> dict[bool, Cost]:
     """By whether the samples are whole counts."""
-    with tempfile.TemporaryDirectory() as scratch:
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        mock.patch.object(TapePlanner, "within", lambda *_: taping),
+    ):
         folder = Path(scratch)
-        (folder / "rw_main.c").write_text(MAIN % SAMPLES, encoding="utf-8")
-        build_firmware(
+        (folder / "rw_main.c").write_text(MAIN % samples, encoding="utf-8")
+        record = build_firmware(
             [monitor], board, folder, sources=[folder / "rw_main.c"], unfamiliar=bool(monitor.unfamiliar)
         )
+        assert record.taping == taping
         if board != "uno":
-            return {whole: on_m0(folder, monitor, whole) for whole in (False, True)}
+            return {
+                whole: on_m0(folder, monitor, whole, samples, bool(taping and taping.queue))
+                for whole in (False, True)
+            }
         with emulate(board, folder) as uno, serial.serial_for_url(uno.port, timeout=60) as port:
             loop, _, *times = (16 * micros for micros in struct.unpack("<6I", port.read(24)))
     return {
-        True: Cost(None, (times[0] - loop) / SAMPLES, times[1]),
-        False: Cost(None, (times[2] - loop) / SAMPLES, times[3]),
+        True: Cost(None, (times[0] - loop) / samples, times[1]),
+        False: Cost(None, (times[2] - loop) / samples, times[3]),
     }
+
+
+def taping_costs(board: str, samples: int = 40) -> None:
+    """Few samples, so that an Uno's queue and slots hold them all."""
+    monitor, is_avr = cases()["std"], find_board(board).architecture == "avr"
+    plain = measure(monitor, board, samples=samples)
+    for kind, queue in product(("i16", "f32"), (0, 256)):
+        channels = (CaptureChannel(name="a", rate=0, type=kind),)
+        taping = Taping(queue=queue, cycles=(1,), votes=(1,), sample_bytes=208, features=1, channels=channels)
+        for whole, cost in measure(monitor, board, taping, samples).items():
+            if whole or kind == "f32":
+                work = with_taping(Work(1, {"a": 0}), {"a": whole != (kind == "i16")}, bool(queue), 1, is_avr)
+                print(
+                    f"{'kept and streamed' if queue else 'kept':22}{'rw_sample_int' if whole else 'rw_sample':14}"
+                    f"as {kind}{cost.clocks - plain[whole].clocks:+6.0f} [{work.sample['a']:5}] clocks"
+                    f"{cost.ending - plain[whole].ending:+7.0f} [{work.decision:6.0f}] at the end"
+                )
+
+
+def workspace_costs(root: Path) -> None:
+    """Its monitor in an image without generated sampling, whose functions can be called one by one."""
+    workspace = Workspace.open(root)
+    (monitor,), snapshot = workspace.monitors(), workspace.snapshot()
+    names, own = device_channels([monitor]), last_build(workspace.firmware_dir("microbit")).taping
+    (cycle,) = iter_samples(snapshot, snapshot.design.take(np.flatnonzero(~snapshot.design.fault)[:1]), names)
+    monitor = monitor.model_copy(update={"runtime": monitor.runtime.model_copy(update={"storage": False})})
+    roomy = own.model_copy(update={"queue": 2048, "cycles": (1,)})  # nothing empties the queue here
+    for name, taping, listening in (
+        ("without", None, False),
+        ("kept", roomy, False),
+        ("and streamed", roomy, True),
+    ):
+        with (
+            tempfile.TemporaryDirectory() as scratch,
+            mock.patch.object(TapePlanner, "within", return_value=taping),
+        ):
+            (main := Path(scratch, "rw_main.c")).write_text(MAIN % SAMPLES, encoding="utf-8")
+            build_firmware([monitor], "microbit", Path(scratch), sources=[main], unfamiliar=True)
+            core = CortexM0(Image(Path(scratch, "monitor.elf").read_bytes()))
+        if listening:
+            core.call("rw_tape_stream", core.image.address_of("rw_link_request"))
+        core.call("rw_cycle_start")
+        costs = [
+            core.call("rw_sample_int", at, int(value)) for at, one in enumerate(names) for value in cycle[one]
+        ]
+        instructions, clocks = np.mean(costs, axis=0)
+        print(
+            f"{name:22}{instructions:6.0f} instr.{clocks:6.0f} clocks{core.call('rw_cycle_end')[1]:8} at the end"
+        )
 
 
 def cmsis(source: Path) -> None:
@@ -284,11 +363,17 @@ def main() -> None:
     parser.add_argument("--boards", nargs="*", default=["microbit", "uno"], choices=["microbit", "uno"])
     parser.add_argument("--cases", nargs="+", default=list(cases()), choices=list(cases()))
     parser.add_argument("--cmsis", type=Path)
+    parser.add_argument("--taping", action="store_true")
+    parser.add_argument("--workspace", type=Path)
     options = parser.parse_args()
+    if options.workspace:
+        return workspace_costs(options.workspace)
     for board in options.boards:
         core = find_board(board).architecture
         print(f"\n{board}: per sample, and per cycle's end; `build` estimates the clocks in brackets")
-        for name in options.cases:
+        if options.taping:
+            taping_costs(board)
+        for name in () if options.taping else options.cases:
             monitor = cases()[name]
             for whole, cost in measure(monitor, board).items():
                 each, end = (

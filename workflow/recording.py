@@ -288,9 +288,7 @@ class _Taker:
                 self.rejected["sensor"] += 1
                 _log.warning(f"A cycle was left out, as {REMEDIES['sensor']}.")
                 continue
-            writer.add(
-                columns.text([seen.row for seen in cycle.detectors]), device.link.session, cycle.number
-            )
+            writer.add(columns.text([seen.row for seen in cycle.detectors]), device.link.session, cycle.place)
             self.features = tuple(recipe.feature for recipe in columns.recipes)
             yield
 

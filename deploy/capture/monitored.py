@@ -134,10 +134,10 @@ class RunWriter:
 
 
 def survey_shape(info: Info) -> Shape:
-    """An image with room for a stream or for kept cycles also surveys its flags' features."""
-    has_flags = info.capabilities & (Capability.STREAM | Capability.KEPT)
-    longest = max((flag.features for flag in info.flags if flag and has_flags), default=0)
-    return Shape(info.channels, info.features, max(longest - max(info.features), 0))
+    """An image with room for a stream or for kept cycles also surveys its flags' features, and the place."""
+    is_roomy = bool(info.capabilities & (Capability.STREAM | Capability.KEPT))
+    longest = max((flag.features for flag in info.flags if flag and is_roomy), default=0)
+    return Shape(info.channels, info.features, max(longest - max(info.features), 0), is_roomy)
 
 
 def surveyed_cycles(device: Device, is_over: Callable[[], bool]) -> Iterator[CycleSeen]:

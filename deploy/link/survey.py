@@ -78,6 +78,7 @@ class Shape:
     features: tuple[int, ...]
     further: int = 0
     """How many more features the widest flag has than the widest detector, if the record holds them."""
+    has_place: bool = False
 
     @property
     def row(self) -> int:
@@ -86,7 +87,7 @@ class Shape:
 
     def reads(self, ticket: int) -> list[Request]:
         """The requests for each page. Another `ticket` than the last releases the cycle that was held."""
-        words = self.channels * _CHANNEL.size // 4 + len(self.features) * (1 + self.row)
+        words = self.channels * _CHANNEL.size // 4 + len(self.features) * (1 + self.row) + self.has_place
         firsts = range(0, words, WORDS_PER_REPLY)
         return [Request(Kind.SURVEY, 0, struct.pack("<BH", ticket % 256, first)) for first in firsts]
 
@@ -98,13 +99,17 @@ class CycleSeen:
     number: int
     channels: tuple[ChannelSeen, ...]
     detectors: tuple[DetectorSeen, ...]
+    place: int
+    """Its number with the cycles that the monitor left out, where the record holds that; else `number`."""
 
     @classmethod
     def unpack(cls, pages: Sequence[Page], shape: Shape) -> Self:
         """From the `pages` that answer the reads of this `shape`."""
         data = b"".join(page.words for page in pages)
         channels = (_CHANNEL.unpack_from(data, _CHANNEL.size * number) for number in range(shape.channels))
-        return cls(pages[0].cycle, tuple(map(ChannelSeen._make, channels)), tuple(_detectors(data, shape)))
+        number = pages[0].cycle
+        place = int.from_bytes(data[-4:], "little") if shape.has_place else number
+        return cls(number, tuple(map(ChannelSeen._make, channels)), tuple(_detectors(data, shape)), place)
 
 
 def setups(watches: Sequence[Watch]) -> list[Request]:

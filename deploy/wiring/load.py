@@ -212,12 +212,13 @@ class _TapingClocks(NamedTuple):
     streamed: int
     conversion: int
     """Of counts to a float, for a channel that 16 bits do not hold."""
+    ending: int
     copy: int
-    """At the end of a cycle, for each feature."""
+    """At the end of a cycle, and there for each feature."""
 
 
-_AVR_TAPING = _TapingClocks(kept=130, streamed=280, conversion=100, copy=100)
-_OTHERS_TAPING = _TapingClocks(kept=90, streamed=170, conversion=120, copy=40)
+_AVR_TAPING = _TapingClocks(kept=130, streamed=280, conversion=100, ending=600, copy=100)
+_OTHERS_TAPING = _TapingClocks(kept=90, streamed=170, conversion=120, ending=400, copy=40)
 
 
 def with_taping(
@@ -233,7 +234,7 @@ def with_taping(
         name: own + (each + converted[name] * clocks.conversion if name in converted else 0)
         for name, own in work.sample.items()
     }
-    return replace(work, sample=sample, decision=work.decision + features * clocks.copy)
+    return replace(work, sample=sample, decision=work.decision + clocks.ending + features * clocks.copy)
 
 
 def capture_work(acquisition: Acquisition, clock: int, is_avr: bool, cache_miss: int) -> Work:

@@ -22,6 +22,9 @@ static struct {
 #if RW_DECIDED && FURTHER > 0
     rw_word further[RW_DETECTORS][FURTHER];
 #endif
+#if RW_DECIDED
+    rw_word place;
+#endif
 } held;
 
 static struct {
@@ -87,12 +90,16 @@ static void hold_features(uint8_t number)
 #endif
 }
 
-void rw_survey_end(void)
+void rw_survey_end(uint32_t place)
 {
     if (!is_wanted || held_cycle != 0) {
         return;
     }
     held_cycle = rw_tallies[0].cycles;
+#if RW_DECIDED
+    held.place.bits = place;
+#endif
+    (void)place;
     for (uint8_t channel = 0; channel < RW_CHANNELS; channel++) {
         held.channels[channel].length.bits = rw_features_length(channel);
         held.channels[channel].micros.bits = watched[channel].last_at - watched[channel].marked_at;

@@ -10,7 +10,7 @@ extern bool rw_surveying;
 void rw_survey_start(void);
 void rw_survey_sample(uint8_t channel, float value); /* before the features take it */
 void rw_survey_lost(void);
-void rw_survey_end(void); /* after the decisions */
+void rw_survey_end(uint32_t place); /* after the decisions; with RW_DECIDED, its number as in a stream */
 
 rw_result rw_survey_answer(const rw_request *request);
 

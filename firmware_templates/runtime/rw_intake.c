@@ -275,7 +275,7 @@ static bool is_forgiven(void)
 
 /* ---- The sensors' cycles ---- */
 
-#if RW_TAPE_BYTES || RW_KEPT_CYCLES
+#if RW_DECIDED
 
 static uint32_t ended; /* since the reset, with those that were left out */
 
@@ -295,6 +295,7 @@ static void record_end(bool is_judged)
 }
 
 #else
+#define ended 0u
 #define record_end(is_judged) ((void)0)
 #endif
 
@@ -403,10 +404,10 @@ void rw_take_end(void)
     }
     if (is_open && !is_excused() && !is_forgiven()) {
         rw_monitor_end();
-#if RW_SURVEY
-        rw_survey_end();
-#endif
         record_end(true);
+#if RW_SURVEY
+        rw_survey_end(ended);
+#endif
         keep_state();
     } else if (is_open) {
         record_end(false);

@@ -93,14 +93,16 @@ static void note_alarm(uint8_t detector)
 {
     const rw_tally *tally = &rw_tallies[detector];
     list *alarmed = &latest[detector].alarmed, *kept = &latest[detector].kept;
-    for (uint8_t at = alarmed->length++; at > 0; at--) {
+    for (uint8_t at = RW_KEPT_CYCLES - 1; at > 0; at--) {
         alarmed->slots[at] = alarmed->slots[at - 1];
     }
     alarmed->slots[0] = open_slot;
+    alarmed->length++;
     if (tally->has_raised) { /* the vote has just been reached, so it consists of the latest that alarmed */
-        for (kept->length = 0; kept->length < alarmed->length; kept->length++) {
-            kept->slots[kept->length] = alarmed->slots[kept->length];
+        for (uint8_t at = 0; at < RW_KEPT_CYCLES; at++) {
+            kept->slots[at] = alarmed->slots[at];
         }
+        kept->length = alarmed->length;
         latest[detector].serial++;
         latest[detector].micros = rw_board_micros();
         latest[detector].tenths = rw_tenths;

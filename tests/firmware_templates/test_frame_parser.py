@@ -28,6 +28,7 @@ from support.devices import (
     with_runtime,
 )
 from support.monitors import make_monitor, random_tree
+from support.taped import planner
 
 RUNS = int(os.environ.get("RIGWATCH_FUZZ_RUNS", 10_000))
 FURTHER = [
@@ -42,6 +43,7 @@ TABLE = with_runtime(make_monitor(), limits={"f1": {"low": 0, "min_samples": 1}}
 CHANNELS = [parse_channel("a:10"), parse_channel("b:5:f32")]
 FIRMWARES = {
     "samples": lambda: firmware_sources([*MONITORS, sampling_monitor(FURTHER)], "fuzz", sensors=True),
+    "taped": lambda: firmware_sources(MONITORS, "fuzz", sensors=True, taping=planner(MONITORS).within(10**4)),
     "table": lambda: firmware_sources([TABLE], "fuzz", sensors=True, rx_buffer=300),
     "capture": lambda: capture_sources(CHANNELS, "fuzz", baud=115200, sensors=True),
 }
@@ -58,7 +60,7 @@ def fuzz(folder, files):
     files["board.c"] = Path(__file__).with_name("fuzz_board.c").read_text(encoding="utf-8")
     target = compile_program(folder, files, ["-O1", "-fsanitize=fuzzer"], "clang")
     (folder / "corpus").mkdir()
-    for length in (0, 1, 2, 4, 6, 16, 18, 44, 46, 64):
+    for length in (0, 1, 2, 4, 5, 6, 16, 18, 44, 46, 64):
         pieces = (bytes([0, 2 + length, kind, 0, *[1] * length]) for kind in Kind if kind != Kind.CLOSE)
         (folder / "corpus" / str(length)).write_bytes(b"".join(pieces))
     options = ["-seed=1", f"-runs={RUNS}", "-max_len=1200", "-detect_leaks=0"]

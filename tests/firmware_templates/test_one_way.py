@@ -18,6 +18,7 @@ from support.devices import as_distance, recipe, sampling_monitor
 from support.exports import write_sources
 from support.monitors import random_distance
 from support.needs import tool
+from support.taped import planner
 
 TRIGGER = Trigger(channel="a", kind="above", level=1, rearm=0, before=4, samples=40, rate=100, digital=True)
 LIMITS = {"a": {"min_span": 1, "max_samples": 44}}
@@ -40,7 +41,14 @@ def whole_monitor(uart):
     monitor, board = as_distance(tree, random_distance(2)[0]), find_board(BOARDS[uart])
     constants = SAMPLING | {"RW_MODBUS": 1, "RW_SURVEY": 1}
     files = firmware_sources(
-        [monitor], "x", sensors=True, trigger=TRIGGER, storage=True, normal_width=1, constants=constants
+        [monitor],
+        "x",
+        sensors=True,
+        trigger=TRIGGER,
+        storage=True,
+        normal_width=1,
+        constants=constants,
+        taping=planner([monitor]).within(10**5),
     )
     parts = storage_files(board) | modbus_sources(modbus_settings(board, uart=uart), board)
     return with_sampling(files | {name: text.decode() for name, text in parts.items()})
@@ -84,4 +92,5 @@ def test_a_monitor_with_every_part_has_no_circle(tmp_path, uart):
 def test_a_capture_firmware_has_no_circle(tmp_path):
     uses = dependencies(tmp_path, whole_capture())
     TopologicalSorter(uses).prepare()
-    assert uses["rw_capture"] == {"rw_link", "rw_config"}
+    assert uses["rw_capture"] == {"rw_tape", "rw_link", "rw_config"}
+    assert uses["rw_tape"] == {"rw_link", "rw_config"}

@@ -11,6 +11,7 @@ from rigwatch.deploy.firmware.parts import storage_files
 from rigwatch.deploy.firmware.sources import firmware_sources
 from support.devices import STATISTICS, WARNINGS, recipe, sampling_monitor
 from support.needs import tool
+from support.taped import planner
 
 TRIGGER = Trigger(
     channel="t", kind="below", level=-2.5, rearm=3, before=4, samples=40, rate=100, digital=True
@@ -39,7 +40,10 @@ def test_they_build_without_warnings_or_libc(tmp_path, compiler):
     monitor = sampling_monitor(
         RECIPES, output="heartbeat", timeout=5, limits={"b": {"min_span": 1, "max_samples": 44}}
     )
-    files = firmware_sources([monitor], "x", sensors=True, trigger=TRIGGER, storage=True)
+    monitor = monitor.model_copy(update={"trigger": TRIGGER})
+    files = firmware_sources(
+        [monitor], "x", sensors=True, trigger=TRIGGER, storage=True, taping=planner([monitor]).within(4000)
+    )
     files |= {
         name: text.decode() for name, text in storage_files(find_board("host")).items() if name[-1] == "h"
     }

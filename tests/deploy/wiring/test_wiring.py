@@ -166,13 +166,17 @@ def test_a_timeout_must_outlast_the_cycle_that_the_wiring_times(tmp_path, cycle)
 
 
 def test_stored_records_pass_only_on_the_wiring_that_they_were_made_on(tmp_path, monkeypatch):
-    monkeypatch.setattr("rigwatch.deploy.firmware.build._build", lambda record, board, runtime, *_: runtime)
+    files = {}
+    monkeypatch.setattr(
+        "rigwatch.deploy.firmware.build._build",
+        lambda record, _, runtime, *__: files.update(runtime) or record,
+    )
 
     def seed(pin="A0", reads="0, 160", kind="mean"):
         wire = f'channels.PG1 = {{ input = "{pin}", volts = [0, 5], reads = [{reads}] }}'
         file = written(tmp_path, f"storage = true\ncycle = {{ window = 50 }}\n{wire}")
         monitor = sampling_monitor([recipe(kind, "PG1", rate=20, calibration=BAR)])
-        files = build_firmware([monitor], "uno", tmp_path, acquisition=planned(file, monitor, "uno"))
+        build_firmware([monitor], "uno", tmp_path, acquisition=planned(file, monitor, "uno"))
         return next(line for line in files["rw_config.h"].splitlines() if "RW_STORE_CHANNELS" in line)
 
     assert seed(kind="max") == seed()
