@@ -95,6 +95,7 @@ def keeps_up(monitor, board, rate, scale, streams=False):
     times = [round(300_000 + half * window / 2) for half in range(2 * WINDOWS)]
     requests = [Frame(Kind.STATUS if at else Kind.OPEN, 0, 7, at).encode() for at in range(len(times))]
     if streams:
+        own = own.model_copy(update={"runtime": RuntimeSettings(storage=False)})  # as `fastest` has it
         requests[1] += b"\0" + Frame(Kind.STREAM, 0, 7, 0).encode()
     script = PinScript(
         rate=rate,

@@ -258,7 +258,7 @@ def measure(
     """By whether the samples are whole counts."""
     with (
         tempfile.TemporaryDirectory() as scratch,
-        mock.patch.object(TapePlanner, "within", lambda *_: taping),
+        mock.patch.object(TapePlanner, "within", return_value=taping),
     ):
         folder = Path(scratch)
         (folder / "rw_main.c").write_text(MAIN % samples, encoding="utf-8")
@@ -289,8 +289,9 @@ def taping_costs(board: str, samples: int = 40) -> None:
         for whole, cost in measure(monitor, board, taping, samples).items():
             if whole or kind == "f32":
                 work = with_taping(Work(1, {"a": 0}), {"a": whole != (kind == "i16")}, bool(queue), 1, is_avr)
+                way = "rw_sample_int" if whole else "rw_sample"
                 print(
-                    f"{'kept and streamed' if queue else 'kept':22}{'rw_sample_int' if whole else 'rw_sample':14}"
+                    f"{'kept and streamed' if queue else 'kept':22}{way:14}"
                     f"as {kind}{cost.clocks - plain[whole].clocks:+6.0f} [{work.sample['a']:5}] clocks"
                     f"{cost.ending - plain[whole].ending:+7.0f} [{work.decision:6.0f}] at the end"
                 )
@@ -323,9 +324,8 @@ def workspace_costs(root: Path) -> None:
             core.call("rw_sample_int", at, int(value)) for at, one in enumerate(names) for value in cycle[one]
         ]
         instructions, clocks = np.mean(costs, axis=0)
-        print(
-            f"{name:22}{instructions:6.0f} instr.{clocks:6.0f} clocks{core.call('rw_cycle_end')[1]:8} at the end"
-        )
+        ending = core.call("rw_cycle_end")[1]
+        print(f"{name:22}{instructions:6.0f} instr.{clocks:6.0f} clocks{ending:8} at the end")
 
 
 def cmsis(source: Path) -> None:
@@ -367,7 +367,8 @@ def main() -> None:
     parser.add_argument("--workspace", type=Path)
     options = parser.parse_args()
     if options.workspace:
-        return workspace_costs(options.workspace)
+        workspace_costs(options.workspace)
+        return
     for board in options.boards:
         core = find_board(board).architecture
         print(f"\n{board}: per sample, and per cycle's end; `build` estimates the clocks in brackets")

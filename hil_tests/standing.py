@@ -59,7 +59,9 @@ def reserved(target: Target) -> Iterator[None]:
             file.parent.mkdir(parents=True, exist_ok=True)
             lock = closing.enter_context(file.open("ab"))
         except OSError as error:
-            raise InputError(f"{file.parent}: cannot write there ({error.strerror}). Move the rig file.") from error
+            raise InputError(
+                f"{file.parent}: cannot write there ({error.strerror}). Move the rig file."
+            ) from error
         if not _takes_lock(lock.fileno()):
             raise DeviceError(
                 f"{target.home}: another command is using this emulated board. Wait for it, or stop it."

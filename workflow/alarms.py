@@ -168,8 +168,9 @@ class AlarmSaver:
                     texts.append(columns.text(samples, trims))
         if len(signals) == len(cycles):
             about = columns.about(about)
-        else:  # another detector's sensor may be at fault, so only this one's features are known to be sound
-            features = FeatureColumns(device.info, self._monitors, raising.row, only=number)
+        else:
+            only = None if all(cycle.is_sound for cycle in cycles) else number
+            features = FeatureColumns(device.info, self._monitors, raising.row, only)
             about, signals, texts = features.about(about), [], [features.text(one.features) for one in cycles]
         files = {cycle_file(Path(), one.number).name: text for one, text in zip(cycles, texts, strict=True)}
         learned = None

@@ -160,9 +160,14 @@ def unit_of(device: Device) -> str:
 def _running(device: Device, workspace: Workspace | None) -> list[Monitor]:
     """Its monitors, among all that the `workspace` has had; none without one."""
     info = device.info
+    if Capability.SURVEY not in info.capabilities and Capability.SENSORS in info.capabilities:
+        raise DeviceError(
+            f"{device.url}: runs monitor {info.describe()} from a library, or on ready features, and so has "
+            f"no cycles to give. Record with an image from `{step('build', capture=True)}`."
+        )
     if Capability.SURVEY not in info.capabilities:
         raise DeviceError(
-            f"{device.url}: runs monitor {info.describe()}, which has no sensors' cycles to give. Flash one "
+            f"{device.url}: runs monitor {info.describe()}, which reads no sensors. Flash one "
             f"that `{step('build')}` made with its sensors, or an image from `{step('build', capture=True)}`."
         )
     if workspace is None:

@@ -28,6 +28,8 @@ REMEDIES: dict[Flaw, str] = {
     "slow": "the link was too slow for its samples. Raise the baud rate",
 }
 PING_SECONDS = 1.0
+_MONITOR_PING_SECONDS = 0.25
+"""It ends a stream after five seconds of silence by its own clock, which in an emulator may run fast."""
 QUIET_SECONDS = 10.0
 _NUMBER_BYTES = 4
 
@@ -157,18 +159,19 @@ def stream_cycles(
     seconds: float | None = None,
     is_over: Callable[[], bool] = lambda: False,
 ) -> Iterator[StreamedCycle]:
-    """Cycles as they complete. Asking for the stream again every second finds a dead or restarted device.
+    """Cycles as they complete. Asking for the stream again and again finds a dead or restarted device.
 
     On a line that it shares with Modbus, a monitor gives a frame only as each reply.
     """
     device.link.on_data = assembler.take
     began = time.monotonic()
+    pause = PING_SECONDS if Capability.CAPTURE in device.info.capabilities else _MONITOR_PING_SECONDS
     ping_at, warn_at = began, began + QUIET_SECONDS
     while (seconds is None or time.monotonic() - began < seconds) and not is_over():
         carried = b""
         if time.monotonic() >= ping_at:
             carried = device.ask(Request(Kind.STREAM))
-            ping_at = time.monotonic() + (0 if carried else PING_SECONDS)
+            ping_at = time.monotonic() + (0 if carried else pause)
         if len(carried) <= WORD.size:
             device.link.listen()
         while assembler.complete:

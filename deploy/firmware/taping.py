@@ -148,7 +148,7 @@ class TapePlanner:
     def _bytes(self, taping: Taping) -> int:
         """What rw_keep.c takes. A channel that only triggers has a trim too."""
         detectors = len(self.monitors)
-        slot = 4 * (3 + len(self.channels) + detectors * taping.features) + taping.sample_bytes
+        slot = 4 * (4 + len(self.channels) + detectors * taping.features) + taping.sample_bytes
         return taping.slots * slot + detectors * (28 + 2 * max(taping.cycles))
 
     def _fits(self, taping: Taping, room: int) -> bool:

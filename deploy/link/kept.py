@@ -14,7 +14,7 @@ from .requests import Request
 _ASKED = struct.Struct("<BI")
 _SERIAL = struct.Struct("<I")
 _ABOUT = struct.Struct("<IB?HfII")
-_HEAD = struct.Struct("<II")
+_HEAD = struct.Struct("<III")
 _ABOUT_RANK = 0xFF
 
 
@@ -47,6 +47,8 @@ class Raising(NamedTuple):
 class KeptCycle:
     number: int
     """Among the sensors' cycles since the reset."""
+    is_sound: bool
+    """No detector found a sensor fault in it. The one that it alarmed never did."""
     trims: Singles
     features: Singles
     """A row for each detector: its own, then as many of its flag's as there is room for."""
@@ -74,7 +76,9 @@ def read_cycle(device: Device, detector: int, raising: Raising, rank: int, sampl
 
     channels, detectors = device.info.channels, device.info.detectors
     head = read(0, _HEAD.size + 4 * (channels + detectors * raising.row))
-    number, size = _HEAD.unpack_from(head)
+    number, is_sound, size = _HEAD.unpack_from(head)
     floats = np.frombuffer(head, "<f4", offset=_HEAD.size).astype(np.float32)
     records = read(len(head), size) if samples else b""
-    return KeptCycle(number, floats[:channels], floats[channels:].reshape(detectors, -1), records)
+    return KeptCycle(
+        number, bool(is_sound), floats[:channels], floats[channels:].reshape(detectors, -1), records
+    )

@@ -17,7 +17,8 @@
 
 typedef struct {
     uint32_t number;
-    uint32_t bytes; /* of records; 0 if they are not the whole cycle */
+    uint32_t is_sound; /* no detector found a sensor fault */
+    uint32_t bytes;    /* of records; 0 if they are not the whole cycle */
     float trims[RW_CHANNELS];
     float features[RW_DETECTORS][RW_KEPT_ROW];
 #if RW_KEPT_BYTES
@@ -73,6 +74,7 @@ void rw_keep_start(void)
 static void fill(slot *cycle, uint32_t number, bool is_sound)
 {
     cycle->number = number;
+    cycle->is_sound = is_sound;
 #if RW_KEPT_BYTES
     cycle->bytes = is_sound && rw_tape_copy ? (uint32_t)(rw_tape_copy - cycle->records) : 0;
 #endif
@@ -86,7 +88,6 @@ static void fill(slot *cycle, uint32_t number, bool is_sound)
             cycle->features[detector][at] = rw_decided[detector][at];
         }
     }
-    (void)is_sound;
 }
 
 static void note_alarm(uint8_t detector)

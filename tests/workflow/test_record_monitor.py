@@ -176,7 +176,7 @@ def test_a_flawed_cycle_leaves_a_gap_and_is_counted(rig, tmp_path, spoiled, flaw
 
 def test_overruns_make_it_take_features_and_say_so(rig, workspace, tmp_path):
     rig.repeat(*(cycle(signals(seed, 120), deed(RUSH, value=200)) for seed in range(3)))
-    with pytest.raises(InputError, match="only its features can be recorded.* Give its workspace"):
+    with pytest.raises(InputError, match=r"only its features can be recorded.* Give its workspace"):
         record(rig, tmp_path / "out", 4)
     done = record(rig, tmp_path / "out", 4, workspace=workspace)
     (run,) = find_runs(tmp_path / "out")
