@@ -11,6 +11,7 @@ from .errors import InputError
 
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 """Those that need not be stated. A few bytes cannot tell one national code page from another."""
+NO_TEXT = "is binary, in a format that is not read. Export it as CSV, or give it its format's usual suffix."
 SAMPLE_BYTES = 2**21
 """How much of a file's start tells its encoding."""
 
@@ -33,6 +34,8 @@ def open_text(path: Path, encoding: str | None = None) -> Iterator[TextIO]:
         try:
             yield text
         except UnicodeError as error:
+            if b"\0\0\0" in getattr(error, "object", b"") and not encoding.startswith("utf-32"):
+                raise InputError(f"{path}: {NO_TEXT}") from error
             raise InputError(
                 f"{path}: is not text in {encoding} ({error}). Save it as UTF-8, or state its encoding, "
                 'such as "cp1252" for Windows.'

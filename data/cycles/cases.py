@@ -80,7 +80,15 @@ def _values(table: Table, features: Sequence[str], snapshot: Snapshot) -> Single
 
 
 def read_features(snapshot: Snapshot, features: Sequence[str], data: Tabular) -> Singles:
-    """A row per row of an unlabelled table, and a column per feature, in the units of the `snapshot`."""
+    """A row per row of an unlabelled table, and a column per feature, in the units of the `snapshot`.
+
+    A study gives its cycles in the order of reading.
+    """
+    if isinstance(data, Path) and _is_study(data):
+        gathered = _gathered_like(snapshot, features, load_study(data), data)
+        values = gathered.values[:, [gathered.reading.features.index(name) for name in features]]
+        _warn_of_new_gaps(snapshot, features, values, data)
+        return values
     table = _read_like_study(snapshot, data, features[:12])
     _warn_of_shift(table)
     values = _values(table, features, snapshot)
@@ -162,7 +170,11 @@ def _from_table(snapshot: Snapshot, features: Sequence[str], data: Tabular) -> C
         if name == "position" and not table.find(name):
             return Field(np.arange(len(table)).astype(np.str_), lambda row: str(path))
         is_quantity = name in plan.order or (label and name == label.field and label.has_limits)
-        texts = np.array(as_texts(table.measured(name))) if is_quantity else table.texts(name)
+        texts = (
+            np.array(as_texts(table.measured(name, switches=name not in plan.order)))
+            if is_quantity
+            else table.texts(name)
+        )
         return Field(texts, lambda row: table.place(row, name), table.options.missing)
 
     passes = np.ones(len(values), bool)
@@ -239,6 +251,17 @@ def _warn_of_other_grades(snapshot: Snapshot, other: Gathered, features: Sequenc
             )
 
 
+def _gathered_like(snapshot: Snapshot, features: Sequence[str], study: Study, path: Path) -> Gathered:
+    """The data of another `study`, which must give these `features` as the design's did."""
+    gathered = gather(study, path, design=snapshot.recipes)
+    warn_of_gaps(gathered, path)
+    _require_same_features(snapshot, gathered, features, path)
+    _warn_of_other_grades(snapshot, gathered, features, path)
+    if snapshot.trigger and gathered.reading.trigger not in (None, snapshot.trigger):
+        raise InputError(f"{path}: data.cycle: is another trigger than the monitor's. Use the same.")
+    return gathered
+
+
 def _from_study(snapshot: Snapshot, features: Sequence[str], path: Path) -> Cycles:
     study = load_study(path)
     if snapshot.study.data.run and not study.data.run:
@@ -255,12 +278,7 @@ def _from_study(snapshot: Snapshot, features: Sequence[str], path: Path) -> Cycl
         raise InputError(
             f'{path}: label: does not tell of "{snapshot.fault}". Give [faults.{snapshot.fault}].'
         )
-    gathered = gather(study, path, design=snapshot.recipes)
-    warn_of_gaps(gathered, path)
-    _require_same_features(snapshot, gathered, features, path)
-    _warn_of_other_grades(snapshot, gathered, features, path)
-    if snapshot.trigger and gathered.reading.trigger not in (None, snapshot.trigger):
-        raise InputError(f"{path}: data.cycle: is another trigger than the monitor's. Use the same.")
+    gathered = _gathered_like(snapshot, features, study, path)
     return _only(labelled_cycles(study, path, gathered)[snapshot.fault if study.faults else None], features)
 
 

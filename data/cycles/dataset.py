@@ -235,6 +235,8 @@ def read_labelled(
     labelled = labelled_cycles(study, path, gathered)
     for fault, plan in study.labels().items():
         cycles, both = labelled[fault], bool(study.faults) or study.model.kind == "tree"
+        if plan.field in study.data.keep | study.data.drop:  # which explains any label that is absent
+            plan = plan.model_copy(update={"faults": plan.faults or tuple(cycles.label[cycles.fault][:1])})
         require_classes(cycles.fault, cycles.label, plan, label_key(path, fault), both=both)
     if not (later := to_learn_from(study, path, gathered.reading.channels)):
         return gathered, labelled

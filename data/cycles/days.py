@@ -9,7 +9,7 @@ import numpy as np
 from ...core.arrays import Floats, Ints, Texts
 from ..study.fields import Field
 from ..values.dates import in_layout, read_dates
-from ..values.times import DAY, is_clock_time
+from ..values.times import DAY, epoch_scale, is_clock_time
 
 PAUSE = 6 * 3600.0
 """Longer than a lunch or a refit, and shorter than the night between two double shifts."""
@@ -20,8 +20,6 @@ _DATE_AND_TIME = re.compile(
 _ZONE = re.compile(r":\d\d(?:[.,]\d+)? ?([+-])(\d\d):?(\d\d)?$")
 _SECOND_OF_JANUARY_1900 = -25566 * DAY
 """Workbooks and `strptime` put a time without a date before this."""
-_UNIX_SECONDS = (1e9, 4e9)
-"""From 2001 to 2096."""
 
 Timed = tuple[Field, Floats]
 """A field with its dates or times of day in seconds."""
@@ -85,9 +83,8 @@ def days_of_order(order: Sequence[Timed], date_format: str | None) -> Texts | No
 
 def _unix_seconds(field: Field) -> Floats | None:
     numbers = field.as_numbers()
-    low, high = _UNIX_SECONDS
-    scales = () if numbers is None else (numbers / per_second for per_second in (1, 1e3, 1e6, 1e9))
-    return next((seconds for seconds in scales if low < seconds.min() and seconds.max() < high), None)
+    scale = None if numbers is None or np.isnan(numbers).any() else epoch_scale(numbers)
+    return None if numbers is None or scale is None else numbers / round(1 / scale)
 
 
 def _read_times(field: Field, date_format: str | None) -> Floats | None:

@@ -4,6 +4,8 @@ import math
 import zipfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -13,11 +15,13 @@ from numpy.typing import NDArray
 
 from ...core.errors import InputError, RigwatchError
 from ..values import limits
-from ..values.cells import tidy
+from ..values.cells import name_key, tidy
 from ..values.patterns import is_pattern, matching_names
 from ..values.times import Step
 from ..values.units import plain_unit
 from .table import Cell, Column, ReadRequest, Table, require_distinct
+
+RATES = ("sample_rate", "sampling_rate", "samplerate", "sampling_frequency", "fs")
 
 
 def library(module: str, extra: str, path: Path) -> Any:
@@ -45,7 +49,7 @@ def library_errors(path: Path, kind: str, *, whole: bool = False) -> Iterator[No
 
 def check_size(path: Path, shape: Sequence[int]) -> None:
     if math.prod(shape) > limits.TABLE_VALUES:
-        raise InputError(f"{path}: has a variable of over {limits.TABLE_VALUES:,} values. Split the file.")
+        raise InputError(f"{path}: holds over {limits.TABLE_VALUES:,} values. Split the file.")
 
 
 def check_unpacked_size(path: Path, remedy: str) -> None:
@@ -120,25 +124,71 @@ def unnamed_table(path: Path, request: ReadRequest, signals: NDArray[Any]) -> Ta
     return named_table(path, request, names, lambda name: as_column(columns[name]), signals.shape[1])
 
 
-def is_signal_or_text(array: NDArray[Any]) -> bool:
+def is_signal_or_text(array: Any) -> bool:
     """Whether it can give columns."""
-    return array.dtype.kind in "fiubUM" and array.size > 0 and array.ndim <= 2
+    return bool(array.dtype.kind in "fiubUM" and math.prod(array.shape) > 0 and len(array.shape) <= 2)
 
 
-def array_table(path: Path, request: ReadRequest, arrays: Mapping[str, NDArray[Any]]) -> Table:
-    """A vector is a column, and a matrix `M` gives `M_1`, `M_2` and so on."""
-    arrays = {name: array for name, array in arrays.items() if is_signal_or_text(array)}
-    matrices = [name for name, array in arrays.items() if array.ndim == 2 and min(array.shape) > 1]
+@dataclass(frozen=True)
+class Unread:
+    """An array that is loaded only if one of its columns is asked for."""
+
+    shape: tuple[int, ...]
+    dtype: np.dtype[Any]
+    load: Callable[[], NDArray[Any]]
+
+
+def stated_step(value: object) -> Step | None:
+    """Of a rate that is a `value` of one of the `RATES`."""
+    return Step(1 / value) if isinstance(value, float) and value > 0 else None
+
+
+def array_table(path: Path, request: ReadRequest, arrays: Mapping[str, NDArray[Any] | Unread]) -> Table:
+    """A vector is a column, and a matrix `M` gives `M_1`, `M_2` and so on. A lone `fs` is their rate."""
+    arrays, loaded = {name: one for name, one in arrays.items() if is_signal_or_text(one)}, list[int]()
+
+    @cache
+    def array(name: str) -> NDArray[Any]:
+        if not isinstance(stored := arrays[name], Unread):
+            return stored
+        loaded.append(math.prod(stored.shape) * max(stored.dtype.itemsize, 8))
+        if sum(loaded) > limits.WHOLE_FILE_BYTES:
+            raise InputError(
+                f'{path}: with "{name}", it unpacks to over {limits.WHOLE_FILE_BYTES >> 30} GiB. Split it.'
+            )
+        return stored.load()
+
+    matrices = [name for name, one in arrays.items() if len(one.shape) == 2 and min(one.shape) > 1]
     if request.headless and not request.expected and len(matrices) == 1:  # a row for each cycle
-        return unnamed_table(path, request, arrays[matrices[0]].T)
-    columns: dict[str, NDArray[Any]] = {}
-    for name, array in arrays.items():
-        if name in matrices:  # samples run along the longer side
-            signals = array.T if array.shape[0] >= array.shape[1] else array
-            columns |= {f"{name}_{number}": signal for number, signal in enumerate(signals, 1)}
+        return unnamed_table(path, request, array(matrices[0]).T)
+    columns: dict[str, tuple[str, int | None]] = {}
+    for name, one in arrays.items():
+        if name in matrices:
+            columns |= {f"{name}_{number + 1}": (name, number) for number in range(min(one.shape))}
         else:
-            columns[name] = array.ravel()
+            columns[name] = name, None
     if not columns:
         raise InputError(f"{path}: holds no vectors or matrices. Save a table as a structure or as CSV.")
-    rows = max(map(len, columns.values()))
-    return named_table(path, request, list(columns), lambda name: as_column(columns[name]), rows)
+
+    def load(column: str) -> Column:
+        name, number = columns[column]
+        values = array(name)
+        along = values.T if number is not None and len(values) >= values.shape[1] else values
+        return as_column(
+            values.ravel() if number is None else along[number]
+        )  # samples run along the longer side
+
+    lone = (name for name, one in arrays.items() if math.prod(one.shape) == 1)
+    rates = (stated_step(as_cell(array(n).item())) for n in lone if name_key(n.rpartition(".")[2]) in RATES)
+    rows, steps = max(max(one.shape, default=1) for one in arrays.values()), set(filter(None, rates))
+    table = named_table(path, request, list(columns), load, rows)
+    return replace(table, steps={"": steps.pop()}) if len(steps) == 1 else table
+
+
+def require_no_more(path: Path, stated: int, of_sample: int) -> None:
+    """A logger that stopped abruptly has not brought the length in its header up to date."""
+    if (beyond := path.stat().st_size - stated) >= max(of_sample, 2):
+        raise InputError(
+            f"{path}: {beyond:,} of its {path.stat().st_size:,} bytes lie beyond the end that its header "
+            "states, and may be samples. Repair the header, or export it again."
+        )

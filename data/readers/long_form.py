@@ -7,14 +7,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from ...core.arrays import Floats, Texts
 from ...core.errors import InputError
 from ..study.fields import Field
 from ..study.vocabulary import LongForm
 from ..values import cells, limits
 from ..values.patterns import matching_names
-from ..values.units import plain_unit, without_unit
+from ..values.times import STAMP, epoch_scale, leaps_in
+from ..values.units import plain_unit
 from .binary import as_column
-from .clocks import find_clock
+from .clocks import Clock, find_clock
+from .qualifiers import UNIT, called, marked_bad, quality_columns
 from .table import Column, ReadRequest, Table
 
 if TYPE_CHECKING:
@@ -24,19 +27,8 @@ _CHANNEL = re.compile(
     r"_?(tag|channel|signal|var(iable)?|param(eter)?|sensor|metric|point|item|field|topic)_?(name|id)?|name"
 )
 _VALUE = re.compile(r"_?(var_?|tag_?)?(value|val|reading|measurement|(mess)?wert)")
-_UNIT = re.compile(r"(eng(ineering)?_?)?units?|uom|eu|einheit")
-_QUALITY = re.compile(r"quality|valid(ity)?")
-_BAD = r"bad.*|invalid|false|0"
-_BAD_IN_OPC = r"[1-5]?\d|6[0-3]"
-"""OPC Classic writes 192 for good, and a code below 64 for bad."""
-_UA_CODE = re.compile(r"-?\d{10}|0x[0-9a-f]{8}")
-"""OPC UA writes 0 for good, and sets the highest of 32 bits for bad."""
 _MOST_COLUMNS = 12
 _MOST_CHANNELS = 2000
-
-
-def _called(pattern: re.Pattern[str], table: Table) -> list[str]:
-    return [name for name in table.columns if pattern.fullmatch(cells.name_key(without_unit(name)))]
 
 
 def _alternates(tags: np.ndarray) -> bool:
@@ -44,8 +36,8 @@ def _alternates(tags: np.ndarray) -> bool:
 
 
 def _suspected(table: Table, request: ReadRequest) -> LongForm | None:
-    """By the names of its columns; or as its words take turns while its time stands still."""
-    values, tags, clock = _called(_VALUE, table), _called(_CHANNEL, table), find_clock(table, request)
+    """By the names of its columns; or as its words part rows that cover the same time."""
+    values, tags, clock = called(_VALUE, table), called(_CHANNEL, table), find_clock(table, request)
     if values and tags:
         return LongForm(channel=tags[0], value=values[0])
     others = {
@@ -58,7 +50,12 @@ def _suspected(table: Table, request: ReadRequest) -> LongForm | None:
     stands_still = len(np.unique(clock.values)) <= 0.6 * len(table)
     for name, column in varying.items():
         repeats = column.dtype.kind == "U" and len(np.unique(column)) <= len(column) / 2
-        if repeats and (name in tags or (stands_still and _alternates(column))):
+        # A time since the start may begin afresh with each run, but a date does not.
+        overlap = (
+            epoch_scale(clock.values) == 1 and (np.diff(clock.values)[column[1:] != column[:-1]] < 0).all()
+        )
+        overlap = overlap and (np.diff(clock.values) > 0).mean() > 0.5
+        if repeats and (name in tags or overlap or (stands_still and _alternates(column))):
             return LongForm(channel=name, value=values[0])
     return None
 
@@ -71,7 +68,12 @@ def long_form_of(table: Table, request: ReadRequest) -> LongForm | None:
         return None
     found = [matching_names(pattern, table.columns) for pattern in request.channels]
     is_complete = bool(found) and all(found)
-    if is_complete and not (len(found) == 1 and (_called(_VALUE, table) or _called(_CHANNEL, table))):
+    has_words = not all(
+        cells.is_number(one) or cells.is_missing(one) or STAMP.search(one) for one in table.first_row
+    )
+    if is_complete and not (
+        len(found) == 1 and (has_words or called(_VALUE, table) or called(_CHANNEL, table))
+    ):
         return None
     if (form := _suspected(table, request)) is None:
         return None
@@ -100,28 +102,36 @@ def _samples(table: Table, form: LongForm, request: ReadRequest) -> "pd.DataFram
     frame = frame.reindex(range(len(table)))
     frame[0], frame[1], frame[2] = tags, clock.values if clock else 0.0, table.lines
     frame[3] = np.array(table.load(table.columns.index(table.find(form.value) or form.value)), object)
-    frame.attrs["period"] = clock and clock.period
+    frame.attrs["clock"] = clock and replace(clock, values=clock.values[:0])
+    request.passed["name no tag"] += int((tags == "").sum())
     return frame.loc[np.asarray(tags != "", bool), :]
 
 
-def _bad_marks(name: str, marks: set[str], remarks: list[str]) -> set[str]:
-    """Which of a whole file's `marks`, in lower case, are bad. What 0 means depends on the others."""
-    codes = {mark: int(mark, 16 if "x" in mark else 10) for mark in marks if _UA_CODE.fullmatch(mark)}
-    pattern = _BAD_IN_OPC if "192" in marks else _BAD
-    bad = {mark for mark in marks if re.fullmatch(pattern, mark) or codes.get(mark, 0) >> 31}
-    if "0" in marks and cells.name_key(name) == "quality" and (codes or marks <= {"", *bad}):
-        if not codes:
-            remarks.append(f'took 0 in "{name}" for good, as in OPC UA; if it means bad, leave the file out')
-        bad.remove("0")
-    return bad
+def _blank_bad_values(frame: "pd.DataFrame", table: Table, request: ReadRequest, remarks: list[str]) -> None:
+    frame[4], lines = False, frame[2].to_numpy()
+    for name in (name for name in quality_columns(table, request, long=True) if name in frame.columns):
+
+        def place(row: int, name: str = name) -> str:
+            return f'{table.path}: {table.line_word} {lines[row]}, column "{name}"'
+
+        frame[4] |= marked_bad(Field(frame.pop(name).to_numpy(np.str_), place), name, request, remarks)
+    frame.loc[frame[4], 3] = ""
 
 
-def _blank_bad_values(frame: "pd.DataFrame", table: Table, remarks: list[str]) -> None:
-    for name in (name for name in _called(_QUALITY, table) if name in frame.columns):
-        marks = frame.pop(name).astype(str).str.lower()
-        if bad := _bad_marks(name, set(marks.unique()), remarks):
-            frame.loc[marks.isin(bad), 3] = ""
-            remarks.append(f'took the values that "{name}" marks as bad for missing')
+def _in_one_spelling(frame: "pd.DataFrame") -> Texts:
+    """Tags that differ only in case are one, unless they have samples at the same time."""
+    tags = frame[0].to_numpy(np.str_)
+    unified = Field(tags, str).unified()
+    if (unified == tags).all():
+        return tags
+    pairs = frame[[0, 1]].assign(unified=unified).drop_duplicates()
+    clashing = pairs["unified"][pairs.duplicated(["unified", 1])]
+    return np.where(np.isin(unified, clashing.to_numpy(np.str_)), tags, unified)
+
+
+def _carried_on(times: "pd.Series[float]", clock: Clock) -> Floats:
+    own = np.asarray(np.unwrap(times, period=clock.period) if clock.period else times, np.float64)
+    return np.asarray(own + np.append(0, np.cumsum(leaps_in(own, clock.leaps))))
 
 
 def _row_numbers(frame: "pd.DataFrame", keys: list[str]) -> "pd.Series[int]":
@@ -150,11 +160,13 @@ def _second_source(frame: "pd.DataFrame", keys: list[str]) -> str | None:
     return next((name for name in few if not frame.duplicated([*keys, name, 0, 1]).any()), None)
 
 
-def widened(tables: Iterable[Table], form: LongForm, request: ReadRequest) -> Table:
-    """All chunks of a long file as one table, with a column for each channel."""
+def _all_samples(
+    tables: Iterable[Table], form: LongForm, request: ReadRequest, remarks: list[str]
+) -> tuple["pd.DataFrame", Table, Clock | None]:
+    """Those of the tags that are asked for, the last chunk, and the kind of their clock."""
     import pandas as pd
 
-    frames, remarks = [], list[str]()
+    frames = []
     for table in tables:
         table.unit(form.value)  # names the file that lacks it
         remarks += table.remarks
@@ -163,15 +175,33 @@ def widened(tables: Iterable[Table], form: LongForm, request: ReadRequest) -> Ta
             raise InputError(
                 f"{table.path}: is a long table of over {limits.WORKBOOK_CELLS:,} rows. Split it."
             )
+    clock = frames[0].attrs["clock"]
+    for one in frames:
+        one.attrs.clear()
     frame, path = pd.concat(frames, ignore_index=True), table.path
     if frame.empty:
         raise InputError(
             f'{path}: column "{form.channel}": names no channel. Fill it in, or correct data.long.'
         )
-    _blank_bad_values(frame, table, remarks)
-    frame[0] = Field(frame[0].to_numpy(np.str_), str).unified()
-    if period := frames[0].attrs["period"]:
-        frame[1] = frame.groupby(0)[1].transform(lambda times: np.unwrap(times, period=period))
+    frame[0] = _in_one_spelling(frame)
+    if clock:
+        frame[1] = frame.groupby(0)[1].transform(_carried_on, clock)
+    if request.channels:
+        names = frame[0].unique().tolist()
+        wanted = {tag for one in (*request.channels, *request.expected) for tag in matching_names(one, names)}
+        is_read = frame[0].isin(wanted)
+        if all(matching_names(one, names) for one in request.channels):  # else the error lists the tags
+            request.passed["are of tags that the study does not read"] += int((~is_read).sum())
+            frame = frame.loc[is_read, :].reset_index(drop=True)
+    _blank_bad_values(frame, table, request, remarks)
+    return frame, table, clock
+
+
+def widened(tables: Iterable[Table], form: LongForm, request: ReadRequest) -> Table:
+    """All chunks of a long file as one table, with a column for each channel."""
+    remarks: list[str] = []
+    frame, table, clock = _all_samples(tables, form, request, remarks)
+    path = table.path
     keys = [name for name in map(table.find, request.keys) if name and name in frame.columns]
     if source := _second_source(frame, keys):
         remarks.append(
@@ -184,7 +214,7 @@ def widened(tables: Iterable[Table], form: LongForm, request: ReadRequest) -> Ta
             f'{path}: "{form.channel}" names over {_MOST_CHANNELS:,} channels. Correct data.long.'
         )
     units = dict.fromkeys(tags, table.unit(form.value))
-    for name in (name for name in _called(_UNIT, table) if name not in keys):
+    for name in (name for name in called(UNIT, table) if name not in keys):
         for tag, stated in frame.groupby(0)[name].unique().items():
             if len(distinct := sorted(set(map(plain_unit, stated)) - {""})) > 1:
                 raise InputError(
@@ -192,7 +222,7 @@ def widened(tables: Iterable[Table], form: LongForm, request: ReadRequest) -> Ta
                 )
             units[tag] = "".join(distinct)
         frame = frame.drop(columns=name)
-    rest = frame.drop(columns=[0, 1, 3]).groupby(row).first()
+    rest = frame.drop(columns=[0, 3, 4]).groupby(row).first()
     others = [name for name in rest.columns if isinstance(name, str) and name not in tags]
     columns, row_of, values = (*others, *map(str, tags)), row.to_numpy(), frame[3].to_numpy()
 
@@ -205,9 +235,22 @@ def widened(tables: Iterable[Table], form: LongForm, request: ReadRequest) -> Ta
 
     if max(map(len, tags.values())) < 0.9 * len(rest) and not getattr(request.options, "resample", None):
         remarks.append("its channels were logged at different times, which leaves gaps; set data.resample")
+
+    def seconds(index: int) -> Floats | None:
+        return (
+            rest[1].to_numpy(np.float64)
+            if clock and clock.in_seconds and columns[index] == clock.column
+            else None
+        )
+
+    bad = frame[4].to_numpy(bool)
     stated = {**table.units, **{str(tag): unit for tag, unit in units.items() if unit}}
     return replace(
         Table(path, columns, load, rest[2].tolist(), table.options, table.line_word, table.mark),
         remarks=remarks,
         units=stated,
+        bad={str(tag): np.isin(np.arange(len(rest)), row_of[own][bad[own]]) for tag, own in tags.items()},
+        weights=np.bincount(row_of),
+        load_seconds=seconds,
+        first_row=[str(cell) for cell in rest[others].iloc[0]],
     )

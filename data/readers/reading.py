@@ -12,6 +12,7 @@ from ..study.vocabulary import FileOptions
 from ..values import limits
 from .formats import edge_impulse, hdf5, libsvm, lvm, mat, mdf, npy, parquet, tdms, wav, xlsx
 from .long_form import long_form_of, widened
+from .qualifiers import qualified
 from .table import ReadRequest, Table
 from .text import delimited
 from .text.heading import hits
@@ -93,8 +94,10 @@ def read_chunks(path: Path, request: ReadRequest) -> Generator[Table, None, None
             raise InputError(f"{path}: has no rows of data. Export it again, or leave it out.")
         if form := long_form_of(first, request):
             yield widened(chain([first], filled), form, request)
-        else:
+        elif first.line_word == "sample":
             yield from chain([first], filled)
+        else:
+            yield from (qualified(table, request) for table in chain([first], filled))
 
 
 def read_table(path: Path, options: FileOptions | None = None, expected: Sequence[str] = ()) -> Table:

@@ -1,5 +1,6 @@
 """What every reader returns: named columns, whose cells are converted on demand and located in errors."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
@@ -9,13 +10,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.arrays import Floats, Ints, Singles, Texts
+from ...core.arrays import Bools, Floats, Ints, Singles, Texts
 from ...core.errors import InputError, closest
-from ..study.vocabulary import FileOptions, LongForm
+from ..study.vocabulary import FileOptions, LongForm, QualityMarks
 from ..values import cells, limits
 from ..values.patterns import is_pattern, matching_names
 from ..values.times import Step
-from ..values.units import unit_in
+from ..values.units import conversion, split_unit, unit_in, why_no_conversion
 
 Cell = str | float
 Column = Sequence[Cell] | NDArray[Any]
@@ -42,6 +43,10 @@ class ReadRequest:
     """The time column, or whether to look for one."""
     time_unit: str | None = None
     date_format: str | None = None
+    quality: QualityMarks | bool | None = False
+    """The marks of good samples; None to find out."""
+    passed: Counter[str] = field(default_factory=Counter, compare=False)
+    """The reader counts here each row that is in none of its tables, by what is true of such rows."""
 
 
 def as_text(cell: Cell) -> str:
@@ -84,6 +89,14 @@ class Table:
     """The seconds at which a column was sampled, in formats that keep them apart from the columns."""
     load_seconds: Callable[[int], Floats | None] | None = None
     """A fast way to a column of dates or durations; None for a column of another type."""
+    first_row: Sequence[str] = ()
+    """Of a text, so that its columns of words can be told without parsing them all."""
+    bad: Mapping[str, Bools] = field(default_factory=dict)
+    """By column, the samples that a mark of quality makes missing."""
+    row_units: Mapping[int, Texts] = field(default_factory=dict)
+    """By a column's number, the unit that another column gives for each of its rows."""
+    weights: Ints | None = None
+    """How many rows of the file each row stands for, if not one."""
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -143,10 +156,10 @@ class Table:
         """NaN where a value is missing."""
         return self.numbers_of([column])[0]
 
-    def measured(self, column: str) -> Floats | Texts:
-        """A column for order or context, which may hold numbers or words."""
+    def measured(self, column: str, *, switches: bool = False) -> Floats | Texts:
+        """A column for order or context, which may hold numbers or words. See `numbers_at`."""
         try:
-            return self.numbers_at([self._index(column)], switches=False)[0]
+            return self.numbers_at([self._index(column)], switches=switches)[0]
         except InputError:
             return self.texts(column)
 
@@ -161,8 +174,29 @@ class Table:
         for index, values in zip(indices, loaded, strict=True):
             if codes:
                 values[np.isin(values, codes)] = np.nan
+            if (bad := self.bad.get(self.columns[index])) is not None:
+                values[bad] = np.nan
             self._refuse(np.isinf(values), self.columns[index], "is infinite")
-        return loaded
+        return [
+            self._in_one_unit(index, values, self.row_units[index]) if index in self.row_units else values
+            for index, values in zip(indices, loaded, strict=True)
+        ]
+
+    def _in_one_unit(self, index: int, values: Floats, stated: Texts) -> Floats:
+        """Each of the `values` is in its `stated` unit. A column without one of its own takes the first."""
+        name, known, values = self.columns[index], ~np.isnan(values), values.copy()
+        own = list(dict.fromkeys(stated[known].tolist()))
+        if unit := self.unit(name) or next(filter(None, own), ""):
+            self.units = {**self.units, name: unit}
+        for one in own if unit else ():
+            rows = known & (stated == one)
+            if (scale := conversion(one or (unit if len(own) < 3 else "no unit"), unit)) is None:
+                raise InputError(
+                    f"{self.place(int(rows.argmax()), name)}: {why_no_conversion(one or 'no unit', unit)}. "
+                    "Log it in one unit."
+                )
+            values[rows] = scale[0] * values[rows] + scale[1]
+        return values
 
     def _loaded(self, indices: Sequence[int], switches: bool) -> list[Floats]:
         quick = self.load_numbers(indices) if self.load_numbers and indices else None
@@ -202,7 +236,11 @@ class Table:
         if isinstance(loaded, np.ndarray):
             return loaded.astype(np.float64)
         texts = [cell for cell in dict.fromkeys(loaded) if isinstance(cell, str)]
-        mark, absent = self._mark(texts), {cells.folded(str(value)) for value in self.options.missing}
+        split = {text: split_unit(text) for text in texts}
+        mark, absent = (
+            self._mark([number for number, _ in split.values()]),
+            {cells.folded(str(value)) for value in self.options.missing},
+        )
         parsed: dict[Cell, float] = {}
         for text in texts:
             if cells.is_missing(text) or (absent and cells.folded(text) in absent):
@@ -211,7 +249,7 @@ class Table:
                 parsed[text] = cells.SWITCHES[cells.folded(text)]
             else:
                 try:
-                    parsed[text] = float(cells.plain_number(text, mark))
+                    parsed[text] = float(cells.plain_number(split[text][0], mark))
                 except ValueError as error:
                     place = self.place(loaded.index(text), self.columns[index])
                     raise InputError(f"{place}: {error}.") from None
@@ -220,7 +258,10 @@ class Table:
         ):  # among readings, `Off` is no 0
             place = self.place(loaded.index(words[0]), self.columns[index])
             raise InputError(f"{place}: {cells.shown(words[0])} {cells.NO_NUMBER}.")
-        return np.array([parsed.get(cell, cell) for cell in loaded], np.float64)
+        values = np.array([parsed.get(cell, cell) for cell in loaded], np.float64)
+        if not any(unit for _, unit in split.values()):
+            return values
+        return self._in_one_unit(index, values, np.array([split.get(str(c), (c, ""))[1] for c in loaded]))
 
     def amounts(self, column: str, rows: Sequence[int], *, priced: bool = False) -> list[Decimal]:
         """Exact money. Currency signs must agree. `priced`: it is money even where no sign says so."""
@@ -256,10 +297,10 @@ class Table:
         return found
 
 
-def require_distinct(names: Sequence[str], where: str) -> None:
+def require_distinct(names: Sequence[str], where: str, remedy: str = "Rename one.") -> None:
     seen: dict[str, int] = {}
     for number, name in enumerate(names, 1):
         if name and seen.setdefault(name, number) != number:
             raise InputError(
-                f"{where}, column {number}: {cells.shown(name)} also heads column {seen[name]}. Rename one."
+                f"{where}, column {number}: {cells.shown(name)} also heads column {seen[name]}. {remedy}"
             )

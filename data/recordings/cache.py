@@ -10,6 +10,7 @@ import logging
 import sqlite3
 import time
 import zlib
+from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -24,7 +25,7 @@ from .extraction import Block
 from .statements import FileNotes
 
 FOLDER = ".rigwatch-cache"
-READER_VERSION = 7
+READER_VERSION = 8
 """Raise it with any change to what is read or computed from a file."""
 _CLOCK_STEP_NS = 2 * 10**9
 """FAT's. A file written more recently than this can change again without its time changing."""
@@ -53,7 +54,10 @@ def _status(path: Path) -> str | None:
 def _packed(block: Block) -> bytes:
     stream = io.BytesIO()
     stream.write(
-        json.dumps([block.lines, block.line_word, block.fields, *vars(block.notes).values()]).encode() + b"\n"
+        json.dumps(
+            [block.lines, block.line_word, block.fields, block.rows, *vars(block.notes).values()]
+        ).encode()
+        + b"\n"
     )
     for array in (block.values, block.idle, block.sampled, block.health):
         np.save(stream, array, allow_pickle=False)
@@ -62,10 +66,10 @@ def _packed(block: Block) -> bytes:
 
 def _unpacked(content: bytes) -> Block:
     stream = io.BytesIO(content)
-    lines, word, fields, remarks, units, steps = json.loads(stream.readline())
+    lines, word, fields, rows, remarks, units, steps, passed = json.loads(stream.readline())
     values, idle, sampled, health = (np.load(stream, allow_pickle=False) for _ in range(4))
-    notes = FileNotes(remarks, units, {name: Step(*step) for name, step in steps.items()})
-    return Block(values, idle, sampled, health, lines, word, fields, notes)
+    notes = FileNotes(remarks, units, {name: Step(*step) for name, step in steps.items()}, Counter(passed))
+    return Block(values, idle, sampled, health, lines, word, fields, rows, notes)
 
 
 class Cache:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter, deque
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from itertools import zip_longest
 from pathlib import Path
@@ -24,10 +24,14 @@ from .statements import ROWS, FileNotes
 from .stretches import Stretch, changes, read_stretches, steady_spans, whole
 
 _PROBLEMS = {
-    "back": "time goes back within a cycle{}; sort the rows, or cut cycles where it starts afresh",
+    "back": "time goes back within a cycle{}, whose rows were kept in the file's order; if a new cycle "
+    "starts there, cut it with data.cycle",
+    "shuffled": "time goes back again and again within a cycle{}; sort the rows, or cut cycles where it "
+    "starts afresh",
     "gap": "samples are missing within a cycle{}, by its times; set data.resample to fill short gaps",
     "uneven": "samples are unevenly spaced{}, which biases every feature; set data.rate and data.resample",
 }
+_CUT_OFF = "left out a last cycle that is cut off"
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +42,10 @@ class RawCycle:
     samples: Mapping[str, Floats]
     """By channel, as recorded."""
     fields: Mapping[str, str]
+    rows: int = 1
+    """Of its files, that it was made from."""
+    filled: Mapping[str, int] = field(default_factory=dict)
+    """By channel, the samples that resampling has made up."""
 
 
 def _channel_part(stretch: Stretch, reading: Reading, channel: Channel, start: int, stop: int) -> Floats:
@@ -79,7 +87,8 @@ def _field(stretch: Stretch, reading: Reading, name: str, start: int, stop: int)
         row = filled[changed[0]]
         raise InputError(
             f"{stretch.place(start + row, name)}: changes from {shown(values[filled[0]])} to "
-            f"{shown(values[row])} within a cycle. Correct it, or cut cycles there with data.cycle."
+            f"{shown(values[row])} within a cycle. Correct it, or cut cycles there with data.cycle. "
+            'A label of 0 and 1, or false and true, can be judged by its mean, as in healthy = "< 0.5".'
         )
     return str(values[filled[0]])
 
@@ -93,6 +102,12 @@ def _cycle(stretch: Stretch, reading: Reading, start: int, stop: int) -> RawCycl
         stretch.line_word,
         samples,
         {name: _field(stretch, reading, name, start, stop) for name in stretch.fields},
+        stretch.file_rows(start, stop),
+        {
+            c.name: int(stretch.filled[c.name][round(start * c.pace) : round(stop * c.pace)].sum())
+            for c in reading.channels
+            if stretch.filled
+        },
     )
 
 
@@ -130,21 +145,19 @@ def _cut(stretches: Iterator[Stretch], reading: Reading, remarks: list[str]) -> 
 
 
 def _triggered(stretches: Iterator[Stretch], trigger: Trigger, remarks: list[str]) -> Iterator[Span]:
-    finder, starts, dropped, fired = CycleFinder(trigger), deque[int](), 0, False
+    finder, starts, dropped = CycleFinder(trigger), deque[int](), 0
     pending: Stretch | None = None
     for stretch in stretches:
+        if pending is not None:
+            done = starts[0] - dropped if starts else max(len(pending.lines) - trigger.before, 0)
+            pending, dropped = pending.rows(slice(done, None)), dropped + done
         starts += finder.feed(stretch.samples[trigger.channel])
         pending = stretch if pending is None else pending.then(stretch)
         while starts and starts[0] - dropped + trigger.samples <= len(pending.lines):
-            start, fired = starts.popleft() - dropped, True
+            start = starts.popleft() - dropped
             yield pending, start, start + trigger.samples
-        done = starts[0] - dropped if starts else max(len(pending.lines) - trigger.before, 0)
-        pending, dropped = pending.rows(slice(done, None)), dropped + done
-    if not fired:
-        problem = "ends within its first cycle" if starts else f'"{trigger.channel}" never fires the trigger'
-        raise InputError(f"{stretch.path}: {problem}. Correct data.cycle, or leave the file out.")
     if starts:
-        remarks.append("left out a last cycle that is cut off")
+        remarks.append(_CUT_OFF)
     if finder.ignored:
         remarks.append("the trigger passed its level too early to start a cycle at times, which was ignored")
 
@@ -190,19 +203,36 @@ class _Timing:
 
 
 def _cycles_in_file(path: Path, reading: Reading, notes: FileNotes) -> Iterator[RawCycle]:
-    stretches, timing = read_stretches(path, reading, notes), _Timing(notes)
+    stretches, timing, trigger = read_stretches(path, reading, notes), _Timing(notes), reading.trigger
     parts = (
-        [iter([part]) for part in resampled(whole(stretches), reading, notes.remarks)]
+        [iter([one]) for one in resampled(whole(stretches), reading, notes)]
         if reading.plan.resample
         else [stretches]
     )
-    for part in parts:
-        trigger, remarks = reading.trigger, notes.remarks
+    sizes, used, remarks = list[int](), 0, notes.remarks
+
+    def counted(part: Iterator[Stretch]) -> Iterator[Stretch]:
+        for stretch in part:
+            sizes.append(stretch.file_rows())
+            yield stretch
+
+    for part in map(counted, parts):
         for stretch, start, stop in (
             _triggered(part, trigger, remarks) if trigger else _cut(part, reading, remarks)
         ):
             timing.add(stretch, start, stop)
-            yield _cycle(stretch, reading, start, stop)
+            yield (cycle := _cycle(stretch, reading, start, stop))
+            used += cycle.rows
+    if trigger and not used:
+        problem = (
+            "ends within its first cycle"
+            if _CUT_OFF in remarks
+            else f'"{trigger.channel}" never fires the trigger'
+        )
+        raise InputError(f"{path}: {problem}. Correct data.cycle, or leave the file out.")
+    notes.passed["lie outside the trigger's cycles" if trigger else "do not fill a window"] += (
+        sum(sizes) - used
+    )
     timing.close()
 
 
@@ -227,22 +257,22 @@ def _without_padding(rows: Sequence[Floats], channels: Sequence[Channel]) -> lis
     return [row[: ends[kind] or None] for kind, row in zip(kinds, rows, strict=True)]
 
 
-def _matrix_rows(path: Path, reading: Reading, remarks: list[str]) -> Iterator[tuple[int, str, Floats]]:
-    for table in read_chunks(path, ReadRequest(reading.plan, headless=True)):
-        remarks += table.remarks
+def _matrix_rows(path: Path, reading: Reading, notes: FileNotes) -> Iterator[tuple[int, str, Floats]]:
+    for table in read_chunks(path, ReadRequest(reading.plan, headless=True, passed=notes.passed)):
+        notes.remarks += table.remarks
         _require_only_samples(table)
         matrix = np.column_stack(table.numbers_at(range(len(table.columns))))
         for line, row in zip(table.lines, matrix, strict=True):
             yield line, table.line_word, row
 
 
-def _cycles_across_files(source: Source, reading: Reading, remarks: list[str]) -> Iterator[RawCycle]:
+def _cycles_across_files(source: Source, reading: Reading, notes: FileNotes) -> Iterator[RawCycle]:
     names = [channel.name for channel in reading.channels]
     paths = {file.captures["channel"].casefold(): file.path for file in source.files}
     if lacking := [name for name in names if name.casefold() not in paths]:
         raise InputError(f'{source.files[0].path}: has no file for channel "{lacking[0]}" beside it. Add it.')
     files = [paths[name.casefold()] for name in names]
-    for count, rows in enumerate(zip_longest(*(_matrix_rows(file, reading, remarks) for file in files))):
+    for count, rows in enumerate(zip_longest(*(_matrix_rows(file, reading, notes) for file in files))):
         if None in rows:
             longer = next(file for file, row in zip(files, rows, strict=True) if row)
             raise InputError(
@@ -251,11 +281,11 @@ def _cycles_across_files(source: Source, reading: Reading, remarks: list[str]) -
             )
         line, word, _ = rows[0]
         samples = _without_padding([row[2] for row in rows], reading.channels)
-        yield RawCycle(line, word, dict(zip(names, samples, strict=True)), {})
+        yield RawCycle(line, word, dict(zip(names, samples, strict=True)), {}, len(files))
 
 
 def cut_cycles(source: Source, reading: Reading, notes: FileNotes) -> Iterator[RawCycle]:
     """Adds to `notes` what the files state, and whatever it passes over."""
     if reading.plan.cycle == "row":
-        return _cycles_across_files(source, reading, notes.remarks)
+        return _cycles_across_files(source, reading, notes)
     return _cycles_in_file(source.files[0].path, reading, notes)

@@ -23,8 +23,8 @@ from .signal_chain import draws
 from .sources import Reading, Source
 from .statements import FileNotes, take_signals
 
-HEALTH = ("samples", "gaps", "low", "high", "at_low", "at_high", "length")
-"""What is noted of each channel in each cycle's slice, before calibration. `length` is of the whole cycle."""
+HEALTH = ("samples", "gaps", "low", "high", "at_low", "at_high", "length", "filled")
+"""What is noted of each channel in a cycle's slice, before calibration; the last two, in all the cycle."""
 _BATCH_SAMPLES = 2**17
 Stack = tuple[Any, Any, Floats]
 
@@ -43,6 +43,8 @@ class Block:
     lines: list[int]
     line_word: str
     fields: dict[str, list[str]]
+    rows: list[int]
+    """How many rows of its files each cycle was made from."""
     notes: FileNotes = field(default_factory=FileNotes)
 
 
@@ -117,8 +119,10 @@ def _health(stacks: Sequence[Stack], cycles: Sequence[RawCycle], channels: Seque
         at_low, at_high = ((raw == level[:, None]).sum(axis=1) for level in (low, high))
         samples = np.full(len(raw), raw.shape[1])
         noted = [samples, np.isnan(raw).sum(axis=1), low, high, at_low, at_high]
-        health[rows, columns, :-1] = np.array(noted).T
-    health[:, :, -1] = [[len(cycle.samples[channel.name]) for channel in channels] for cycle in cycles]
+        health[rows, columns, :-2] = np.array(noted).T
+    health[:, :, -2] = [[len(cycle.samples[channel.name]) for channel in channels] for cycle in cycles]
+    if cycles[0].filled:
+        health[:, :, -1] = [[cycle.filled.get(channel.name, 0) for channel in channels] for cycle in cycles]
     return health
 
 
@@ -183,21 +187,25 @@ def blocks_of(cycles: Iterator[RawCycle], reading: Reading, path: Path) -> Itera
                 "List overflow codes in data.missing, or scale the channel with its calibration."
             )
         fields = {name: [cycle.fields[name] for cycle in batch] for name in batch[0].fields}
-        yield Block(values, idle, sampled, health, [c.line for c in batch], batch[0].line_word, fields)
+        lines, rows = [cycle.line for cycle in batch], [cycle.rows for cycle in batch]
+        yield Block(values, idle, sampled, health, lines, batch[0].line_word, fields, rows)
 
 
 def _ready(source: Source, reading: Reading, notes: FileNotes) -> Iterator[Block]:
-    for table in read_chunks(source.files[0].path, reading.request):
+    for table in read_chunks(source.files[0].path, replace(reading.request, passed=notes.passed)):
         notes.remarks += table.remarks
         taken = take_signals(table, reading.features, reading, notes)
         values = table.singles(list(taken), list(taken.values()))
         fields = {name: table.texts(name).tolist() for name in reading.names}
-        fields |= {name: as_texts(table.measured(name)) for name in reading.measures}
+        fields |= {
+            name: as_texts(table.measured(name, switches=name in reading.gauged)) for name in reading.measures
+        }
         if uneven := [name for name, texts in fields.items() if len(texts) != len(values)]:
             raise InputError(f'{table.path}: "{uneven[0]}" and the features differ in length. Even them.')
         health = np.zeros((len(values), 0, len(HEALTH)))
+        rows = [1] * len(values) if table.weights is None else table.weights.tolist()
         none, lines = values[:, :0], list(table.lines[: len(values)])
-        yield Block(values, none, none, health, lines, table.line_word, fields)
+        yield Block(values, none, none, health, lines, table.line_word, fields, rows)
 
 
 def joined(blocks: Sequence[Block]) -> Block:
@@ -209,6 +217,7 @@ def joined(blocks: Sequence[Block]) -> Block:
         [line for block in blocks for line in block.lines],
         blocks[0].line_word,
         {name: [text for block in blocks for text in block.fields[name]] for name in blocks[0].fields},
+        [rows for block in blocks for rows in block.rows],
     )
 
 

@@ -3,6 +3,7 @@
 import logging
 import re
 import sys
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -24,7 +25,7 @@ from ..study.study import CYCLES_LEFT, Study
 from ..study.vocabulary import DataPlan, FileOptions, PricePlan, SidePlan
 from ..values import cells
 from ..values.cells import as_texts
-from ..values.patterns import Found, capture_names, files_in_reach, is_pattern, require_files
+from ..values.patterns import Found, capture_names, files_in_reach, require_files
 from .cache import FOLDER, Cache, Stamp, open_cache
 from .degrading import with_grades
 from .extraction import Block, extract, extremes, joined, require_room, sample_counts, with_segment_lengths
@@ -34,10 +35,11 @@ from .sources import (
     Reading,
     Source,
     fields_used,
-    find_sources,
     first_columns,
     measured_fields,
+    path_fields,
     plan_reading,
+    sort_sources,
     study_patterns,
 )
 from .statements import Agreement
@@ -60,6 +62,12 @@ class Gathered:
     origin: Texts
     fields: Mapping[str, Field]
     filtered_out: int
+    rows: int
+    """Of the files, that the cycles were made from."""
+    passed: Mapping[str, int]
+    """The other rows, by what is true of them."""
+    unopened: int
+    """The files that `keep` and `drop` leave out by their paths."""
     stamps: tuple[Stamp, ...]
     units: Mapping[str, str]
     sample_counts: Mapping[str, tuple[int, int]]
@@ -113,6 +121,7 @@ def _reading_key(reading: Reading) -> str:
             "date_format",
             "resample",
             "long",
+            "quality",
             "side",
         },
     )
@@ -127,6 +136,7 @@ def _reading_key(reading: Reading) -> str:
             reading.patterns,
             reading.units,
             reading.chain,
+            reading.gauged,
         ]
     )
 
@@ -140,13 +150,14 @@ class _Read:
     """By source."""
     stamps: list[Stamp]
     units: dict[str, str]
+    passed: Counter[str]
 
 
 def _read_sources(sources: Sequence[Source], reading: Reading, cache: Cache, quiet: bool = False) -> _Read:
     packed, loose, stamps, sizes, words, cycles, key = [], [], [], [], [], 0, _reading_key(reading)
     seen: dict[tuple[str, ...], Source] = {}
     remarks: dict[str, tuple[str, dict[Path, None]]] = {}
-    agreement = Agreement(reading)
+    agreement, passed = Agreement(reading), Counter[str]()
     with progress.task("Reading files", len(sources)) as advance:
         for source in sources:
             own, path = [cache.stamp(file) for file in source.files], source.files[0].path
@@ -156,8 +167,9 @@ def _read_sources(sources: Sequence[Source], reading: Reading, cache: Cache, qui
                 block.notes.remarks.append("is a copy of an earlier file, so its cycles count twice")
                 log.info("%s: is a copy of %s.", path, twin.files[0].path)
             agreement.add(path, block.notes)
+            passed += block.notes.passed
             for remark in block.notes.remarks:  # those that differ only in a line or count are told once
-                kind = re.sub(r"(line|row|sample) \d+|took [\d,]+ lines?", "", remark)
+                kind = re.sub(r"(line|row|sample) \d+|jumps by \S+|took [\d,]+ lines?", "", remark)
                 remarks.setdefault(kind, (remark, {}))[1][path] = None
             stamps += own
             sizes.append(len(block.lines))
@@ -171,26 +183,26 @@ def _read_sources(sources: Sequence[Source], reading: Reading, cache: Cache, qui
     for remark, paths in () if quiet else remarks.values():
         log.warning("%s: %s%s.", next(iter(paths)), remark, _likewise(paths))
     return _Read(
-        joined(packed + loose), np.repeat(np.arange(len(sources)), sizes), words, stamps, agreement.units
+        joined(packed + loose),
+        np.repeat(np.arange(len(sources)), sizes),
+        words,
+        stamps,
+        agreement.units,
+        passed,
     )
 
 
 def _own_fields(sources: Sequence[Source], read: _Read, plan: DataPlan) -> dict[str, Field]:
     source_of, words, lines = read.source_of, read.line_words, read.block.lines
 
-    def in_name(row: int) -> str:
-        return f"{sources[source_of[row]].files[0].path}: in its path"
-
     def in_column(name: str, row: int) -> str:
         index = source_of[row]
         return f'{sources[index].files[0].path}: {words[index]} {lines[row]}, column "{name}"'
 
-    fields = {
-        "file": Field(np.array([source.files[0].name for source in sources])[source_of], in_name),
-        "position": Field(np.array([str(row + 1) for row in range(len(source_of))]), in_name),
-    }
-    for name in sources[0].captures:
-        fields[name] = Field(np.array([cells.tidy(s.captures[name]) for s in sources])[source_of], in_name)
+    fields = {name: field.take(source_of) for name, field in path_fields(sources).items()}
+    fields.setdefault(
+        "position", Field(np.arange(1, len(source_of) + 1).astype(np.str_), fields["file"].place)
+    )
     return fields | {
         name: Field(np.array(texts), partial(in_column, name), plan.missing)
         for name, texts in read.block.fields.items()
@@ -294,13 +306,14 @@ def _cycles_left(plan: DataPlan, fields: Mapping[str, Field], path: Path) -> Fie
     return Field(left.astype(np.str_), lambda row: f"{path}: {CYCLES_LEFT} of cycle {row + 1}")
 
 
-def _passing(study: Study, fields: Mapping[str, Field], path: Path) -> Ints:
-    plan = study.data
+def _passing(study: Study, fields: Mapping[str, Field], path: Path, unopened: Sequence[Source]) -> Ints:
+    plan, in_paths = study.data, path_fields(unopened) if unopened else {}
     passes = np.ones(len(fields["position"].texts), bool)
     for key, rules in (("keep", plan.keep), ("drop", plan.drop)):
         for name, values in rules.items():
             for value in values:
-                if not picked(fields[name], name, [value], plan).any():
+                known = filter(None, (fields[name], in_paths.get(name)))
+                if not any(picked(field, name, [value], plan).any() for field in known):
                     hint = closest(str(value), np.unique(fields[name].texts).tolist()[:1000])
                     log.warning('%s: data.%s.%s: no cycle has "%s". %s', path, key, name, value, hint)
             passes &= picked(fields[name], name, values, plan) == (key == "keep")
@@ -324,11 +337,8 @@ def _planned(
     first = [(file.name, cache.stamp(file).sha256) for file in sources[0].files]
     inputs = [plan.model_dump(mode="json"), list(fields_used(study)), named, first]
     columns = cache.names(inputs, partial(first_columns, study, sources[0]))
-    last = [(file.name, cache.stamp(file).sha256) for file in sources[-1].files]
-    others = columns
-    if plan.cycle not in (None, "row") and any(map(is_pattern, named)):
-        others = cache.names([*inputs[:-1], last], partial(first_columns, study, sources[-1]))
-    reading, features = plan_reading(study, path, sources[0], columns, side.columns if side else (), others)
+    known = {recipe.channel for recipe in design.values()}
+    reading, features = plan_reading(study, path, sources[0], columns, side.columns if side else (), known)
 
     def health_of(first: Reading) -> Floats:
         return _read_sources(sources, first, cache, quiet=True).block.health
@@ -352,8 +362,8 @@ def gather(
 
     Data to design on is also put through the signal chain, for which `device` is asked.
     """
-    plan, sources = study.data, find_sources(study, path)
-    _warn_of_misnamed(study, path, sources)
+    plan, (sources, unopened) = study.data, sort_sources(study, path)
+    _warn_of_misnamed(study, path, [*sources, *unopened])
     with open_cache(path.parent / FOLDER) as cache:
         further = [cache.stamp(file) for file in further_files(study, path)]
         reading, features, side = _planned(study, path, sources, cache, design)
@@ -369,7 +379,9 @@ def gather(
         fields |= _side_fields(study, side, reading, fields)
     if CYCLES_LEFT in fields_used(study) and CYCLES_LEFT not in fields:
         fields[CYCLES_LEFT] = _cycles_left(plan, fields, path)
-    rows = _passing(study, fields, path)
+    rows = _passing(study, fields, path, unopened)
+    used = int(np.array(block.rows)[rows].sum())
+    read.passed["are left out by keep, drop or the label's limits"] += sum(block.rows) - used
     origin = [origin_of(sources[read.source_of[row]], block.lines[row], plan) for row in rows.tolist()]
     kept = rows if len(rows) < len(block.lines) else slice(None)  # spares a copy
     return Gathered(
@@ -382,6 +394,9 @@ def gather(
         origin=np.array(origin),
         fields={name: fields[name].take(rows) for name in fields_used(study)},
         filtered_out=len(block.lines) - len(rows),
+        rows=used,
+        passed=+read.passed,
+        unopened=sum(len(source.files) for source in unopened),
         stamps=(*read.stamps, *further),
         units=read.units,
         sample_counts=sample_counts(reading.channels, block.health[kept]),

@@ -12,7 +12,7 @@ _HELD_SHARE = 0.01
 
 
 class ChannelHealth(Record):
-    """Of a channel within the slice, or of a ready table's column. The last three are counts of cycles."""
+    """Of a channel within the slice, or a ready table's column. `gaps` to `saturated` count cycles."""
 
     sensor: str
     name: str
@@ -25,6 +25,8 @@ class ChannelHealth(Record):
     flat: int
     saturated: int
     """Cycles that are not flat, but stay at the lowest or highest value of the whole study."""
+    filled: int = 0
+    """The samples, in all cycles, that resampling made up where none had been measured within a step."""
 
 
 def _extremes(low: Floats, high: Floats) -> tuple[float | None, float | None]:
@@ -47,6 +49,7 @@ def _of_channel(sensor: str, name: str, health: Floats) -> ChannelHealth:
         gaps=int(((noted["gaps"] > 0) | (noted["samples"] == 0)).sum()),
         flat=int(flat.sum()),
         saturated=int(((at_bottom | at_top) & ~flat).sum()),
+        filled=int(noted["filled"].sum()),
     )
 
 

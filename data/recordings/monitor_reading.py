@@ -81,7 +81,7 @@ def _of_features(run: RunFolder, files: Sequence[Path], features: Sequence[str])
             )
         values[row] = [columns[name][0] if len(columns[name]) else np.nan for name in features]
     health, lines = np.zeros((len(files), 0, len(HEALTH))), [int(file.stem) for file in files]
-    return Block(values, values[:, :0], values[:, :0], health, lines, "cycle", {})
+    return Block(values, values[:, :0], values[:, :0], health, lines, "cycle", {}, [1] * len(lines))
 
 
 def read_run(

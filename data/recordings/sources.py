@@ -3,21 +3,25 @@
 import dataclasses
 import logging
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
+
+import numpy as np
 
 from ...core.errors import InputError, closest
 from ...core.features.chain import Chain
 from ...core.features.trigger import Trigger
 from ..readers.reading import read_chunks
 from ..readers.table import ReadRequest
+from ..study.fields import Field, picked
 from ..study.study import CYCLES_LEFT, Study
 from ..study.vocabulary import DataPlan, SensorPlan
 from ..values import limits
-from ..values.cells import name_key
+from ..values.cells import name_key, tidy
 from ..values.patterns import Found, capture_names, is_pattern, matching_names, require_files
 from ..values.units import without_unit
 from .channels import Channel, channel_of
@@ -53,6 +57,8 @@ class Reading:
     """The units that the study names for them."""
     chain: Chain | None = None
     """If the features are also wanted as a device would sample them."""
+    gauged: tuple[str, ...] = ()
+    """The `measures` that are labels with limits, in which true is 1."""
 
     @cached_property
     def signals(self) -> list[str]:
@@ -70,6 +76,7 @@ class Reading:
 def _request(
     plan: DataPlan, fields: Iterable[str], patterns: Sequence[str], keys: Iterable[str]
 ) -> ReadRequest:
+    fields = tuple(fields)
     expected = (*fields, *patterns)[:16]
     if plan.cycle is None:
         return ReadRequest(plan, expected)
@@ -83,6 +90,7 @@ def _request(
         time=plan.time,
         time_unit=plan.time_unit,
         date_format=plan.date_format,
+        quality=plan.quality,
     )
 
 
@@ -129,6 +137,39 @@ def study_patterns(study: Study) -> list[str]:
 
 
 def find_sources(study: Study, path: Path) -> list[Source]:
+    """Those that are to be opened."""
+    return sort_sources(study, path)[0]
+
+
+def sort_sources(study: Study, path: Path) -> tuple[list[Source], list[Source]]:
+    """Those that are to be opened, and those that `keep` and `drop` leave out by their paths.
+
+    All are opened where it matters how many cycles came before or after.
+    """
+    sources, plan = _matching_sources(study, path), study.data
+    counted = {"position", CYCLES_LEFT} & fields_used(study, but=("data.order",)).keys()
+    passes = np.ones(len(sources), bool)
+    for rules, wanted in (
+        () if counted or (plan.side and not plan.side.key) else ((plan.keep, True), (plan.drop, False))
+    ):
+        for name, field in path_fields(sources).items():
+            passes &= picked(field, name, rules[name], plan) == wanted if name in rules else True
+    if not passes.any():  # `gather` then says what the rules found
+        return sources, []
+    return list(compress(sources, passes)), list(compress(sources, ~passes))
+
+
+def path_fields(sources: Sequence[Source]) -> dict[str, Field]:
+    """`file` and the captures, with a value for each of the `sources`."""
+    texts = {"file": [source.files[0].name for source in sources]}
+    texts |= {name: [tidy(source.captures[name]) for source in sources] for name in sources[0].captures}
+    return {
+        name: Field(np.array(own), lambda row: f"{sources[row].files[0].path}: in its path")
+        for name, own in texts.items()
+    }
+
+
+def _matching_sources(study: Study, path: Path) -> list[Source]:
     where = f"{path}: data.files"
     found = {f.name: f for pattern in study.data.files for f in require_files(path.parent, pattern, where)}
     others = [path.name, *(plan.file for plan in (study.data.side, study.prices) if plan)]
@@ -234,32 +275,33 @@ def _own_fields(
     return own
 
 
-def _without_digits(column: str) -> str:
-    return re.sub(r"\d", "", name_key(without_unit(column)))
-
-
 def _named(
-    column: str, patterns: Sequence[str], sensor: SensorPlan, first: Sequence[str], last: Sequence[str]
+    column: str, patterns: Sequence[str], sensor: SensorPlan, columns: Sequence[str], design: Collection[str]
 ) -> tuple[str, str]:
     """A column's name in the study, and the pattern that finds it in other files.
 
-    The name holds nothing that is true of the `first` file only: neither its own number, nor its unit.
+    The name holds nothing that is true of this file only: neither its unit, nor a number of several digits
+    as in `X097_DE_time`. Data to test a `design` on takes that one's names.
     """
     pattern = next((pattern for pattern in patterns if matching_names(pattern, [column])), column)
-    if len(matching_names(pattern, first)) > 1:
+    if len(matching_names(pattern, columns)) > 1:
         return column, pattern
-    if (
-        is_pattern(pattern)
-        and not matching_names(without_unit(column), last)
-        and _without_digits(column) in map(_without_digits, last)
-        and not is_pattern(stem := pattern.strip("*_ "))
-    ):
-        return stem or column, pattern
-    return without_unit(column) or column if sensor.unit else column, pattern
+    name, stem = without_unit(column) or column if sensor.unit else column, pattern.strip("*_ ")
+    if name not in design and len(known := matching_names(pattern, list(design))) == 1:
+        return known[0], pattern
+    is_numbered = is_pattern(pattern) and re.search(
+        r"\d\d", name_key(without_unit(column)).replace(name_key(stem), "")
+    )
+    return stem if stem and is_numbered and not is_pattern(stem) and name not in design else name, pattern
 
 
 def plan_reading(
-    study: Study, path: Path, first: Source, columns: Sequence[str], side: Sequence[str], last: Sequence[str]
+    study: Study,
+    path: Path,
+    first: Source,
+    columns: Sequence[str],
+    side: Sequence[str],
+    design: Collection[str],
 ) -> tuple[Reading, dict[str, tuple[str, ...]]]:
     """The reading, and each sensor's features. Patterns are resolved on the `first` source's `columns`."""
     data = study.data
@@ -271,7 +313,7 @@ def plan_reading(
     patterns, units = dict[str, str](), dict[str, str]()
     for name, sensor in study.sensors.items():
         named = dict(
-            _named(column, _sensor_patterns(name, sensor), sensor, columns, last) for column in owned[name]
+            _named(column, _sensor_patterns(name, sensor), sensor, columns, design) for column in owned[name]
         )
         owned[name], patterns = list(named), patterns | named
         units |= dict.fromkeys(named, sensor.unit) if sensor.unit else {}
@@ -292,5 +334,6 @@ def plan_reading(
     measures = tuple(field for field in own if field in measured_fields(study))
     names = tuple(field for field in own if field not in measures)
     flat = tuple(channel for group in channels.values() for channel in group)
+    gauged = tuple(plan.field for plan in study.labels().values() if plan.has_limits)
     trigger = study.trigger([channel.name for channel in flat])
-    return Reading(data, everything, flat, names, measures, trigger, patterns, units), features
+    return Reading(data, everything, flat, names, measures, trigger, patterns, units, gauged=gauged), features

@@ -4,6 +4,7 @@ What the files state must agree, with each other and with the study.
 """
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,7 +17,7 @@ from ..readers.table import Table
 from ..values.cells import number_text
 from ..values.patterns import matching_names
 from ..values.times import DAY, SECONDS, Step
-from ..values.units import conversion, looks_like_unit, same_unit, without_unit
+from ..values.units import conversion, looks_like_unit, same_unit, why_no_conversion, without_unit
 from .sources import Reading
 
 ROWS = ""
@@ -35,6 +36,8 @@ class FileNotes:
     units: dict[str, str] = field(default_factory=dict)
     steps: dict[str, Step] = field(default_factory=dict)
     """These two are by channel."""
+    passed: Counter[str] = field(default_factory=Counter)
+    """The rows that are in no cycle, by what is true of them."""
 
 
 def _column_for(table: Table, name: str, pattern: str) -> str:
@@ -72,7 +75,7 @@ def converted(values: Floats, table: Table, column: str, unit: str) -> Floats:
     """The `values` of a `column` in the study's `unit`. A file that states none is taken to be in it."""
     if (scale := conversion(table.unit(column) or unit, unit)) is None:
         raise InputError(
-            f'{table.path}: "{column}" is in {table.unit(column)}, which cannot be converted to {unit}. '
+            f'{table.path}: "{column}" {why_no_conversion(table.unit(column), unit)}. '
             "Correct the sensor's unit, or the file."
         )
     return values if scale == (1, 0) else scale[0] * values + scale[1]
@@ -90,12 +93,12 @@ def take_signals(table: Table, names: Sequence[str], reading: Reading, notes: Fi
                 f'"{name}" holds {number_text(code)}, which looks like a code for overload or no reading; '
                 "if it is one, list it in data.missing"
             )
-        if without_unit(name) not in (
-            without_unit(column),
-            reading.patterns.get(name, "").strip("*_ "),
+        spellings = (without_unit(column), reading.patterns.get(name, "").strip("*_ "))
+        if re.sub(r"\d+", "0", without_unit(name)) not in (
+            re.sub(r"\d+", "0", one) for one in spellings
         ) and not table.find(name):
             notes.remarks.append(f'has no column "{name}", so "{column}" was read for it')
-        if unit := reading.units.get(name):
+        if unit := reading.units.get(name) or notes.units.get(name):
             values = converted(values, table, column, unit)
         if unit := unit or table.unit(column):
             notes.units[name] = unit

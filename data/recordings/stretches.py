@@ -9,16 +9,19 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.arrays import Floats, Ints, Texts
+from ...core.arrays import Bools, Floats, Ints, Texts
 from ...core.errors import InputError
 from ..readers.clocks import find_clock
 from ..readers.reading import read_chunks
 from ..readers.table import Table
 from ..values import limits
 from ..values.cells import as_texts, folded
-from ..values.times import Step
+from ..values.times import HOUR, Step, leaps_in
 from .sources import Reading
 from .statements import FileNotes, take_signals
+
+BAD = np.inf
+"""Stands for a sample that is known to be bad, until it is resampled. No other sample is infinite."""
 
 
 def appended(*parts: NDArray[Any]) -> NDArray[Any]:
@@ -49,6 +52,15 @@ class Stretch:
     own_times: dict[str, Floats] = field(default_factory=dict)
     steps: dict[str, Step] = field(default_factory=dict)
     """These two are by channel or field, in formats that time each by itself."""
+    leaps: tuple[float, ...] = ()
+    """Of the clock that gave its `times`."""
+    weights: Ints | None = None
+    """How many rows of the file each row stands for, if not one."""
+    filled: dict[str, Bools] = field(default_factory=dict)
+    """By channel, the samples that resampling has made up."""
+
+    def file_rows(self, start: int = 0, stop: int | None = None) -> int:
+        return len(self.lines[start:stop]) if self.weights is None else int(self.weights[start:stop].sum())
 
     def then(self, *later: Self) -> Self:
         """With the stretches that follow it."""
@@ -69,6 +81,7 @@ class Stretch:
             samples={name: values[part] for name, values in self.samples.items()},
             fields={name: values[part] for name, values in self.fields.items()},
             times=None if self.times is None else self.times[part],
+            weights=None if self.weights is None else self.weights[part],
         )
 
     def place(self, row: int, column: str) -> str:
@@ -84,17 +97,26 @@ def _stretch(table: Table, reading: Reading, notes: FileNotes) -> Stretch:
     taken = take_signals(table, reading.signals, reading, notes)
     samples = dict(zip(reading.signals, taken.values(), strict=True))
     fields: dict[str, NDArray[Any]] = {name: table.texts(name) for name in reading.names}
-    fields |= {name: table.measured(name) for name in reading.measures}
+    fields |= {name: table.measured(name, switches=name in reading.gauged) for name in reading.measures}
     columns = dict(zip(reading.signals, taken, strict=True)) | {n: n for n in fields if len(fields[n]) > 1}
     columns = columns if reading.plan.time is True else {}
     own_times = {
         name: times for name, column in columns.items() if (times := table.times(column)) is not None
     }
     steps = {name: step for name, column in columns.items() if (step := table.step(column))}
-    lines = _as_array(table.lines)
+    if reading.plan.resample:
+        for name, column in zip(reading.signals, taken, strict=True):
+            is_timed = name in own_times or (
+                name in steps and table.line_word == "sample"
+            )  # so that a NaN is no empty cell
+            samples[name] = np.where(
+                np.isnan(samples[name]) if is_timed else table.bad.get(column, False), BAD, samples[name]
+            )
     if table.line_word == "sample":  # each channel has its own length
         channel = min(reading.channels, key=lambda channel: abs(channel.pace - 1))
         lines = np.arange(1, round(len(samples[channel.name]) / channel.pace) + 1)
+    else:
+        lines = _as_array(table.lines)
     for name, values in fields.items():
         if len(values) == 1 and not reading.plan.resample:
             fields[name] = np.repeat(values, len(lines))
@@ -103,11 +125,20 @@ def _stretch(table: Table, reading: Reading, notes: FileNotes) -> Stretch:
                 f'{table.path}: "{name}" has {len(values):,} values for {len(lines):,} samples. '
                 "Record it at data.rate, set data.resample, or move it to a side file."
             )
-    return Stretch(table.path, table.line_word, lines, samples, fields, own_times=own_times, steps=steps)
+    return Stretch(
+        table.path,
+        table.line_word,
+        lines,
+        samples,
+        fields,
+        own_times=own_times,
+        steps=steps,
+        weights=table.weights,
+    )
 
 
 def _as_written(path: Path, reading: Reading, notes: FileNotes) -> Iterator[Stretch]:
-    request, last = reading.request, None
+    request, last = replace(reading.request, passed=notes.passed), None
     for table in read_chunks(path, request):
         notes.remarks += table.remarks
         stretch = _stretch(table, reading, notes)
@@ -120,7 +151,7 @@ def _as_written(path: Path, reading: Reading, notes: FileNotes) -> Iterator[Stre
                 times[known] = np.unwrap(np.append(start, times[known]), period=clock.period)[1:]
                 last = times[known][-1]
             if len(times) == len(stretch.lines) or reading.plan.resample:
-                stretch = replace(stretch, times=times, in_seconds=clock.in_seconds)
+                stretch = replace(stretch, times=times, in_seconds=clock.in_seconds, leaps=clock.leaps)
         yield stretch
 
 
@@ -148,16 +179,37 @@ def runs_backwards(stretch: Stretch) -> bool:
     return stretch.times is not None and 2 * int((np.diff(stretch.times) < 0).sum()) >= len(stretch.times) > 1
 
 
+def _carried_on(stretches: Iterator[Stretch], remarks: list[str]) -> Iterator[Stretch]:
+    """With times that go on where their clock leaps."""
+    last, gained = np.nan, 0.0
+    for stretch in stretches:
+        if stretch.times is None:
+            yield stretch
+            continue
+        added, last = leaps_in(np.append(last, stretch.times), stretch.leaps), stretch.times[-1]
+        for row in np.flatnonzero(added)[:1].tolist():
+            change = "was set by an hour" if abs(added[row]) == HOUR else "wraps round"
+            remarks.append(
+                f"its clock {change} at {stretch.line_word} {stretch.lines[row]}, so its time was carried on"
+            )
+        yield (
+            replace(stretch, times=stretch.times + gained + np.cumsum(added))
+            if gained or added.any()
+            else stretch
+        )
+        gained += added.sum()
+
+
 def read_stretches(path: Path, reading: Reading, notes: FileNotes) -> Iterator[Stretch]:
     """Oldest first, whichever way the file runs."""
     stretches = _as_written(path, reading, notes)
     first = next(stretches)
     if not runs_backwards(first):
-        return chain([first], stretches)
+        return _carried_on(chain([first], stretches), notes.remarks)
     if reading.plan.side and not reading.plan.side.key and reading.plan.cycle != "file":
         raise InputError(
             f"{path}: has its newest row first, so the side file's rows may go either way. Pair them by a "
             "field with data.side.key, or sort the file."
         )
     notes.remarks.append("has its newest row first, so it was read from the end")
-    return iter([whole(chain([first], stretches)).rows(slice(None, None, -1))])
+    return _carried_on(iter([whole(chain([first], stretches)).rows(slice(None, None, -1))]), notes.remarks)

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...core.arrays import Bools, Floats, Ints, Texts
 from ...core.errors import InputError, closest
-from ...core.text import count
+from ...core.text import count, listed
 from ..values import cells
 from ..values.cells import comparisons, within
 from .terms import Value
@@ -182,10 +182,30 @@ def resembles(label: str, healthy: Sequence[str]) -> str | None:
 
 
 def require_classes(fault: Bools, labels: Texts, plan: LabelPlan, where: str, *, both: bool) -> None:
-    """Some cycles must be healthy, and with `both` some faulty."""
+    """Some cycles must be healthy, and with `both` some faulty. A healthy label must not pass for a fault."""
     if fault.all():
         wanted = str(plan.healthy[0])
         hint = "Check the limit." if plan.has_limits else closest(wanted, np.unique(labels).tolist())
         raise InputError(f'{where}.healthy: no cycle has "{wanted}" in "{plan.field}". {hint}')
+    absent = [
+        one
+        for one in plan.healthy
+        if not (plan.faults or plan.has_limits or Field(labels, str).among([one]).any())
+    ]
+    others = np.unique(labels[fault]).tolist()
+    if (
+        absent
+        and others
+        and (
+            len(others) > 1
+            or not f"{absent}{others}".isascii()
+            or any(resembles(cells.value_key(others[0]), [cells.value_key(one)]) for one in absent)
+        )
+    ):
+        raise InputError(
+            f'{where}.healthy: no cycle has "{absent[0]}", so it may be written as one of '
+            f"{listed(map(cells.shown, others))}, which would count as faults. Correct it or the file's "
+            "encoding, take it out, or list the faults."
+        )
     if both and not fault.any():
         raise InputError(f'{where}: every cycle is healthy by "{plan.field}". Add recordings of faults.')

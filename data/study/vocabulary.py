@@ -80,6 +80,14 @@ class LongForm(Documented):
     """The column that holds the sample."""
 
 
+class QualityMarks(Documented):
+    """A column that says whether the samples of its row can be trusted."""
+
+    column: Name
+    good: Annotated[Values, Field(min_length=1)]
+    """Any other mark makes them missing."""
+
+
 class RunRule(Documented):
     """Runs for data that does not name them."""
 
@@ -198,6 +206,8 @@ class DataPlan(FileOptions):
     """How to bring samples to even steps at `rate`."""
     long: LongForm | Literal[False] | None = None
     """The columns of a table with a row for each channel and time, if they are not found; or false."""
+    quality: QualityMarks | Literal[False] | None = None
+    """The marks of good samples, if they are no usual ones; false to ignore all marks."""
     slice: Span | None = None
     """The samples of a cycle that count: [start] or [start, stop], from 0, stop excluded."""
     idle: Span | None = None
@@ -271,6 +281,8 @@ class DataPlan(FileOptions):
             raise ValueError("tolerance is for raw recordings. Add cycle, or state it for each sensor")
         if self.cycle in (None, "row") and (isinstance(self.time, str) or self.resample or self.long):
             raise ValueError("time, resample and long are for recordings with a row per sample. Set cycle")
+        if self.cycle in (None, "row") and self.quality:
+            raise ValueError("quality is for recordings with a row per sample. Set cycle, or use keep")
         if self.resample and not (self.rate and self.time):
             raise ValueError(
                 "resample needs rate, and the samples' times. Add rate, and do not set time = false"

@@ -73,7 +73,8 @@ def shown(text: str) -> str:
 
 
 def _numeral(text: str) -> str:
-    return tidy(text).replace("\u2212", "-").removeprefix("'")
+    numeral = tidy(text).replace("\u2212", "-").removeprefix("'")
+    return numeral[0] + numeral[2:] if numeral[:2] in ("+ ", "- ") else numeral
 
 
 def is_number(text: str) -> bool:

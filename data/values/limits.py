@@ -5,6 +5,8 @@ FILE_BYTES = 2**34
 """For a file that is read a chunk at a time, after decompression."""
 WHOLE_FILE_BYTES = 2**30
 """For a file that must be held in memory, after decompression."""
+JSON_CHARACTERS = 2**25
+"""Parsed, JSON takes some thirty times its size."""
 LINE_CHARACTERS = 2**24
 FIELD_CHARACTERS = 1_000
 CYCLES = 2_000_000

@@ -28,6 +28,10 @@ _TIME_NAME = re.compile(
 )
 _TIME_OF_DAY = re.compile(r"\d{1,2}:\d\d:\d\d(?:[.,]\d+)?")
 _CLOCK_TIME = re.compile(r"\d+:\d\d(?::\d\d)?(?:[.,]\d+)? ?(?:[AP]M)? ?(?:Z|UTC|[+-][\d:]+)?", re.IGNORECASE)
+HOUR = 3600.0
+_UNIX_SECONDS = (1e9, 4e9)
+"""From 2001 to 2096."""
+_COUNTERS = 2.0 ** np.array([16, 24, 31, 32])
 STAMP = re.compile(r"\d[-./:]\d{1,2}[-./:]\d")
 """Found in any date or time of day."""
 
@@ -96,6 +100,38 @@ def stamps_as_seconds(stamps: Sequence[object], date_format: str | None = None) 
     return min(readings, key=lambda s: (np.isnan(s).sum(), np.fmax.reduce(s) - np.fmin.reduce(s)))
 
 
+def epoch_scale(numbers: Floats) -> float | None:
+    """The seconds that one of these counts, if all are times since 1970."""
+    low, high = np.fmin.reduce(numbers), np.fmax.reduce(numbers)
+    scales = (1.0, 1e-3, 1e-6, 1e-9)
+    return next(
+        (one for one in scales if _UNIX_SECONDS[0] < low * one and high * one < _UNIX_SECONDS[1]), None
+    )
+
+
+def leaps_of(scale: float | None) -> tuple[float, ...]:
+    """What a clock may lose or gain at once. `scale` is the time of a count; None if it tells the hour."""
+    return (HOUR, -HOUR) if scale is None else tuple((_COUNTERS * scale).tolist())
+
+
+def leaps_in(times: Floats, leaps: Sequence[float]) -> Floats:
+    """What to add to each step of `times` where a counter wraps, or daylight saving begins or ends.
+
+    That is where one of the `leaps` makes it a usual step. An hour may also be lost to an outage, so the
+    clock is taken to be set forward only early on a Sunday, or a day or two before.
+    """
+    steps = np.diff(times)
+    added, odd = np.zeros(len(steps)), np.flatnonzero((steps < 0) | (steps > HOUR))
+    if len(odd) and len(rises := steps[steps > 0]):
+        usual = 1.5 * float(np.quantile(rises, 0.9, method="lower"))
+        weekday = (times[odd] // DAY + 3) % 7  # from Monday, as 1970 began on a Thursday
+        may_gain = (weekday >= 4) & (times[odd] % DAY < 4 * HOUR)
+        for leap in (leap for leap in leaps if usual < abs(leap)):
+            fits = (steps[odd] + leap > 0) & (steps[odd] + leap <= usual) & ((leap > 0) | may_gain)
+            added[odd[fits]] = leap
+    return added
+
+
 def stray_of(times: Floats) -> float:
     """How far `times` stray from the best straight line, from the earliest to the latest."""
     count = np.arange(len(times)) - (len(times) - 1) / 2
@@ -103,12 +139,12 @@ def stray_of(times: Floats) -> float:
 
 
 def measure_steps(times: Floats, in_seconds: bool = True) -> tuple[Step | None, str | None]:
-    """The usual step, if time moves on; and `back`, `gap` or `uneven` if it does not step evenly."""
+    """The usual step, if time moves on; and what is wrong: `back`, `shuffled`, `gap` or `uneven`."""
     steps = np.diff(times)
     if len(steps) == 0 or np.isnan(least := steps.min()):
         return measure_steps(times[~np.isnan(times)], in_seconds) if len(steps) else (None, None)
     if least < 0:
-        return None, "back"
+        return None, "shuffled" if (steps < 0).sum() > max(len(steps) / 100, 2) else "back"
     if (most := steps.max()) == 0:
         return None, None
     span = float(times[-1] - times[0])

@@ -12,6 +12,9 @@ _USUAL = re.compile(
     r"|(?i:sec|seconds?|min|h|psi[ag]?|barg|rpm|deg|rad|°\s?[cf]|deg\s?[cf]|c|f|counts?|lsb|gpm|lpm|in|lbf?|db"
     r"|(?:milli)?(?:volts?|amp(?:ere)?s?)|usd|eur|gbp|pcs|ea|text|ppm))(?:\^?[23²³])?(?:[/·*].{1,6})?"
 )
+_AFTER_A_NUMBER = re.compile(r"(.*\d) ?([^\d\s.,][^\s]*)")
+MILLI_OR_MEGA = re.compile("M[VASGML]")
+"""A logger that writes in capitals means a thousandth."""
 _RESPELLINGS = (
     (
         r"(?i)^(?:deg(?:rees?)?|[°º])[ ._]*([cf])$|^([CF])$",
@@ -30,6 +33,12 @@ _RESPELLINGS = (
 def looks_like_unit(text: str) -> bool:
     """Whether a cell is one of the usual units, or stands in brackets as units do."""
     return bool(_USUAL.fullmatch(text))
+
+
+def split_unit(text: str) -> tuple[str, str]:
+    """The number and the unit of `950 W`; the text and nothing, if it ends in no usual unit."""
+    found = _AFTER_A_NUMBER.fullmatch(text.strip())
+    return (found[1], found[2]) if found and looks_like_unit(found[2]) else (text, "")
 
 
 def without_unit(name: str) -> str:
@@ -73,6 +82,8 @@ def conversion(source: str, target: str) -> tuple[float, float] | None:
     """The gain and offset that turn values in `source` into `target`; None if there are none."""
     if source == target:
         return 1.0, 0.0
+    if MILLI_OR_MEGA.fullmatch(source) or MILLI_OR_MEGA.fullmatch(target):
+        return None
     if (start := _parsed(source)) is None or (end := _parsed(target)) is None:
         return (1.0, 0.0) if source.casefold() == target.casefold() else None
     try:
@@ -83,6 +94,13 @@ def conversion(source: str, target: str) -> tuple[float, float] | None:
         return None
     is_linear = abs((two - one) - (one - zero)) <= 1e-9 * abs(one - zero)  # decibels are not
     return (float(f"{one - zero:.12g}"), float(f"{zero:.12g}")) if is_linear else None
+
+
+def why_no_conversion(source: str, target: str) -> str:
+    """The end of a sentence on a value that is in `source`."""
+    doubt = next(filter(MILLI_OR_MEGA.fullmatch, (source, target)), None)
+    why = f', as the M of "{doubt}" may be milli or mega' if doubt else ""
+    return f"is in {source}, which cannot be converted to {target}{why}"
 
 
 def same_unit(a: str, b: str) -> bool:

@@ -243,7 +243,7 @@ def predict(workspace: AnyPath, table: "AnyPath | pd.DataFrame") -> "Predictions
 
     Args:
         workspace (W): The workspace folder.
-        table (TABLE): A table with the monitor's features.
+        table (TABLE): A table with the monitor's features, or a study of new recordings.
     """
     from ...data.cycles.cases import as_tabular
     from ..evaluating import predict_in

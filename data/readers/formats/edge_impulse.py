@@ -16,7 +16,11 @@ from ..table import ReadRequest, Table
 
 def read(path: Path, request: ReadRequest) -> Iterator[Table]:
     with open_text(path, request.options.encoding) as stream:
-        text = stream.read(limits.WHOLE_FILE_BYTES)
+        text = stream.read(limits.JSON_CHARACTERS + 1)
+    if len(text) > limits.JSON_CHARACTERS:
+        raise InputError(
+            f"{path}: holds over {limits.JSON_CHARACTERS >> 20} MiB of JSON. Split it, or save it as CSV."
+        )
     with library_errors(path, "JSON", whole=True):
         document = json.loads(text)
     payload = document.get("payload", document) if isinstance(document, dict) else None

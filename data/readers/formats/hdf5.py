@@ -2,20 +2,22 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...values.times import Step
 from ...values.units import plain_unit
-from ..binary import array_table, as_cell, check_size, library, library_errors
+from ..binary import RATES, Unread, array_table, as_cell, library, library_errors, stated_step
 from ..table import ReadRequest, Table
 
-_RATES = ("sample_rate", "sampling_rate", "samplerate", "sampling_frequency", "fs")
+_NO_VALUE = ("_fillvalue", "missing_value")
 
 
-def hdf5_datasets(path: Path, file: Any) -> Iterator[tuple[str, Any]]:
+def hdf5_datasets(file: Any) -> Iterator[tuple[str, Any]]:
     """Each with its path, parted by dots. No link is followed, so nothing outside this file is opened."""
     keys: list[str] = []
     file.visit(keys.append)
@@ -26,7 +28,6 @@ def hdf5_datasets(path: Path, file: Any) -> Iterator[tuple[str, Any]]:
             and getattr(item, "shape", None) is not None
             and not (item.external or item.is_virtual)
         ):
-            check_size(path, item.shape)
             yield key.replace("/", "."), item
 
 
@@ -35,28 +36,42 @@ def _attribute(item: Any, names: tuple[str, ...]) -> str | float | None:
     return next((as_cell(values.tolist()[0]) for values in found if len(values) == 1), None)
 
 
+def _values(item: Any, field: str | None) -> NDArray[Any]:
+    """With the scale and the code for no value that the CF conventions put in attributes."""
+    values = np.asarray((item.fields(field) if field else item)[()])
+    if values.dtype.kind in "OS":
+        return np.array([as_cell(text) for text in values.flat]).reshape(values.shape)
+    gain, offset = (_attribute(item, (name,)) for name in ("scale_factor", "add_offset"))
+    codes = [code for name in item.attrs if name.lower() in _NO_VALUE for code in np.ravel(item.attrs[name])]
+    if values.dtype.kind not in "fiu" or (gain is None and offset is None and not codes):
+        return values
+    scaled = values * np.float64(1 if gain is None else gain) + np.float64(offset or 0)
+    return np.where(np.isin(values, codes), np.nan, scaled)
+
+
 def read(path: Path, request: ReadRequest) -> Iterator[Table]:
     h5py = library("h5py", "hdf5", path)
     units, steps = dict[str, str](), dict[str, Step]()
     with library_errors(path, "HDF5", whole=True), h5py.File(path, "r") as file:
         if "pandas_version" in {name for group in file.values() for name in getattr(group, "attrs", ())}:
             raise ValueError("it is in pandas' own layout, which is not supported; Parquet is")
-        arrays = {name: np.asarray(value) for name, value in file.attrs.items() if np.size(value) == 1}
-        for name, item in hdf5_datasets(path, file):
-            values = np.asarray(item[()])
-            parts = {f"{name}.{field}": values[field] for field in values.dtype.names or ()} or {name: values}
-            arrays |= parts
+        lone = {name: np.ravel(value).tolist() for name, value in file.attrs.items() if np.size(value) == 1}
+        arrays: dict[str, Any] = {name: np.array([as_cell(*value)]) for name, value in lone.items()}
+        for name, item in hdf5_datasets(file):
             unit = _attribute(item, ("unit", "units"))
-            rate = _attribute(item, _RATES) or _attribute(item.parent, _RATES) or _attribute(file, _RATES)
-            units |= dict.fromkeys(parts, plain_unit(unit) if isinstance(unit, str) else "")
-            steps |= dict.fromkeys(parts, Step(1 / rate)) if isinstance(rate, float) and rate > 0 else {}
-    for name, values in arrays.items():
-        if values.dtype.kind in "OS" and all(isinstance(text, bytes | str) for text in values.flat):
-            arrays[name] = np.array([as_cell(text) for text in values.flat])
-    table = array_table(path, request, arrays)
-    origin = {name: name if name in arrays else name.rpartition("_")[0] for name in table.columns}
-    yield replace(
-        table,
-        units={name: units[own] for name, own in origin.items() if units.get(own)},
-        steps={name: steps[own] for name, own in origin.items() if own in steps},
-    )
+            step = stated_step(
+                next(filter(None, (_attribute(one, RATES) for one in (item, item.parent, file))), None)
+            )
+            for field in item.dtype.names or [None]:
+                own, kind = (f"{name}.{field}", item.dtype[field]) if field else (name, item.dtype)
+                shown = np.dtype(np.str_) if h5py.check_string_dtype(kind) else kind.base
+                arrays[own] = Unread(item.shape + kind.shape, shown, partial(_values, item, field))
+                units[own] = plain_unit(unit) if isinstance(unit, str) else ""
+                steps |= {own: step} if step else {}
+        table = array_table(path, request, arrays)
+        origin = {name: name if name in arrays else name.rpartition("_")[0] for name in table.columns}
+        yield replace(
+            table,
+            units={name: units[own] for name, own in origin.items() if units.get(own)},
+            steps={**table.steps, **{name: steps[own] for name, own in origin.items() if own in steps}},
+        )

@@ -4,15 +4,18 @@ A vector is a column, a matrix `M` gives the columns `M_1`, `M_2` and so on, and
 `S.field`. A single number or text holds for the whole file.
 """
 
+import math
 from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..binary import array_table, check_size, library, library_errors
+from ..binary import Unread, array_table, check_size, library, library_errors
 from ..table import ReadRequest, Table
 from .hdf5 import hdf5_datasets
 
@@ -38,6 +41,7 @@ def _classic(path: Path, remarks: list[str]) -> Variables:
 
     is_version_4 = matlab.matfile_version(path)[0] == 0
     with path.open("rb") as stream:
+        values = 0
         parts: list[Any] = [("all", stream)] if is_version_4 else matlab.varmats_from_mat(stream)
         for _, part in (part for part in parts if part[0]):
             try:
@@ -45,8 +49,7 @@ def _classic(path: Path, remarks: list[str]) -> Variables:
             except TypeError:  # such an object has no shape
                 remarks.append(_OBJECTS)
                 continue
-            for _, shape, _ in listed:
-                check_size(path, shape)
+            check_size(path, [values := values + sum(math.prod(shape) for _, shape, _ in listed)])
             for name, value in matlab.loadmat(part).items():
                 if isinstance(value, np.ndarray) and not name.startswith("__"):
                     yield from _flattened(name, value, remarks)
@@ -59,27 +62,35 @@ def _hdf5_texts(dataset: Any) -> list[str]:
     return [row.astype("<u2").tobytes().decode("utf-16-le") for row in np.atleast_2d(dataset[()].T)]
 
 
-def _hdf5(path: Path, remarks: list[str]) -> Variables:
-    h5py = library("h5py", "mat", path)
-    with h5py.File(path, "r") as file:
-        for name, item in hdf5_datasets(path, file):
-            kind = item.attrs.get("MATLAB_class")
-            if kind == b"char":
-                yield name, np.array(_hdf5_texts(item))
-            elif kind == b"cell" and h5py.check_ref_dtype(item.dtype):
-                members = [file[reference] for reference in item[()].flat]
-                if all(member.attrs.get("MATLAB_class") == b"char" for member in members):
-                    yield name, np.array(["".join(_hdf5_texts(member)) for member in members])
-            elif "MATLAB_object_decode" in item.attrs:
-                remarks.append(_OBJECTS)
-            elif "MATLAB_empty" not in item.attrs:
-                yield name, np.asarray(item[()]).T  # MATLAB stores columns first
+def _transposed(dataset: Any) -> NDArray[Any]:
+    """MATLAB stores columns first."""
+    return np.asarray(dataset[()]).T
+
+
+def _hdf5(path: Path, file: Any, remarks: list[str]) -> Iterator[tuple[str, NDArray[Any] | Unread]]:
+    for name, item in hdf5_datasets(file):
+        kind = item.attrs.get("MATLAB_class")
+        if kind in (b"char", b"cell"):
+            check_size(path, item.shape)
+        if kind == b"char":
+            yield name, np.array(_hdf5_texts(item))
+        elif kind == b"cell" and item.dtype.kind == "O":
+            members = [file[reference] for reference in item[()].flat]
+            if all(member.attrs.get("MATLAB_class") == b"char" for member in members):
+                yield name, np.array(["".join(_hdf5_texts(member)) for member in members])
+        elif "MATLAB_object_decode" in item.attrs:
+            remarks.append(_OBJECTS)
+        elif "MATLAB_empty" not in item.attrs:
+            yield name, Unread(item.shape[::-1], item.dtype, partial(_transposed, item))
 
 
 def read(path: Path, request: ReadRequest) -> Iterator[Table]:
     remarks: list[str] = []
-    with library_errors(path, "MATLAB", whole=True):
-        with path.open("rb") as stream:
-            modern = stream.read(10) == b"MATLAB 7.3"
-        variables = dict((_hdf5 if modern else _classic)(path, remarks))
-    yield replace(array_table(path, request, variables), remarks=remarks)
+    with library_errors(path, "MATLAB", whole=True), ExitStack() as files:
+        if files.enter_context(path.open("rb")).read(10) == b"MATLAB 7.3":
+            variables = dict(
+                _hdf5(path, files.enter_context(library("h5py", "mat", path).File(path, "r")), remarks)
+            )
+        else:
+            variables = dict(_classic(path, remarks))
+        yield replace(array_table(path, request, variables), remarks=remarks)

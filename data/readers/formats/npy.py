@@ -6,14 +6,23 @@ from pathlib import Path
 import numpy as np
 
 from ....core.errors import InputError
-from ..binary import array_table, check_unpacked_size, is_signal_or_text, library_errors, unnamed_table
+from ..binary import (
+    array_table,
+    check_unpacked_size,
+    is_signal_or_text,
+    library_errors,
+    require_no_more,
+    unnamed_table,
+)
 from ..table import ReadRequest, Table
 
 
 def read(path: Path, request: ReadRequest) -> Iterator[Table]:
     with library_errors(path, "NumPy", whole=True), path.open("rb") as stream:
         loaded = np.load(stream, allow_pickle=False)
-        if not isinstance(loaded, np.ndarray):
+        if isinstance(loaded, np.ndarray):
+            require_no_more(path, stream.tell(), loaded.itemsize)
+        else:
             check_unpacked_size(path, "Split it.")
             loaded = dict(loaded)
     if isinstance(loaded, dict):

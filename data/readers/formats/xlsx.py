@@ -14,7 +14,16 @@ from ...values import limits
 from ...values.cells import currency_sign, folded
 from ..binary import as_cell, check_unpacked_size, library, library_errors
 from ..table import Cell, ReadRequest, Table, as_text
-from ..text.heading import SAMPLE_ROWS, SUMMARY_REMARK, Row, find_heading, hits, rows_above_summary
+from ..text.heading import (
+    ABOVE_DATA,
+    IN_TOTALS,
+    SAMPLE_ROWS,
+    SUMMARY_REMARK,
+    Row,
+    find_heading,
+    hits,
+    rows_above_summary,
+)
 
 
 @contextmanager
@@ -108,6 +117,7 @@ def read(path: Path, request: ReadRequest) -> Iterator[Table]:
     body = [(number, row) for number, row in rows if number >= heading.data_line]
     kept = rows_above_summary(len(body), lambda row: next(filter(None, map(as_text, body[row][1])), ""))
     names, remarks = heading.names, [*heading.remarks, *[SUMMARY_REMARK] * (kept < len(body))]
+    request.passed.update({ABOVE_DATA: len(rows) - len(body), IN_TOTALS: len(body) - kept})
     del body[kept:]
 
     def load(index: int) -> list[Cell]:
@@ -127,4 +137,5 @@ def read(path: Path, request: ReadRequest) -> Iterator[Table]:
         load_signs=signs,
         units=heading.units,
         steps=heading.steps,
+        first_row=[as_text(cell) for _, row in body[:1] for cell in row],
     )

@@ -2,13 +2,14 @@
 
 import csv
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import TextIO
 
-from ....core.decoding import open_text
+from ....core.decoding import NO_TEXT, open_text
 from ....core.errors import InputError
 from ...values import cells, limits
 from ...values.patterns import matching_names, wildcards_as_regex
@@ -17,6 +18,8 @@ from ..table import ReadRequest, Table
 from . import serial_logs
 from .columnar import Rows
 from .heading import (
+    ABOVE_DATA,
+    IN_TOTALS,
     SAMPLE_ROWS,
     SUMMARY_REMARK,
     Heading,
@@ -48,6 +51,7 @@ class Dialect:
     shown_mark: str | None
     cells_in_row: int
     """With the empty ones that trailing separators make."""
+    first_row: Sequence[str]
 
 
 def split_line(line: str, separator: str) -> list[str]:
@@ -115,8 +119,7 @@ def sniff(path: Path, text: str, request: ReadRequest) -> Dialect:
     lines = text.split("\n", most)[:most]
     if "\0" in lines[0] or sum(line.count("\0") for line in lines[:20]) > 20:
         raise InputError(
-            f"{path}: line 1: is not text. Save it as CSV, or give it its format's usual suffix. If it is "
-            'UTF-16 without a byte-order mark, state encoding = "utf-16-le".'
+            f'{path}: {NO_TEXT} If it is UTF-16 without a byte-order mark, state encoding = "utf-16-le".'
         )
     declared = re.fullmatch(r'"?sep=(.)"?[,;\t]*', lines[0], re.IGNORECASE)
     start = max(options.header_line or options.data_line or 1, 2 if declared else 1) - 1
@@ -132,11 +135,14 @@ def sniff(path: Path, text: str, request: ReadRequest) -> Dialect:
     heading = find_heading(path, rows, request)
     body = [row for number, row in rows if number >= heading.data_line]
     width = max(len(heading.names), len(body[-1]) if body else 0)
+    first = body[0] if body else ()
     marks = cells.decimal_marks({cell for row in body[:: len(body) // 20 + 1] for cell in row[:100]})
     if not marks and separator != ";" and not any("," in "".join(row[:100]) for row in body):
-        return Dialect(separator, heading, options.decimal or ".", "." if separator == "," else None, width)
+        return Dialect(
+            separator, heading, options.decimal or ".", "." if separator == "," else None, width, first
+        )
     shown = marks.pop() if len(marks) == 1 else None
-    return Dialect(separator, heading, options.decimal or shown, shown, width)
+    return Dialect(separator, heading, options.decimal or shown, shown, width, first)
 
 
 def _chunks(path: Path, stream: TextIO, whole: bool) -> Iterator[str]:
@@ -154,7 +160,7 @@ def _chunks(path: Path, stream: TextIO, whole: bool) -> Iterator[str]:
                     break
         if (total := total + len(text)) > most:
             raise InputError(f"{path}: holds more than {most >> 30} GiB of text. Split it.")
-        yield text
+        yield text if text.endswith("\n") else text + "\n"
 
 
 def _is_status(row: Sequence[str], heading: Heading) -> bool:
@@ -168,25 +174,30 @@ def _is_status(row: Sequence[str], heading: Heading) -> bool:
     )
 
 
-def _checked_rows(path: Path, rows: Iterator[Row], heading: Heading, remarks: list[str]) -> Iterator[Row]:
+def _checked_rows(
+    path: Path, rows: Iterator[Row], heading: Heading, remarks: list[str], passed: Counter[str]
+) -> Iterator[Row]:
     names, width, statuses = heading.names, len(heading.names), []
     for line, row in rows:
         filled = filled_width(row)
         if not filled or row == ["\x1a"]:
-            continue
-        if (
+            passed[serial_logs.BLANK] += 1
+        elif (
             filled == width
             and not names[-1].isdigit()  # numbered columns look like data
             and cells.tidy(row[-1]) == names[-1]
             and tuple(map(cells.tidy, row[:width])) == names
         ):
             remarks.append("passed over a repeat of the header")
+            passed[ABOVE_DATA] += 1
         elif row[0].startswith("#") and (len(row) < width or (filled == 1 < width)):
             remarks.append("passed over a comment that starts with #")
+            passed[serial_logs.MESSAGES] += 1
         elif filled <= width <= len(row):
             yield line, row
         elif _is_status(row, heading):
             statuses.append(line)
+            passed[serial_logs.MESSAGES] += 1
         elif len(row) < width:
             raise InputError(
                 f'{path}: line {line}, column "{names[len(row)]}": the row ends after {len(row)} of {width} '
@@ -211,6 +222,7 @@ def _as_table(path: Path, rows: Rows, lines: Sequence[int], dialect: Dialect, re
         shown_mark=dialect.shown_mark,
         units=heading.units,
         steps=heading.steps,
+        first_row=dialect.first_row,
     )
 
 
@@ -245,14 +257,18 @@ def _regular_table(path: Path, text: str, first: int, dialect: Dialect, request:
 
 def _irregular_table(path: Path, text: str, first: int, dialect: Dialect, request: ReadRequest) -> Table:
     separator, width, remarks = dialect.separator, len(dialect.heading.names), list(dialect.heading.remarks)
-    lines = text.split("\n")
+    lines = text.removesuffix("\n").split("\n") if text else []
     while lines and not lines[-1].strip(separator + " "):
         lines.pop()
+        request.passed[serial_logs.BLANK] += 1
     kept = rows_above_summary(len(lines), lambda row: lines[row].lstrip(separator).partition(separator)[0])
     if kept < len(lines):
         remarks.append(SUMMARY_REMARK)
+        request.passed[IN_TOTALS] += len(lines) - kept
     checked = list(
-        _checked_rows(path, records(path, lines[:kept], first, separator), dialect.heading, remarks)
+        _checked_rows(
+            path, records(path, lines[:kept], first, separator), dialect.heading, remarks, request.passed
+        )
     )
     marked = [line for line, row in checked if row[0].startswith("#") and not cells.is_missing(row[0])]
     if 0 < len(marked) < len(checked):  # where every row has it, it numbers something
@@ -299,11 +315,12 @@ def _tables(path: Path, chunks: Iterator[str], request: ReadRequest) -> Iterator
     texts = (_without_ignored(text, options.ignore_lines) for text in texts)
     for text in texts:
         if dialect is None and serial_logs.has_named_values(text, options):
-            yield replace(serial_logs.named_values(path, chain([text], texts), options), steps=steps)
+            yield replace(serial_logs.named_values(path, chain([text], texts), request), steps=steps)
             return
         dialect = dialect or sniff(path, text, request)
         skipped = max(dialect.heading.data_line - first, 0)
         body = text.split("\n", skipped)[skipped:] if skipped else [text]
+        request.passed[ABOVE_DATA] += min(skipped, text.count("\n", 0, -1) + 1) if skipped else 0
         arguments = (path, "".join(body), first + skipped, dialect, request)
         regular = _regular_table(*arguments)
         table = _irregular_table(*arguments) if regular is None else regular

@@ -32,6 +32,9 @@ _STATISTIC = re.compile(
     r"|sd|std\.?|(std?\.?|standard) ?dev(iation)?\.?"
 )
 """Under a column of words these may be values, such as the settings min and max."""
+_GUARD = re.compile("^'(?=[-+=@])")
+"""What keeps a spreadsheet from taking a name for a formula."""
+ABOVE_DATA, IN_TOTALS = "are headings, titles or units", "hold totals or averages"
 SUMMARY_REMARK = "took the end for totals or averages, not data"
 
 
@@ -56,7 +59,10 @@ class _Body:
         later = [row for _, row in rows[len(rows) // 2 :][-10:]]
         widths = sorted(map(len, later))
         self.cells = widths[len(widths) // 2]
-        self.rows = [row for row in later if len(row) == self.cells]
+        full = [row for row in later if len(row) == self.cells]
+        self.rows = [
+            row for row in full if re.search(r"\d", "".join(row[:100])) and not may_be_summary(row[0])
+        ] or full
         self.width = max(map(filled_width, self.rows))
         self._missing = {cells.value_key(str(value)) for value in missing}
         columns = [
@@ -136,15 +142,15 @@ def _has_units(under: Sequence[str]) -> bool:
 def _is_data(index: int, rows: Sequence[Row], expected: Sequence[str], body: _Body) -> bool:
     """Whether a row's names are values, as a long table's tags are: under a header, or in other rows too."""
     row, under = rows[index][1], body.under_numbers(rows[index][1])
-    if index == 0 or not under or not all(map(cells.is_number, under)):
+    if index == 0 or not all(map(cells.is_number, under)):
         return False
-    above = body.under_numbers(rows[0][1])
-    is_headed = len(above) == len(under) and not any(map(cells.is_number, above))
-    if is_headed and not hits(under, expected):
+    above, is_dated = body.under_numbers(rows[0][1]), body.dated and STAMP.search(row[0])
+    is_headed = len(above) == len(under) > 0 and not any(map(cells.is_number, above))
+    if is_dated or (is_headed and not hits(under, expected)):
         return True
-    named = [
-        column for column, cell in enumerate(row) if hits([cell], expected) and not cells.is_number(cell)
-    ]
+    if body.is_setting(row) or not any(map(cells.is_number, row)):
+        return False
+    named = [column for column, cell in enumerate(row) if hits([cell], expected)]
     return any(other != row and other[c : c + 1] == row[c : c + 1] for _, other in rows for c in named)
 
 
@@ -176,6 +182,8 @@ def _by_shape(rows: Sequence[Row]) -> int | None:
             describes = header is not None and (_is_units(row) or _has_units(under) or row == rows[header][1])
             if not describes:
                 header = index
+            elif _is_units(row) and header == index - 1:  # what follows are the columns' settings
+                break
             streak = 0
         elif full and (streak := streak + 1) >= (2 if header is not None and width > 2 else 20):
             break
@@ -211,12 +219,12 @@ def _header_index(path: Path, rows: Sequence[Row], request: ReadRequest, body: _
 
 def _header_names(row: Sequence[str], stated: Sequence[str], body: _Body) -> tuple[str, ...]:
     """The study's `columns` replace the header's, unless that has some of them in other places."""
-    names = tuple(cells.tidy(cell) for cell in row[: filled_width(row)])
+    names = tuple(_GUARD.sub("", cells.tidy(cell)) for cell in row[: filled_width(row)])
     names = (names[0].removeprefix("#").lstrip() or names[0], *names[1:])
     in_place = all(
         matching_names(name, names) in ([], [*names[at : at + 1]]) for at, name in enumerate(stated)
     )
-    if not (stated and in_place and body.width <= len(stated) <= body.cells):
+    if not (stated and (in_place or len(names) < body.width) and body.width <= len(stated) <= body.cells):
         return names
     # A heading that means the stated name is kept, as it may hold a unit.
     return tuple(next(iter(matching_names(name, names)), name) for name in stated)
@@ -249,12 +257,17 @@ def find_heading(path: Path, rows: Sequence[Row], request: ReadRequest, word: st
         first < len(rows) and not beside and _is_above_data(rows[first], len(names), body, options.data_line)
     ):
         first += 1
+    if header is not None and not options.data_line:
+        first = _after_settings(rows, header + 1, first, body)
     below = [row for _, row in rows[:first]][0 if header is None else header + 1 :]
     if any(filled_width(row) >= len(names) > body.cells for row in below):  # those headings are of settings
         names = names[: body.cells]
-    require_distinct(
-        names, f"{path}: the study's columns" if header is None else f"{path}: {word} {rows[header][0]}"
-    )
+    data_line = options.data_line or (rows[first][0] if first < len(rows) else rows[-1][0] + 1)
+    if header is None:
+        require_distinct(names, f"{path}: the study's columns")
+    else:
+        own = f"Rename one, or give columns = [...] with {body.width} names and data_line = {data_line}."
+        require_distinct(names, f"{path}: {word} {rows[header][0]}", own)
     passed = [line for index, (line, _) in enumerate(rows[:first]) if index != header]
     remarks = [_passed_over(passed, word)] if passed else []
     if header is not None and _counts_up(rows[header][1]):
@@ -262,13 +275,22 @@ def find_heading(path: Path, rows: Sequence[Row], request: ReadRequest, word: st
     settings = [row for _, row in (rows if beside else rows[:first])]
     return Heading(
         names,
-        options.data_line or (rows[first][0] if first < len(rows) else rows[-1][0] + 1),
+        data_line,
         () if options.data_line else tuple(remarks),
         tuple(index for index in body.numeric if index < len(names)),
         body.starts_with_number,
         _stated_units(names, settings, below, [row for row in below if _is_units(row)]),
         _stated_step(settings),
     )
+
+
+def _after_settings(rows: Sequence[Row], start: int, first: int, body: _Body) -> int:
+    """The first row of data: `first`, or that after a block of mostly words which a blank line ends."""
+    ends = (at for at in range(start + 1, min(len(rows), start + 40)) if rows[at][0] > rows[at - 1][0] + 1)
+    if (end := next(ends, 0)) <= first:
+        return first
+    worded = [not all(map(cells.is_amount, body.under_numbers(row))) for _, row in rows[start:end]]
+    return end if worded[-1] and 2 * sum(worded) > len(worded) else first
 
 
 def _is_above_data(numbered: Row, width: int, body: _Body, data_line: int | None) -> bool:

@@ -11,7 +11,8 @@ from ....core.text import count
 from ...study.vocabulary import FileOptions
 from ...values import cells, limits
 from ...values.times import DAY, Step, stamps_as_seconds, stray_of
-from ..table import Table
+from ..table import ReadRequest, Table
+from .heading import ABOVE_DATA
 
 _TIME = r"(?:\d{4}-\d\d-\d\d[ T])?(\d\d:\d\d:\d\d(?:\.\d+)?)"
 _STAMP = re.compile(rf"^(?:\[{_TIME}\]|{_TIME} ?-?>) ?", re.MULTILINE)
@@ -22,6 +23,7 @@ _PAIR = re.compile(
     r"|(?P<word>[^\s,;|:=]+))(?=[\s,;|]|$)"
 )
 _SAMPLE_CHARACTERS = 2**14
+BLANK, MESSAGES = "are blank, or match ignore_lines", "are comments or messages"
 
 
 def _later_lines(text: str) -> list[str]:
@@ -86,22 +88,27 @@ def has_named_values(text: str, options: FileOptions) -> bool:
     return 2 * sum(bool(_pairs(line)) for line in lines) > len(lines)
 
 
-def named_values(path: Path, texts: Iterable[str], options: FileOptions) -> Table:
+def named_values(path: Path, texts: Iterable[str], request: ReadRequest) -> Table:
     """A row ends where a name comes again, so its values may share a line or have one each."""
     rows: list[dict[str, str]] = []
-    numbers, statuses, units, size = [], [], dict[str, str](), 0
+    numbers, statuses, units, size, options = [], [], dict[str, str](), 0, request.options
+    weights: list[int] = []
     lines = (line for text in texts for line in text.removesuffix("\n").split("\n"))
     for number, line in enumerate(lines, 1):
         if number < (options.data_line or 1) or not line.strip():
+            request.passed[ABOVE_DATA if line.strip() else BLANK] += 1
             continue
         if not (pairs := _pairs(line)):
             statuses.append(number)
+            request.passed[MESSAGES] += 1
             continue
         if (size := size + len(pairs)) > limits.WORKBOOK_CELLS:
             raise InputError(f"{path}: has over {limits.WORKBOOK_CELLS:,} named values. Save it as CSV.")
         if not rows or any(pair["name"] in rows[-1] for pair in pairs):
             rows.append({})
             numbers.append(number)
+            weights.append(0)
+        weights[-1] += 1
         for pair in pairs:
             rows[-1][pair["name"]] = pair["number"] or pair["word"]
             if pair["unit"] and units.setdefault(pair["name"], pair["unit"]) != pair["unit"]:
@@ -115,4 +122,6 @@ def named_values(path: Path, texts: Iterable[str], options: FileOptions) -> Tabl
     def load(index: int) -> list[str]:
         return [row.get(names[index], "") for row in rows]
 
-    return Table(path, names, load, numbers, options, "line", ".", remarks, units=units)
+    return Table(
+        path, names, load, numbers, options, "line", ".", remarks, units=units, weights=np.array(weights)
+    )

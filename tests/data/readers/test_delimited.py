@@ -110,9 +110,9 @@ def test_small_files(text, values, save):
         ("t,PG1\n", "has no rows"),
         ("", "is empty"),
         ("1,2\n3,4\n", "line 1: no row names the columns"),
-        (b"\x7fELF\0\0\0\x01" * 9, "line 1: is not text"),
+        (b"\x7fELF\0\0\0\x01" * 9, "is binary"),
         (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "cannot read it"),
-        (b"\xd0\xcf\x11\xe0" + bytes(20), "is not text"),
+        (b"\xd0\xcf\x11\xe0" + bytes(20), "is binary"),
     ],
 )
 def test_a_faulty_file_is_refused_with_its_place(text, message, save):
