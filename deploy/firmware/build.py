@@ -40,6 +40,7 @@ _SENSORS_DEFINITION = re.compile(rb"\brw_sensors_poll\s*\(\s*(void)?\s*\)\s*{")
 _RAM_REGION = re.compile(r"region\W+(data|ram)\b", re.IGNORECASE)
 _FLOAT_SAMPLE = re.compile(rb"\brw_sample\b")
 _COMPUTERS_RAM = 2**26
+_USUAL_RAM = 1500
 _SPARE_RAM = 64
 """For the deeper stack of an image that tapes."""
 
@@ -171,10 +172,11 @@ def _with_taping(
 ) -> BuildRecord:
     """Taping gets only the RAM that the best image without it leaves, and half of that beside `users_code`.
 
-    A board on which all of it takes a small share is spared compiling twice.
+    A board that is likely to have room for all of it is spared compiling twice.
     """
     best, size = planner(choices[0][2]), board.ram.size if board.ram else _COMPUTERS_RAM
-    if (whole := best.within(size // 4)) and (whole == best.within(size) or not board.ram):
+    likely = size // 4 if users_code else min(size * 3 // 4, size - _USUAL_RAM)
+    if (whole := best.within(likely)) and (whole == best.within(size) or not board.ram):
         with contextlib.suppress(InputError):
             return build(*choices[0], whole)
     record, choice = _first_that_fits(build, choices)
