@@ -1,27 +1,49 @@
 """The terminal's part of `plan` and `record`."""
 
+import re
 from functools import partial
 from typing import TYPE_CHECKING
 
 from .. import workflow
-from ..core.text import count
+from ..core.errors import InputError
+from ..core.spelling import option
+from ..core.text import count, listed, rough
 from . import output
-from .command import JsonOption, command
+from .command import Form, JsonOption, command
 
 if TYPE_CHECKING:
     from ..core.validation.planning import Need
     from ..workflow.planning import FaultPlans, Plan
     from ..workflow.results import Recording
+    from ..workflow.sheet_planning import SheetPlan
 
 _RUNS_OF = {"TPR": "faulty", "FPR": "healthy"}
 
 
-@command(workflow.plan)
-def plan(call: "partial[Plan | FaultPlans]", as_json: JsonOption = False) -> None:
-    """Say how many healthy and faulty runs a test needs.
+def _number_or_names(_name: str, text: str) -> int | list[str]:
+    return int(text) if re.fullmatch(r"-?[0-9]{1,9}", text.strip()) else _split(text)
+
+
+def _values_by_name(name: str, texts: list[str]) -> dict[str, list[str]]:
+    values = {key.strip(): _split(listing) for key, _, listing in (text.partition("=") for text in texts)}
+    if len(values) < len(texts):
+        raise InputError(
+            f"{option(name)}: a name stands twice. Give all its values at once, as in load=20,40."
+        )
+    return values
+
+
+def _split(text: str) -> list[str]:
+    return [*filter(None, map(str.strip, text.split(",")))]
+
+
+@command(workflow.plan, units=Form(str, _number_or_names), conditions=Form(list[str], _values_by_name))
+def plan(call: "partial[Plan | FaultPlans | SheetPlan]", as_json: JsonOption = False) -> None:
+    """Write a run sheet for the first recordings, or say how many runs a test needs.
 
     \b
     Examples:
+      rigwatch plan --units 5 --faults leak,wear --conditions load=20,40 --sheet sheet.csv
       rigwatch plan work --drop 0.15
       rigwatch plan work --min-tpr 0.8 --confidence 0.9
       rigwatch plan --tpr 0.97 --fpr 0.01 --min-tpr 0.9 --max-fpr 0.05
@@ -29,9 +51,12 @@ def plan(call: "partial[Plan | FaultPlans]", as_json: JsonOption = False) -> Non
     output.show(call(), as_json, _describe_plan)
 
 
-def _describe_plan(result: "Plan | FaultPlans") -> None:
-    from ..workflow.planning import FaultPlans
+def _describe_plan(result: "Plan | FaultPlans | SheetPlan") -> None:
+    from ..workflow.planning import FaultPlans, Plan
 
+    if not isinstance(result, Plan | FaultPlans):
+        _describe_sheet(result)
+        return
     if isinstance(result, FaultPlans):
         for name, plan in result.faults.items():
             output.say(f"Fault {name}")
@@ -76,6 +101,22 @@ def _goal(need: "Need", plan: "Plan") -> str:
         return f"catch {need.rate} {'falling' if need.rate == 'TPR' else 'rising'} to {need.target:.3f}"
     sign = ">=" if need.rate == "TPR" else "<="
     return f"prove {need.rate} {sign} {need.target:g} at {plan.confidence * 100:g}% confidence"
+
+
+def _describe_sheet(result: "SheetPlan") -> None:
+    states = listed((f"{number:,} {state}" for state, number in result.runs.items()), len(result.runs))
+    output.paragraph(
+        f"Wrote {result.sheet}: {count(sum(result.runs.values()), 'run')} of "
+        f"{count(result.cycles_per_run, 'cycle')} ({states}), on {count(len(result.units), 'unit')} and "
+        f"{count(result.days, 'day')}. They take about {rough(result.hours)} hours."
+    )
+    for sentence in result.assumptions:
+        output.paragraph(sentence)
+    if measured := [name for name, values in result.conditions.items() if not values]:
+        output.paragraph(f"Write each run's {listed(measured)} into the sheet: the evidence checks need it.")
+    for sentence in result.shortfalls:
+        output.paragraph(sentence)
+    output.next_command("record", "--sheet", result.sheet, "--rig", "FILE", "--out", "DIR")
 
 
 @command(workflow.record)

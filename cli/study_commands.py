@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from .. import workflow
 from ..core.text import amount, count
 from . import output
-from .command import VERBATIM, Form, JsonOption, command
+from .command import PATH, PYTHON_ONLY, VERBATIM, Form, JsonOption, command
 
 if TYPE_CHECKING:
     from ..data.recordings.health import ChannelHealth
@@ -45,7 +45,7 @@ def _describe_dataset(result: "DatasetResult") -> None:
     output.next_command("run", result.studies[0], "--out", Path(result.studies[0]).with_name("work"))
 
 
-@command(workflow.init)
+@command(workflow.init, path=PATH)
 def init(call: "partial[Draft]", as_json: JsonOption = False) -> None:
     """Look at your files and draft a commented study: likely sensors, label, runs, units and days.
 
@@ -68,7 +68,7 @@ def _describe_draft(draft: "Draft") -> None:
     output.next_command("check", draft.study)
 
 
-@command(workflow.check)
+@command(workflow.check, study=PATH, data=PYTHON_ONLY)
 def check(call: "partial[CheckResult]", as_json: JsonOption = False) -> None:
     """Show what a study reads: cycles by class, run, unit and day, and channels with gaps, flat or saturated.
 
@@ -154,7 +154,7 @@ def _range(low: int, high: int) -> str:
     return f"{low:,}" if low == high else f"{low:,} to {high:,}"
 
 
-@command(workflow.features, out=Form(Path, default=Parameter.empty))
+@command(workflow.features, study=PATH, data=PYTHON_ONLY, out=Form(Path, default=Parameter.empty))
 def features(call: "partial[FeaturesResult]", as_json: JsonOption = False) -> None:
     """Write a study's features as a table, with each cycle's label, run and fold.
 

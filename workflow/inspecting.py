@@ -23,9 +23,10 @@ from ..data.cycles.label_leaks import flags_among, leaks_label
 from ..data.cycles.prices import build_catalog
 from ..data.cycles.snapshot import split
 from ..data.cycles.splits import HELD_OUT
+from ..data.readers.frames import FRAME
 from ..data.recordings.health import ChannelHealth, channel_health
 from ..data.study.fields import Field
-from ..data.study.study import load_study
+from ..data.study.study import Study
 from ..data.values.cells import as_texts
 from ..data.values.patterns import on_disk, path_text
 from .device import device_errors
@@ -131,12 +132,11 @@ def _classes(fault: str | None, cycles: Cycles, held: Bools, switches: set[str])
         units=() if cycles.unit is None else _tallies(cycles.unit, cycles, held),
         days=() if cycles.day is None else _tallies(cycles.day, cycles, held),
         runs=() if cycles.run_kind == "cycles" else _tallies(cycles.run, cycles, held),
-        giveaways=tuple(_giveaways(cycles, switches)),
+        giveaways=tuple(_giveaways(cycles.own, switches)),
     )
 
 
-def check_study(path: Path) -> CheckResult:
-    plan = load_study(path)
+def check_study(plan: Study, path: Path) -> CheckResult:
     gathered, labelled = read_labelled(plan, path, device_errors)
     prices: dict[str, float | None] = dict.fromkeys(plan.parts())
     currency = plan.currency
@@ -174,19 +174,24 @@ def _cells(values: Any) -> list[object]:
     return [None if value != value else float(str(value)) for value in values]
 
 
-def feature_table(path: Path, file: Path | None) -> FeaturesResult:
-    plan = load_study(path)
+def feature_table(plan: Study, path: Path, file: Path | None, from_frame: bool = False) -> FeaturesResult:
+    """Of the study's own cycles: those of monitors have none of its fields."""
     gathered, labelled = read_labelled(plan, path)
     inputs = [path, *(on_disk(path.parent / stamp.name) for stamp in gathered.stamps)]
-    if file and file.exists() and any(file.samefile(source) for source in inputs):
+    if file and file.exists() and any(file.samefile(source) for source in inputs if source.exists()):
         raise InputError(f"{file}: is one of the study's own files. Give another name to --out.")
-    cycles = next(iter(labelled.values()))
+    cycles = next(iter(labelled.values())).own
     row_of = {origin: row for row, origin in enumerate(gathered.origin.tolist())}
     rows = [row_of[origin] for origin in cycles.origin.tolist()]
-    columns: dict[str, Any] = {"rigwatch_origin": cycles.origin, RUN_COLUMN: cycles.run}
+    origin = (
+        np.char.replace(cycles.origin, gathered.stamps[0].name, str(FRAME)) if from_frame else cycles.origin
+    )
+    columns: dict[str, Any] = {"rigwatch_origin": origin, RUN_COLUMN: cycles.run}
     for fault, fold in split(plan, path, labelled).items():
-        columns[f"rigwatch_fold_{fault}" if fault else "rigwatch_fold"] = fold
-        columns[f"rigwatch_fault_{fault}" if fault else "rigwatch_fault"] = labelled[fault].fault.astype(int)
+        columns[f"rigwatch_fold_{fault}" if fault else "rigwatch_fold"] = fold[: len(cycles)]
+        columns[f"rigwatch_fault_{fault}" if fault else "rigwatch_fault"] = labelled[fault].own.fault.astype(
+            int
+        )
     if cycles.day is not None:
         columns[DAY_COLUMN] = cycles.day
     fields = {name: field.take(np.array(rows)) for name, field in gathered.fields.items()}

@@ -14,10 +14,11 @@ from ..cycles.label_leaks import label_flags, leaks_label
 from ..study.fields import Field, resembles
 from ..study.order import order_key
 from ..study.study import CYCLES_LEFT
-from ..values.cells import comparisons, is_missing, value_key
+from ..values.cells import comparisons, is_missing, name_key, value_key
 from ..values.patterns import matching_names, natural_key
 from ..values.units import without_unit
 from .file_names import is_stamp
+from .run_sheet import COLUMNS, DATE, SIMULATED, RunSheet
 from .sampling import Lives, Sampling, find_lives, guess_cycle, guess_sampling
 from .survey import FolderSurvey, numeric_share
 from .words import CONTEXT, CYCLE, DAYS, HEALTHY, HEALTHY_INITIALS, LABEL, RUN, STATISTIC, TIME, UNIT
@@ -44,6 +45,11 @@ class Guess:
     run: object = None
     """As `data.run`."""
     order: str | None = None
+    sheet_order: list[str] = field(default_factory=list)
+    """In place of `order`, for the runs of a sheet."""
+    has_planned_days: bool = False
+    """Whether only a sheet's plan speaks for `day`."""
+    simulated: bool = False
     lives: Lives | None = None
     load: str | None = None
     """A number in the file names that recurs under each label."""
@@ -336,8 +342,44 @@ def _load(guess: Guess, survey: FolderSurvey, fields: dict[str, Texts]) -> str |
     return None
 
 
+def _as_the_sheet_says(survey: FolderSurvey, sheet: RunSheet, healthy: list[str] | None) -> Guess:
+    """Days are those on which the runs were really recorded, wherever the files or the sheet tell them."""
+    guess = Guess(label="state", unit="unit", run=["run"], sheet_order=["order"])
+    _classes(guess, np.array([row.state for row in sheet.rows]), healthy)
+    started = set(survey.captures.get("started", np.array([])).tolist())
+    dated = set(map(value_key, sheet.dates))
+    guess.simulated = started == {SIMULATED}
+    if started and not guess.simulated:
+        guess.sheet_order = ["started"] + ["order"] * (not survey.by_record)
+    elif not guess.simulated and dated >= set(map(value_key, survey.captures["run"].tolist())):
+        guess.day = DATE
+    else:
+        guess.day, guess.has_planned_days = "day", not guess.simulated
+    if survey.by_record:
+        guess.cycle, guess.sensors = "file", {name: [name] for name in survey.columns}
+        guess.sheet_order.append("number")
+    else:
+        guess.cycle = guess_cycle(survey, guess.label)
+        cut = guess.cycle.get("column") if isinstance(guess.cycle, dict) else None
+        taken = {*map(name_key, COLUMNS), name_key(cut or "")}
+        fault = ~Field(survey.side_columns["state"], str).among(guess.healthy)
+        columns = {name: texts for name, texts in survey.columns.items() if name_key(name) not in taken}
+        _sort_columns(guess, survey, columns, fault if 0 < fault.sum() < len(fault) else None)
+    logged = set(map(name_key, survey.columns))
+    guess.context += [name for name in sheet.conditions if name_key(name) not in logged]
+    channels = [column for columns in guess.sensors.values() for column in columns]
+    guess.sampling = guess_sampling(survey, guess.cycle, channels)
+    return guess
+
+
 def make_guess(survey: FolderSurvey, label: str | None, healthy: list[str] | None) -> Guess:
     """`label` and `healthy` are guessed unless they are given."""
+    if survey.sheet:
+        if label not in (None, "state"):
+            raise InputError(
+                f'{option("label")}: {survey.sheet.path} gives the label, in "state". Leave it out.'
+            )
+        return _as_the_sheet_says(survey, survey.sheet, healthy)
     fields = survey.columns | survey.side_columns | survey.captures
     guess, fault = Guess(label=_guess_label(survey, fields, label)), None
     if guess.label and healthy and any(map(comparisons, healthy)):

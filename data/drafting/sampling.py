@@ -148,6 +148,8 @@ def _features(sampling: Sampling, survey: FolderSurvey, cycle: object, channels:
     if ends := [end for end in ends if 16 <= end <= length / 4]:
         sampling.keys |= {"slice": [0, max(ends)], "idle": [2 * max(ends)]}
         length = max(ends)
+    elif survey.sheet and (rest := _first_rest([cycles[name] for name in strokes])):
+        sampling.keys["idle"] = [0, rest]
     if strokes and length >= 16:
         sampling.keys["segments"] = 8 if length >= 64 else 4
     elif length >= 64 and (vibrating := [name for name in cycles if _vibrates(cycles[name])]):
@@ -300,6 +302,17 @@ def _window_for(signals: Sequence[Floats]) -> int:
         power = np.cumsum(np.abs(np.fft.rfft(signal)) ** 2)
         periods.append(len(signal) / max(int(np.searchsorted(power, power[-1] / 4)), 1))
     return int(np.clip(2 ** math.ceil(math.log2(16 * float(np.median(periods or [1])))), 256, 4096))
+
+
+def _first_rest(channels: Sequence[Sequence[Floats]]) -> int | None:
+    """Samples in which the cycles of all `channels` still rest, with a margin before the first that moves."""
+    starts = []
+    for cycle in (cycle for cycles in channels for cycle in cycles if not np.isnan(cycle).any()):
+        height, clarity = _height_and_clarity(cycle)
+        moved = np.abs(cycle - np.median(cycle[:3])) > max(0.05, 6 / max(clarity, 1)) * height
+        starts += np.flatnonzero(moved[1:] & moved[:-1])[:1].tolist()
+    rest = 3 * min(starts, default=0) // 4
+    return rest if rest >= _SHORTEST_STROKE else None
 
 
 def _end_of_motion(cycles: Sequence[Floats]) -> int | None:

@@ -14,11 +14,12 @@ from ...core.arrays import Ints, Texts
 from ...core.errors import InputError
 from ..cycles.prices import HEADINGS, usual_column
 from ..readers.reading import KNOWN_SUFFIXES, read_table, unsupported_format
-from ..values.cells import is_missing, is_number, name_key
-from ..values.patterns import Found, find_files, on_disk, relative_name
+from ..values.cells import is_missing, is_number, name_key, value_key
+from ..values.patterns import Found, find_files, literal, on_disk, relative_name
 from ..values.units import without_unit
-from .file_names import channel_patterns, file_pattern, shape, split_suffix
+from .file_names import channel_patterns, file_pattern, is_stamp, shape, split_suffix
 from .peek import Peek, peek_at, spelt
+from .run_sheet import RECORDED, RunSheet
 
 log = logging.getLogger(__name__)
 _FILES = 120
@@ -48,6 +49,10 @@ class FolderSurvey:
     side: dict[str, object] = field(default_factory=dict)
     price_list: str | None = None
     listed_parts: frozenset[str] = frozenset()
+    sheet: RunSheet | None = None
+    """If there is one, it is the side file, and the capture `run` names its rows."""
+    by_record: bool = False
+    """Whether `record` wrote the files: one for each cycle, with a sensor in each column."""
 
     def has_price(self, sensor: str) -> bool:
         return name_key(sensor) in self.listed_parts
@@ -179,7 +184,35 @@ def _with_shared_names(peeks: Sequence[Peek]) -> list[Peek]:
     ]
 
 
-def _by_columns(files: Sequence[Found], peeks: Sequence[Peek], base: Path) -> FolderSurvey:
+def _attach_sheet(survey: FolderSurvey, sheet: RunSheet, base: Path) -> None:
+    """The captures that hold the runs and their times become `run` and `started`."""
+    rows = {value_key(row.run): row for row in sheet.rows}
+    values = {name: np.unique(texts).tolist() for name, texts in survey.captures.items()}
+    known = {name: sum(value_key(text) in rows for text in own) for name, own in values.items()}
+    if not any(known.values()):
+        raise InputError(
+            f"{survey.patterns[0]}: no part of these names is a run of {sheet.path}, such as "
+            f'"{sheet.rows[0].run}". Name each of two or more files, or its folder, after its run.'
+        )
+    run = max(known, key=known.__getitem__)
+    for text in (text for text in values[run] if value_key(text) not in rows):
+        raise InputError(f'{sheet.path}: has no run "{text}", which the files name. Add a row for it.')
+    stamp = next((name for name, own in values.items() if all(map(is_stamp, own))), None)
+    for old, new in ((run, "run"), (stamp, "started")):
+        if old:
+            survey.captures[new] = survey.captures.pop(old)
+            survey.patterns = [pattern.replace(f"{{{old}}}", f"{{{new}}}") for pattern in survey.patterns]
+    own = [rows[value_key(text)] for text in survey.captures["run"].tolist()]
+    survey.sheet, survey.side = sheet, {"file": literal(relative_name(sheet.path, base)), "key": "run"}
+    survey.side_columns = {name: np.array([getattr(row, name) for row in own]) for name in ("state", "unit")}
+    survey.side_columns |= {
+        name: np.array([row.conditions[name] for row in own]) for name in sheet.conditions
+    }
+
+
+def _by_columns(
+    files: Sequence[Found], peeks: Sequence[Peek], base: Path, pattern: str | None = None
+) -> FolderSurvey:
     peeks = _with_shared_names(peeks)
     kinds: dict[object, list[Peek]] = {}
     for peek in peeks:
@@ -189,7 +222,7 @@ def _by_columns(files: Sequence[Found], peeks: Sequence[Peek], base: Path) -> Fo
     shapes, foreign = {shape(peek.file.name) for peek in main}, {peek.file.name for peek in others}
     opened = {peek.file.name for peek in main}
     names = [f.name for f in files if f.name in opened or (len(files) > _FILES and shape(f.name) in shapes)]
-    pattern = file_pattern([name for name in names if name not in foreign])
+    pattern = pattern or file_pattern([name for name in names if name not in foreign])
     matched = {
         on_disk(Path(file.name)).as_posix(): file.captures for file in find_files(base, pattern, str(base))
     }
@@ -231,9 +264,24 @@ def _listed_parts(price_list: Path) -> frozenset[str]:
     return frozenset(map(name_key, table.texts(column).tolist() if column else ()))
 
 
-def take_survey(path: Path, base: Path, prices: Path | None) -> FolderSurvey:
+def survey_sheet_runs(path: Path, base: Path, prices: Path | None, sheet: RunSheet) -> FolderSurvey:
+    """As `take_survey`, of a folder in which `record` has followed the `sheet`."""
+    base.mkdir(parents=True, exist_ok=True)
+    pattern = str(PurePosixPath(literal(relative_name(path / "x", base))).parent / RECORDED)
+    files = find_files(base, pattern, str(path))
+    survey = _by_columns(files, _peek_at_some(files), base, pattern)
+    survey.files, survey.by_record = len(files), True
+    _attach_sheet(survey, sheet, base)
+    if prices:
+        survey.price_list, survey.listed_parts = relative_name(prices, base), _listed_parts(prices)
+    return survey
+
+
+def take_survey(path: Path, base: Path, prices: Path | None, sheet: RunSheet | None = None) -> FolderSurvey:
     """Names are relative to `base`, where the study will lie."""
-    files = _candidates(path, base)
+    files = [file for file in _candidates(path, base) if not (sheet and sheet.path.samefile(file.path))]
+    if not files:
+        raise InputError(f"{path}: holds only the run sheet. Give the recordings.")
     peeks = _peek_at_some(files)
     base.mkdir(parents=True, exist_ok=True)  # patterns lead out of it
     prices = prices or next((peek.file.path for peek in peeks if _is_price_list(peek)), None)
@@ -243,6 +291,8 @@ def take_survey(path: Path, base: Path, prices: Path | None) -> FolderSurvey:
     if not peeks:
         raise InputError(f"{path}: holds only a price list. Give the recordings or a feature table.")
     survey = _by_channel(peeks, base) or _by_columns(files, peeks, base)
+    if sheet:
+        _attach_sheet(survey, sheet, base)
     if prices:
         survey.price_list, survey.listed_parts = price_list, _listed_parts(prices)
     return survey

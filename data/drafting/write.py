@@ -25,6 +25,8 @@ _SAMPLING_NOTES = {
     "segments": "mean and spread of each part of the stroke",
     "frequency_bands": "RMS in each part of the spectrum, for vibration",
     "unit": "the files differ, and are converted to this",
+    "tolerance": "each cycle began at any phase of the device's timer",
+    "calibration": "from the firmware's wiring",
 }
 _MOST_FOR_EXHAUSTIVE = 17
 
@@ -43,7 +45,7 @@ def _comment(text: str) -> str:
 
 
 def _line(key: str, value: object, note: str = "") -> str:
-    if key in ("files", "run", "unit") and isinstance(value, list) and len(value) == 1:
+    if key in ("files", "run", "unit", "order") and isinstance(value, list) and len(value) == 1:
         value = value[0]
     setting = f"{key} = {_toml(value)}"
     return f"{setting:<30} {_comment(note)}" if note else setting
@@ -51,6 +53,8 @@ def _line(key: str, value: object, note: str = "") -> str:
 
 def field_names(guess: Guess, survey: FolderSurvey) -> dict[str, str]:
     """Better names for the captures that the study uses."""
+    if survey.sheet:
+        return {}
     run = guess.run[-1] if isinstance(guess.run, list) else None
     roles = {guess.label: "state", guess.unit: "unit", guess.day: "day", run: "run"}
     roles |= {guess.order: "order", guess.load: "load"}
@@ -82,7 +86,7 @@ def _data(guess: Guess, survey: FolderSurvey, names: Mapping[str, str]) -> Itera
     else:
         kind = next(iter(guess.cycle)) if isinstance(guess.cycle, dict) else str(guess.cycle)
         yield _line("cycle", guess.cycle, _CYCLE_NOTES[kind])
-        yield from _sampling(guess.sampling)
+        yield from _sampling(guess.sampling, wants_idle=bool(survey.sheet))
     if survey.side:
         yield _line("side", survey.side)
     if guess.run:
@@ -94,7 +98,7 @@ def _data(guess: Guess, survey: FolderSurvey, names: Mapping[str, str]) -> Itera
     for key, value, note in (
         ("unit", guess.run if guess.lives else guess.unit, "the physical machine"),
         ("day", guess.day, "CHECK: cycles that share it were recorded in one sitting"),
-        ("order", guess.order, "time order"),
+        ("order", guess.sheet_order or guess.order, "time order"),
         (
             "context",
             guess.context,
@@ -167,16 +171,22 @@ def _sensors(guess: Guess, survey: FolderSurvey, names: Mapping[str, str]) -> It
         yield _line("features" if guess.cycle is None else "channels", columns, note)
         for key, value in guess.sampling.by_channel.get(columns[0], {}).items():
             yield _line(key, value, _SAMPLING_NOTES[key])
+        if survey.sheet:
+            yield "# " + _line(
+                "tolerance", {"offset": 0.0, "gain": 0.01}, "from its data sheet, to be supported"
+            )
         yield ""
 
 
-def _sampling(sampling: Sampling) -> Iterator[str]:
+def _sampling(sampling: Sampling, wants_idle: bool) -> Iterator[str]:
     for key, note in _SAMPLING_NOTES.items():
         doubt = "; CHECK: if the file's time is in seconds" * (key == "rate" and sampling.assumes_seconds)
         if key in sampling.keys:
             yield _line(key, sampling.keys[key], note + doubt)
     if "rate" not in sampling.keys:
         yield "# " + _line("rate", 1000, "samples per second")
+    if wants_idle and "idle" not in sampling.keys:
+        yield "# " + _line("idle", [0, 20], "samples in which the machine rests, to be supported")
     if "slice" not in sampling.keys:
         yield "# " + _line("slice", [0, 500], "the samples of a cycle that count")
 
@@ -184,9 +194,11 @@ def _sampling(sampling: Sampling) -> Iterator[str]:
 def study_text(guess: Guess, survey: FolderSurvey) -> str:
     names = field_names(guess, survey)
     search = ("[search]", _line("method", "forward", "too many sensors to try every set"), "")
+    limits = survey.sheet.limits if survey.sheet else {}
     lines = [
         "# Drafted by rigwatch init. Fill in each TO DO and look at each CHECK; then run rigwatch check.",
         '# currency = "$"',
+        *[_line("simulated", True, "no real machine was measured")] * guess.simulated,
         "",
         *_data(guess, survey, names),
         "",
@@ -195,7 +207,9 @@ def study_text(guess: Guess, survey: FolderSurvey) -> str:
         *_sensors(guess, survey, names),
         *(search if len(guess.sensors) > _MOST_FOR_EXHAUSTIVE else ()),
         "[requirement]",
-        "# max_fpr = 0.05",
-        "# min_tpr = 0.90",
+        *(
+            _line(key, limits[key], "from the sheet") if key in limits else f"# {key} = {usual}"
+            for key, usual in (("max_fpr", "0.05"), ("min_tpr", "0.90"))
+        ),
     ]
     return "\n".join(lines) + "\n"

@@ -34,6 +34,7 @@ STATES = ("healthy",) * 6 + ("leak1", "leak2", "leak3", "load1", "load2", "load3
 RUNS = UNITS * len(STATES)
 FULL_SCALE = 2**14 - 1
 USUAL_OIL = 38
+USUAL_SUPPLY = 100
 
 _EXTRA_LEAK = {"leak1": 0.005, "leak2": 0.016, "leak3": 0.03}
 _EXTRA_LOAD = {"load1": 8.5, "load2": 17.0, "load3": 27.0}
@@ -144,7 +145,7 @@ class _Chance:
         return np.repeat(per_run, self.cycles) + self.random.normal(0, cycle, runs * self.cycles)
 
 
-def _conditions(chance: _Chance, state: Texts, oil_temperature: Floats) -> Conditions:
+def _conditions(chance: _Chance, state: Texts, oil_temperature: Floats, supply: float) -> Conditions:
     def extra(amounts: dict[str, float]) -> Floats:
         per_run = [amounts.get(name, 0) for name in state.tolist()]
         return np.asarray(np.repeat(per_run, chance.cycles) * np.exp(chance.scatter(0, 0.1, 0.2)))
@@ -152,7 +153,7 @@ def _conditions(chance: _Chance, state: Texts, oil_temperature: Floats) -> Condi
     warmth = oil_temperature - 40  # warm oil is thinner: it flows and leaks more, and drags less
     wear = 0.0012 * np.exp(chance.scatter(0.2, 0.2, 0.4))
     return Conditions(
-        supply=100 + chance.scatter(0, 0.6, 0.8),
+        supply=supply + chance.scatter(0, 0.6, 0.8),
         valve=1 + 0.005 * warmth + chance.scatter(0.02, 0.01, 0.015),
         load=24 - 0.08 * warmth + chance.scatter(0.7, 0.7, 2.0) + extra(_EXTRA_LOAD),
         leak=(wear + extra(_EXTRA_LEAK)) * np.exp(0.015 * warmth),
@@ -189,8 +190,10 @@ def _counts(chance: _Chance, signal: Floats, instrument: Instrument) -> Ints:
     return np.clip(np.rint((reading - instrument.low) / instrument.gain), 0, FULL_SCALE).astype(np.int64)
 
 
-def _experiment(chance: _Chance, state: Texts, oil_temperature: Floats) -> Experiment:
-    conditions = _conditions(chance, state, oil_temperature)
+def _experiment(
+    chance: _Chance, state: Texts, oil_temperature: Floats, supply: float = USUAL_SUPPLY
+) -> Experiment:
+    conditions = _conditions(chance, state, oil_temperature, supply)
     signals = _true_signals(chance, conditions, strokes(conditions))
     counts = [_counts(chance, signals[name], instrument) for name, instrument in INSTRUMENTS.items()]
     return Experiment(state, oil_temperature, np.stack(counts, axis=2))
@@ -204,8 +207,10 @@ def run_experiment(seed: int) -> Experiment:
     return _experiment(chance, state, USUAL_OIL + chance.scatter(1, 4, 0.1) + warming)
 
 
-def run_unit(unit: str, state: str, oil_temperature: float, cycles: int, seed: int) -> Experiment:
+def run_unit(
+    unit: str, state: str, oil_temperature: float, cycles: int, seed: int, supply: float = USUAL_SUPPLY
+) -> Experiment:
     """One run. A `unit` has the same build and sensors in every run, by its name."""
     name = zlib.crc32(unit.encode())
     chance = _Chance(np.random.default_rng(name), np.random.default_rng([name, seed]), 1, 1, cycles)
-    return _experiment(chance, np.array([state]), oil_temperature + chance.scatter(0, 1, 0.1))
+    return _experiment(chance, np.array([state]), oil_temperature + chance.scatter(0, 1, 0.1), supply)

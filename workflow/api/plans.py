@@ -1,5 +1,7 @@
 """How much to record: `plan`."""
 
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...core.errors import InputError
@@ -8,6 +10,7 @@ from ...core.workspace.files import AnyPath
 
 if TYPE_CHECKING:
     from ..planning import FaultPlans, Plan
+    from ..sheet_planning import SheetPlan
 
 
 def plan(
@@ -23,11 +26,19 @@ def plan(
     fpr: float | None = None,
     correlation: float | None = None,
     max_alarms_per_month: float | None = None,
-) -> "Plan | FaultPlans":
+    sheet: AnyPath | None = None,
+    units: int | Sequence[str] | None = None,
+    faults: Sequence[str] = (),
+    conditions: Mapping[str, Sequence[object]] | None = None,
+    cycle_seconds: float | None = None,
+    changeover_minutes: float | None = None,
+    seed: int | None = None,
+) -> "Plan | FaultPlans | SheetPlan":
     """Size a test that catches either rate worsening by `drop`, and one that shows the requirement.
 
     The rates, their correlation within runs, the run lengths and the requirement come from the workspace's
-    monitor. Before there is one, give the expected `tpr` and `fpr` instead.
+    monitor. Before there is one, give the expected `tpr` and `fpr` instead. With a `sheet`, it plans
+    the recordings that a design is made from.
 
     Args:
         workspace (W): A workspace with a monitor; or give `tpr` and `fpr`.
@@ -41,6 +52,13 @@ def plan(
         fpr: The expected FPR, without a workspace.
         correlation: Of alarms within a run, 0 to 1, without a workspace.
         max_alarms_per_month: The false alarm events to prove; default: the requirement's.
+        sheet (FILE): Write a run sheet, as CSV, before there is data.
+        units (N|A,B): For a sheet: how many machines, or their names.
+        faults (A,B): For a sheet: the faults to record.
+        conditions (NAME=A,B): For a sheet: one to vary; a NAME alone is measured.
+        cycle_seconds (S): For a sheet's hours; default: 5.
+        changeover_minutes (M): For a sheet's hours; default: 5.
+        seed (N): Of a sheet's order; default: 0.
     """
     from pydantic import ValidationError
 
@@ -60,6 +78,39 @@ def plan(
             "" if name in ("cycles_per_run", "max_alarms_per_month") else " Write a share such as 90% as 0.9."
         )
         raise InputError(f"{option(name)} {problem['input']}: {problem['msg'].lower()}.{remedy}") from error
+    if sheet is not None:
+        from ..sheet_planning import plan_sheet
+
+        if workspace is not None or max_alarms_per_month is not None:
+            raise InputError(
+                f"{option('sheet')}: it is planned before there is a monitor. Leave out the workspace and "
+                f"{option('max_alarms_per_month')}."
+            )
+        if units is None:
+            raise InputError(
+                f"{option('sheet')}: give {option('units')} too, the machines that you can record."
+            )
+        return plan_sheet(
+            Path(sheet),
+            question,
+            units,
+            faults,
+            conditions or {},
+            cycle_seconds,
+            changeover_minutes,
+            seed or 0,
+        )
+    for_a_sheet: dict[str, object] = {
+        "units": units,
+        "faults": faults or None,
+        "conditions": conditions or None,
+        "seed": seed,
+    }
+    for_a_sheet |= {"cycle_seconds": cycle_seconds, "changeover_minutes": changeover_minutes}
+    for name in (name for name, given in for_a_sheet.items() if given is not None):
+        raise InputError(
+            f"{option(name)}: it is for a run sheet. Name the file to write in {option('sheet')}."
+        )
     if workspace is None:
         return plan_from_guesses(question)
     if (tpr, fpr, correlation) != (None, None, None):

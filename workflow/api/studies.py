@@ -3,14 +3,16 @@
 import logging
 from collections.abc import Mapping, Sequence
 from itertools import count
-from os import fspath
+from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ...core.errors import InputError, closest
-from ...core.workspace.files import AnyPath, write_file, write_files
+from ...core.workspace.files import AnyPath, write_files
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from ..inspecting import CheckResult, FeaturesResult
     from ..results import DatasetResult, Draft
 
@@ -70,16 +72,18 @@ def _write_studies(out: Path, texts: Mapping[str, str]) -> tuple[str, ...]:
 
 
 def init(
-    path: AnyPath,
+    path: "AnyPath | pd.DataFrame",
     *,
     out: AnyPath | None = None,
     label: str | None = None,
     healthy: Sequence[str] | None = None,
     prices: AnyPath | None = None,
+    sheet: AnyPath | None = None,
 ) -> "Draft":
     """Draft a commented study of a table or a folder of recordings. It never invents a price.
 
-    The label, its healthy values and the price list are guessed unless they are given.
+    The label, its healthy values and the price list are guessed unless they are given. A DataFrame in
+    place of the `path` is stored beside the study.
 
     Args:
         path (PATH): A table, or a folder of recordings.
@@ -87,75 +91,43 @@ def init(
         label (COL): The column with the label.
         healthy (V,V): Its healthy values.
         prices (TABLE): A price list.
+        sheet (FILE): The run sheet; default: one in or beside the folder.
     """
-    from ...data.drafting.guess import make_guess
-    from ...data.drafting.survey import take_survey
-    from ...data.drafting.write import field_names, sensor_names, study_text
-    from ...data.study.catalog import MAX_SENSORS
-    from ...data.values.patterns import path_text
-    from ..results import Draft
+    from ...data.drafting.run_sheet import read_sheet
+    from ...data.readers.frames import store_frame
+    from ..drafting import draft_study
+    from ..given_studies import FRAMES
 
-    source = Path(path)
+    source = Path(path) if isinstance(path, str | PathLike) else Path()
     study = Path(out) if out else (source if source.is_dir() else source.parent) / "study.toml"
     study = study / "study.toml" if study.is_dir() else study
     if study.exists():
         raise InputError(f"{study}: exists already. Delete it, or name another file with --out.")
     if prices and not Path(prices).is_file():
         raise InputError(f"{prices}: no such file. Correct --prices.")
-    survey = take_survey(source, study.parent, Path(prices) if prices else None)
-    guess = make_guess(survey, label, list(healthy) if healthy else None)
-    if not guess.sensors:
-        raise InputError(
-            f"{source}: no column holds numbers that vary. Give the recordings or a feature table."
-        )
-    names = field_names(guess, survey)
-    giveaways = [names.get(name, name) for name in guess.giveaways]
-    for name in giveaways:
-        logging.getLogger(__name__).warning(
-            '"%s" gives the label away. Unless it measures the fault itself, a monitor would learn '
-            "the test plan from it.",
-            name,
-        )
-    sensors = sensor_names(guess, names)
-    unpriced = [name for name in sensors if not survey.has_price(name)]
-    unlabelled = not (guess.label or guess.label_candidates)
-    to_do = {
-        "Make sure that every cycle is healthy. If not, name the label's field in the study.": unlabelled,
-        "Name the label's field in the study; or delete it, and draft again with --label.": not (
-            guess.label or unlabelled
-        ),
-        "Say which label values are healthy.": not (guess.healthy or unlabelled),
-        f"Say whether these labels are healthy or faults: {', '.join(guess.doubtful)}": guess.doubtful,
-        "Give each sensor a price, or name a price list in [prices].": not survey.price_list,
-        f"The price list lacks {', '.join(unpriced)}: give each a price or a part.": survey.price_list
-        and unpriced,
-        f"Merge or delete sensors until at most {MAX_SENSORS} are left.": len(guess.sensors) > MAX_SENSORS,
-    }
-    write_file(study, study_text(guess, survey))
-    return Draft(
-        study=path_text(str(study)),
-        files=survey.files,
-        label=guess.label and names.get(guess.label, guess.label),
-        healthy=tuple(guess.healthy),
-        sensors=tuple(sensors),
-        left_out=guess.left_out,
-        giveaways=tuple(giveaways),
-        to_do=tuple(step for step, due in to_do.items() if due),
-    )
+    if not isinstance(path, str | PathLike):
+        source = store_frame(path, study.parent / FRAMES)
+    listed = Path(prices) if prices else None
+    return draft_study(source, study, label, healthy, listed, read_sheet(Path(sheet)) if sheet else None)
 
 
-def check(study: AnyPath) -> "CheckResult":
+def check(study: AnyPath | Mapping[str, Any], *, data: "pd.DataFrame | None" = None) -> "CheckResult":
     """Read all that a study names and say what is there. The study may still lack prices.
 
     Args:
         study (STUDY): The study file.
+        data: A DataFrame to read in place of the study's `data.files`.
     """
+    from ..given_studies import opened
     from ..inspecting import check_study
 
-    return check_study(Path(study))
+    with opened(study, data) as (plan, path):
+        return check_study(plan, path)
 
 
-def features(study: AnyPath, out: AnyPath | None = None) -> "FeaturesResult":
+def features(
+    study: AnyPath | Mapping[str, Any], out: AnyPath | None = None, *, data: "pd.DataFrame | None" = None
+) -> "FeaturesResult":
     """Make a table with a row per cycle: its origin, run, fold, day, fields and features.
 
     With or without a file to write it to, the result's `to_frame()` gives it.
@@ -163,10 +135,13 @@ def features(study: AnyPath, out: AnyPath | None = None) -> "FeaturesResult":
     Args:
         study (STUDY): The study file.
         out (FILE): The CSV file to write.
+        data: A DataFrame to read in place of the study's `data.files`.
     """
+    from ..given_studies import opened
     from ..inspecting import feature_table
 
-    return feature_table(Path(study), None if out is None else Path(out))
+    with opened(study, data) as (plan, path):
+        return feature_table(plan, path, None if out is None else Path(out), from_frame=data is not None)
 
 
 def schema() -> dict[str, Any]:
