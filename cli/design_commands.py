@@ -30,7 +30,7 @@ _SHOWN = 5
 _NOT_NEGATIVE = Form(int, least=0)
 
 
-@command(workflow.select, board=VERBATIM, min_beta=_NOT_NEGATIVE, data=PYTHON_ONLY)
+@command(workflow.select, study=PATH, board=VERBATIM, min_beta=_NOT_NEGATIVE, data=PYTHON_ONLY)
 def select(
     call: "partial[Selection | Selections]", verbose: VerboseOption = False, as_json: JsonOption = False
 ) -> None:

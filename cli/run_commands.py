@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from .. import workflow
 from ..core.text import count
 from . import details, judgement, output, pareto, summary
-from .command import Form, JsonOption, VerboseOption, command
+from .command import PATH, PYTHON_ONLY, Form, JsonOption, VerboseOption, command
 
 if TYPE_CHECKING:
     from ..workflow.reporting import Report, Run
@@ -25,7 +25,7 @@ def demo(call: "partial[Run]", verbose: VerboseOption = False, as_json: JsonOpti
     return result.exit_status
 
 
-@command(workflow.run)
+@command(workflow.run, study=PATH, data=PYTHON_ONLY)
 def run(call: "partial[Run]", verbose: VerboseOption = False, as_json: JsonOption = False) -> int:
     """Do every step: select, choose, export, build, hil on an emulator, and report.
 

@@ -1,5 +1,10 @@
 """DataFrames in and out of the Python API give what the same table gives as a file."""
 
+import copy
+import tomllib
+from pathlib import Path
+
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -86,3 +91,64 @@ def test_further_columns_of_any_type_do_no_harm(place, tmp_path):
     _, study, frame, selections = place
     odd = frame.assign(phasor=1j, bin=pd.cut(frame.index, 3), thin=pd.arrays.SparseArray(frame.index))
     assert workflow.select(study, tmp_path, jobs=1, data=odd).snapshot_id == selections[0].snapshot_id
+
+
+def as_dict(study):
+    return tomllib.loads(study.read_text())
+
+
+def test_a_dict_is_read_as_its_file_and_its_workspace_works_from_anywhere(place, tmp_path, monkeypatch):
+    folder, study, _, selections = place
+    monkeypatch.chdir(folder)
+    keys = as_dict(study)
+    keys["data"] |= {"files": Path("cycles.csv"), "context": ("ambient",), "side": None}
+    keys["sensors"]["A"]["price"] = np.int64(keys["sensors"]["A"]["price"])
+    before = copy.deepcopy(keys)
+    assert workflow.check(keys).classes == workflow.check(study).classes
+    assert workflow.features(keys).to_frame().equals(workflow.features(study).to_frame())
+    assert workflow.select(keys, tmp_path / "w", jobs=1).pareto == selections[0].pareto
+    assert keys == before
+    monkeypatch.chdir(tmp_path)
+    assert workflow.choose("w").sensors == Workspace.open(folder / "file").monitor().sensors
+
+
+def test_check_and_features_take_a_frame_and_keep_no_copy(place, tmp_path, monkeypatch):
+    _, study, frame, _ = place
+    monkeypatch.chdir(tmp_path)
+    keys = as_dict(study)
+    del keys["data"]["files"]
+    assert workflow.check(keys, data=frame).classes == workflow.check(study).classes
+    table, of_file = workflow.features(keys, data=frame).to_frame(), workflow.features(study).to_frame()
+    assert table.pop("rigwatch_origin")[0].startswith("the DataFrame")
+    assert table.equals(of_file.drop(columns="rigwatch_origin"))
+    with pytest.raises(InputError, match=r"the DataFrame") as refusal:
+        workflow.check(keys, data=frame.drop(columns="state"))
+    assert "parquet" not in str(refusal.value)
+    assert not list(tmp_path.rglob("*.parquet"))
+
+
+def test_a_faulty_dict_says_which_key(place):
+    keys = as_dict(place[1])
+    for wrong, message in (
+        (keys | {"lable": {}}, "the study: lable: unknown key"),
+        (keys | {"name": len}, "the study: name: a study cannot hold"),
+        (place[2], "a DataFrame goes in data"),
+    ):
+        with pytest.raises(InputError, match=message):
+            workflow.check(wrong)
+
+
+def test_init_takes_a_frame(place, tmp_path):
+    folder, _, frame, _ = place
+    of_frame = workflow.init(frame, out=tmp_path / "a.toml")
+    of_file = workflow.init(folder / "cycles.csv", out=tmp_path / "b.toml")
+    assert (of_frame.label, of_frame.sensors) == ("state", of_file.sensors)
+    assert workflow.check(of_frame.study).classes == workflow.check(of_file.study).classes
+
+
+@pytest.mark.slow
+def test_run_takes_a_dict_and_a_frame(place, tmp_path, monkeypatch):
+    folder, study, frame, _ = place
+    monkeypatch.chdir(tmp_path)
+    workflow.run(as_dict(study), "w", board="host", jobs=1, data=frame)
+    assert Workspace.open("w").monitor().tree == Workspace.open(folder / "file").monitor().tree

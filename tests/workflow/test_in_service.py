@@ -171,3 +171,14 @@ def test_simulated_runs_stay_out_of_a_real_study(rig):
     service_runs(rig / "field", 1, simulated=True)
     with pytest.raises(InputError, match="simulated machine"):
         learn(rig)
+
+
+def test_check_counts_monitors_runs_and_features_leaves_them_out(rig):
+    checked, table = workflow.check("study.toml"), workflow.features("study.toml").to_frame()
+    service_runs(rig / "field", 4, level=0)
+    study = rig / "study.toml"
+    study.write_text(study.read_text().replace("[data]", '[data]\nfrom_monitors = "field"'))
+    grown = workflow.check(study)
+    assert (grown.cycles, grown.classes[0].giveaways) == (checked.cycles + 24, ())
+    own = workflow.features(study).to_frame()
+    assert own.drop(columns="rigwatch_fold").equals(table.drop(columns="rigwatch_fold"))

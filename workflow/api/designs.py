@@ -26,7 +26,7 @@ REVERSED_AUC = 0.4
 
 
 def select(
-    study: AnyPath,
+    study: AnyPath | Mapping[str, Any],
     out: AnyPath,
     *,
     search: str | None = None,
@@ -69,12 +69,12 @@ def select(
     from ...core.workspace.records import overridden
     from ...data.cycles.snapshot import take_snapshots
     from ...data.cycles.stored_results import FaultList, stored_snapshot
-    from ...data.readers.frames import store_frame
     from ...selection.searches import run_search
     from ...selection.sets.preparation import searched_problem
     from ...selection.summary.selection_file import Selections
     from ...selection.summary.summarise import summarise
     from ..device import device_errors
+    from ..given_studies import kept
     from ..updating import earlier_snapshots
     from ..workspace import Workspace
 
@@ -85,9 +85,9 @@ def select(
     top = Layout(Path(out))
     if top.root.exists() and not top.root.is_dir():
         raise InputError(f"{top.root}: is a file. Give a folder to --out.")
-    frame = None if data is None else store_frame(data, top.root / "frames")
+    study, frame = kept(study, data, top.root)
     device = partial(device_errors, board=board, wiring=wiring)
-    snapshots = take_snapshots(Path(study), frame, device, earlier_snapshots(top))
+    snapshots = take_snapshots(study, frame, device, earlier_snapshots(top))
     stated = snapshots[0].study.search
     if budget is not None and (limits or {}).get(stated.objective, budget) != budget:
         raise InputError(f"--budget and --limit both set the most {stated.objective}. Leave one out.")

@@ -1,7 +1,8 @@
 """Every step at once, and the page that shows them: `demo`, `run` and `report`."""
 
+from collections.abc import Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ...core.errors import NoDesignError
 from ...core.workspace.files import AnyPath
@@ -11,6 +12,8 @@ from .devices import build, export
 from .trials import hil
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from ..reporting import Report, Run
 
 
@@ -27,7 +30,7 @@ def demo(out: AnyPath, *, seed: int = 0) -> "Run":
 
 
 def run(
-    study: AnyPath,
+    study: AnyPath | Mapping[str, Any],
     out: AnyPath,
     *,
     board: str | None = None,
@@ -35,6 +38,7 @@ def run(
     jobs: int | None = None,
     strict: bool = False,
     wiring: AnyPath | None = None,
+    data: "pd.DataFrame | None" = None,
 ) -> "Run":
     """Select, choose, export, build, test on an emulated board, and report.
 
@@ -48,20 +52,23 @@ def run(
         jobs (N): Threads; default: every core.
         strict: Pass only if the requirement is shown and the evidence supported.
         wiring (FILE): Design for this wiring file and sample by it; default: the study's.
+        data: A DataFrame to read in place of the study's `data.files`; the workspace keeps a copy.
     """
     from concurrent.futures import ThreadPoolExecutor
 
-    from ...data.study.study import load_study
     from ...deploy.firmware.acquisition import converter_of
     from ...deploy.firmware.build import warm_up
     from ...deploy.wiring.keys import load_wiring
     from ..choosing import choose_in
     from ..device import settle_device
+    from ..given_studies import kept, read_study
     from ..outdated import warning_of_outdated_outputs
     from ..reporting import Run, write_report
     from ..workspace import Workspace
 
-    layout, plan = Layout(Path(out)), load_study(Path(study)).device.located(Path(study).parent)
+    layout = Layout(Path(out))
+    study, frame = kept(study, data, layout.root)
+    plan = read_study(study, frame)[0].device.located(study.parent)
     device = settle_device(plan, layout, board, wiring)  # a slip in it should not cost a whole search
     found, board, wiring = device.board, device.board.argument, device.wiring
     if wiring:
@@ -69,7 +76,9 @@ def run(
         converter_of(found)
     with warning_of_outdated_outputs(layout), ThreadPoolExecutor(1) as aside:
         compiler = aside.submit(warm_up, found)
-        selection = select(study, out, search=search, jobs=jobs, board=wiring and board, wiring=wiring)
+        selection = select(
+            study, out, search=search, jobs=jobs, board=wiring and board, wiring=wiring, data=data
+        )
         try:
             monitor = choose_in(Workspace.open(out))
         except NoDesignError as error:
