@@ -10,6 +10,7 @@ from ..core.text import command_line
 from ..core.workspace.layout import Layout
 from . import judgement, output
 from .command import REPEATED, VERBATIM, JsonOption, command
+from .fleet import describe_fleet
 from .signals import termination_as_interrupt
 
 if TYPE_CHECKING:
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from ..deploy.flashing.writing import FlashResult
     from ..deploy.wiring.effect import WiringEffect
     from ..hil_tests.emulators import Emulator
+    from ..workflow.fleet import Fleet
     from ..workflow.results import Export
 
 
@@ -147,21 +149,27 @@ def _describe_effect(effect: "WiringEffect") -> None:
 
 
 @command(workflow.flash, board=VERBATIM)
-def flash(call: "partial[FlashResult]", as_json: JsonOption = False) -> int:
+def flash(call: "partial[FlashResult | Fleet[FlashResult]]", as_json: JsonOption = False) -> int:
     """Write the built image to a board, then confirm the hash that the board gives of it.
 
     \b
     Examples:
       rigwatch flash work --board microbit
-      rigwatch flash work --board uno --port COM3
+      rigwatch flash work --rig fleet.toml
+      rigwatch flash work --board uno --port COM3 --unit press1 --modbus-address 17
       rigwatch flash work --board stm32f405 --gdb localhost:3333 --port /dev/ttyUSB0
       rigwatch flash work --board pico --port /dev/ttyUSB0
       rigwatch flash work --board stm32f405 --command "st-flash write {bin} 0x8000000" --dry-run
 
     Exit status: 0 confirmed, 1 the board runs something else, 3 not written or no answer, 4 written, but no
-    port was known to confirm it on.
+    port was known to confirm it on. With --rig it is the worst of the devices'.
     """
+    from ..workflow.fleet import Fleet
+
     result = call()
+    if isinstance(result, Fleet):
+        output.show(result, as_json, _describe_flashed_fleet)
+        return result.exit_status
     output.show(result, as_json, _describe_flash)
     if result.confirmed and not as_json and not call.keywords["capture"]:
         output.next_command("hil", call.keywords["workspace"], "--port", result.port)
@@ -177,8 +185,36 @@ def _describe_flash(result: "FlashResult") -> None:
         output.say(f"Would then expect {ids} on {result.port or 'the port that you give with --port'}.")
     elif result.confirmed:
         output.say(f"Flashed {ids} to {result.board}; the device on {result.port} confirms it.")
+        if facts := _facts_of(result):
+            output.say(f"Unit {result.unit or 'without a name'}: {'; '.join(facts)}.")
+        elif result.unit:
+            output.say(f"It is unit {result.unit}.")
     else:
         output.say(f"Wrote {ids} to {result.board}, NOT CONFIRMED: no serial port was found. Give --port.")
+
+
+def _describe_flashed_fleet(fleet: "Fleet[FlashResult]") -> None:
+    judgement.repeat_advice(next((one.advice for one in fleet.results.values()), None))
+    describe_fleet(fleet, _flash_line)
+
+
+def _flash_line(result: "FlashResult") -> tuple[str, str]:
+    if not result.confirmed:
+        return "dry run", f"would run {command_line(*result.command)}"
+    facts = [", ".join(result.ids) + (" (emulated)" if result.tool == "emulated" else ""), *_facts_of(result)]
+    facts += [f"put back {' and '.join(result.restored)}"] * bool(result.restored)
+    facts += ["its image stores no name"] * (result.unit is None and result.advice is not None)
+    if result.current:
+        facts.append("not written again")
+    changed = "updated" if result.renamed or result.restored else "current"
+    return "flashed" if result.written else changed, " ".join([f"{'; '.join(facts)}.", *result.warnings])
+
+
+def _facts_of(result: "FlashResult") -> list[str]:
+    facts = [f"Modbus address {result.modbus_address}"] * bool(result.modbus_address)
+    if result.replaced_earlier_monitor:
+        facts.append(f"replaces {', '.join(result.replaced)}, an earlier monitor of this workspace")
+    return facts
 
 
 @command(workflow.emulate, board=VERBATIM)

@@ -6,11 +6,11 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, TextIO
+from typing import Annotated, Any, TextIO
 
 from pydantic import Field, field_validator
 
-from ..core.defaults import DEFAULT_BAUD, DEFAULT_BOARD
+from ..core.defaults import CONFIRM_SECONDS, DEFAULT_BAUD, DEFAULT_BOARD
 from ..core.errors import DeviceError, InputError, closest
 from ..core.monitor import Monitor
 from ..core.spelling import option
@@ -22,8 +22,9 @@ from ..deploy.firmware.boards import Board
 from ..deploy.firmware.build import build_firmware
 from ..deploy.firmware.build_record import RECORD_FILE, BuildRecord, current_build, last_build
 from ..deploy.flashing.attached import serial_ports
-from ..deploy.flashing.writing import WrongFirmwareError, flash_firmware
-from ..deploy.link.client import CONNECT_SECONDS, REPLY_SECONDS, Device, connect
+from ..deploy.flashing.keeping import Keeper
+from ..deploy.flashing.writing import FlashResult, WrongFirmwareError, flash_firmware
+from ..deploy.link.client import CONNECT_SECONDS, LONGEST_NAME, REPLY_SECONDS, Device, Nameplate, connect
 from ..deploy.link.port import Line, Parity
 from ..deploy.link.protocol import Capability
 from .emulators import Emulator, emulate
@@ -41,6 +42,7 @@ class FlashMethod(Record):
     probe: str | None = None
     gdb: str | None = None
     command: str | None = None
+    drive: Path | None = None
     no_sensors: bool = False
     """The user's word that an image without sensors may replace one that has them."""
 
@@ -83,10 +85,17 @@ class Target:
     home: Path | None = None
     """Where an emulated device of a rig file keeps its image and its storage between commands."""
     machine: SimulatedMachine | None = None
+    modbus_address: int | None = None
+    modbus_bus: str | None = None
+    """Devices on buses of different names may have the same address."""
 
     @property
     def is_emulated(self) -> bool:
         return self.port is None and self.serial_number is None
+
+    @property
+    def nameplate(self) -> Nameplate:
+        return Nameplate(self.name, self.modbus_address)
 
     @property
     def baud_rate(self) -> int:
@@ -122,10 +131,7 @@ def ensure_image(
         build_firmware(monitors, target.board, folder, unfamiliar=snapshot.present_device().unfamiliar)
     build = current_build(folder, target.board, monitors)
     if target.flash:
-        try:  # a slip in one device's settings shows before any device is written
-            _flash(target, layout, build, target.port or "PORT", dry_run=True)
-        except InputError as error:
-            raise InputError(f"devices.{target.name}.flash: {str(error).replace('--', '')}") from error
+        rehearse_flash(target, folder, build)
     return build
 
 
@@ -163,9 +169,9 @@ def powered(
         return
     port = target.port or port_with_serial_number(target.serial_number or "")
     if build is not None:
-        _refuse_to_blind(target, build, port)
+        plate = target.nameplate if len(target.name or "") <= LONGEST_NAME else None
         try:
-            _flash(target, layout, build, port)
+            flash_attached(target, layout.firmware_dir(build.board), build, Keeper(layout, plate))
         except WrongFirmwareError as error:  # the write is at fault; the image is still untested
             raise DeviceError(str(error)) from error
     yield port, None
@@ -187,12 +193,35 @@ def _refuse_to_blind(target: Target, build: BuildRecord, port: str) -> None:
         )
 
 
-def _flash(target: Target, layout: Layout, build: BuildRecord, port: str, dry_run: bool = False) -> None:
+def rehearse_flash(target: Target, folder: Path, build: BuildRecord) -> FlashResult:
+    """A dry run, so that a slip in one device's settings shows before any device is written."""
+    try:
+        return _flash(target, folder, build, Keeper(Layout(folder)), port=target.port or "PORT", dry_run=True)
+    except InputError as error:
+        raise InputError(f"devices.{target.name}.flash: {str(error).replace('--', '')}") from error
+
+
+def flash_attached(
+    target: Target,
+    folder: Path,
+    build: BuildRecord,
+    keeper: Keeper,
+    *,
+    skip_current: bool = False,
+    timeout: float = CONFIRM_SECONDS,
+) -> FlashResult:
+    """Write the image in `folder` to a device that is not emulated, in the way that its rig file says."""
+    port = target.port or port_with_serial_number(target.serial_number or "")
+    _refuse_to_blind(target, build, port)
+    return _flash(target, folder, build, keeper, port=port, skip_current=skip_current, timeout=timeout)
+
+
+def _flash(target: Target, folder: Path, build: BuildRecord, keeper: Keeper, **options: Any) -> FlashResult:
     assert target.board
     assert target.flash
-    folder, method = layout.firmware_dir(target.board.name), target.flash.model_dump(exclude={"no_sensors"})
-    at_its_rate = build.model_copy(update={"baud": target.baud_rate})
-    flash_firmware(at_its_rate, target.board, folder, port=port, dry_run=dry_run, line=target.line, **method)
+    method = target.flash.model_dump(exclude={"no_sensors"})
+    at_its_rate = build.model_copy(update={"baud": target.baud or build.baud})
+    return flash_firmware(at_its_rate, target.board, folder, keeper, line=target.line, **method, **options)
 
 
 def port_with_serial_number(number: str) -> str:

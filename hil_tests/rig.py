@@ -14,8 +14,9 @@ from ..core.spelling import option, step
 from ..core.toml_file import read_toml
 from ..core.workspace.files import AnyPath
 from ..core.workspace.records import Record, first_problem
-from ..deploy.firmware.boards import board_names, find_board
+from ..deploy.firmware.boards import Board, board_names, find_board
 from ..deploy.link.port import Parity, parity_named
+from ..deploy.modbus.settings import LAST_ADDRESS
 from .bench import FlashMethod, SimulatedMachine, Target
 
 Text = Annotated[str, Field(min_length=1)]
@@ -32,6 +33,8 @@ class RigDevice(Record):
     rts: Annotated[bool, Field(strict=True)] | None = None
     timeout: Annotated[float, Field(gt=0, strict=True)] | None = None
     modbus_port: Text | None = None
+    modbus_address: Annotated[int, Field(ge=1, le=LAST_ADDRESS, strict=True)] | None = None
+    modbus_bus: Text | None = None
     flash: FlashMethod | None = None
     hardware: Annotated[bool, Field(strict=True)] = False
     machine: SimulatedMachine | None = None
@@ -103,13 +106,14 @@ def choose_targets(
     ]  # fmt: skip
 
 
-def load_rig(path: Path) -> list[Target]:
+def load_rig(path: Path, flashed_as: Board | None = None) -> list[Target]:
+    """With `flashed_as`, every device is to be flashed, and is that board unless it names its own."""
     try:
         rig = Rig.model_validate(read_toml(path))
     except ValidationError as error:
         raise InputError(f"{path}: {first_problem(error)}. See docs/hil.md for a rig file's keys.") from error
     _require_distinct(rig, path)
-    targets = [_target(name, device, path) for name, device in rig.devices.items()]
+    targets = [_target(name, device, path, flashed_as) for name, device in rig.devices.items()]
     _require_named_probes(targets, path)
     return targets
 
@@ -131,28 +135,36 @@ def _require_distinct(rig: Rig, path: Path) -> None:
                 raise InputError(
                     f"{path}: devices.{name}: has the {key} of {owners[key, value]}. Give each its own."
                 )
+        place = (f"bus {device.modbus_bus or ''}", str(device.modbus_address))
+        if device.modbus_address and owners.setdefault(place, name) != name:
+            raise InputError(
+                f"{path}: devices.{name}: has the modbus_address of {owners[place]}. Give each its own, or "
+                "name their buses with modbus_bus."
+            )
 
 
-def _target(name: str, device: RigDevice, path: Path) -> Target:
-    board = None
+def _target(name: str, device: RigDevice, path: Path, flashed_as: Board | None) -> Target:
+    board, attached = flashed_as, device.port or device.serial_number
     if device.board is not None:
         try:
             board = find_board(device.board if device.board in board_names() else path.parent / device.board)
         except InputError as error:
             reason = str(error).removeprefix(f"{option('board')}: ")
             raise InputError(f"{path}: devices.{name}.board: {reason}") from error
-    flash = device.flash
+    flash = device.flash or (FlashMethod() if flashed_as and attached else None)
     if flash and board and not board.bare_metal:
         raise InputError(f"{path}: devices.{name}.flash: {board.name} is a program. Leave flash out.")
     if flash and _uses_a_probe(flash) and flash.probe is None:  # a built-in probe has the port's number
         flash = flash.model_copy(update={"probe": device.serial_number})
-    home = None if device.port or device.serial_number else path.with_suffix(".emulated") / name
+    if flash and flash.drive:
+        flash = flash.model_copy(update={"drive": path.parent / flash.drive})
+    home = None if attached else path.with_suffix(".emulated") / name
     stated = device.model_dump(exclude={"board", "flash", "machine"})
     return Target(**stated, board=board, flash=flash, machine=device.machine, name=name, home=home)
 
 
 def _uses_a_probe(flash: FlashMethod) -> bool:
-    return flash.gdb is None and flash.command is None
+    return flash.gdb is None and flash.command is None and flash.drive is None
 
 
 def _require_named_probes(targets: Sequence[Target], path: Path) -> None:

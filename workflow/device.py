@@ -98,6 +98,17 @@ def warn_of_other_image(workspace: Workspace, board: Board) -> None:
         )
 
 
+def is_earlier_monitor(workspace: Workspace, ids: Sequence[str]) -> bool:
+    """Whether a device with these `ids` runs what the `workspace` once had, and has no longer."""
+    if not ids or not (workspace.snapshot_file.exists() or workspace.faults_file.exists()):
+        return False
+    try:
+        had = {monitor.id for one in workspace.detectors() for monitor in one.chosen_before()}
+        return set(ids) <= had and tuple(ids) != tuple(monitor.id for monitor in workspace.monitors())
+    except InputError:  # a capture image is flashed whatever state the study is in
+        return False
+
+
 def device_errors(
     plan: DevicePlan,
     recipes: Sequence[FeatureRecipe],
@@ -116,7 +127,7 @@ def plan_sampling(workspace: Workspace, board: Board, file: Path) -> tuple[Acqui
     monitors, snapshots = workspace.monitors(), [one.snapshot() for one in workspace.detectors()]
     wiring, adc, recipes = load_wiring(file), converter_of(board), list(snapshots[0].recipes.values())
     planned = plan_monitors(wiring, file, adc, monitors, recipes)
-    rows = some_runs([snapshot.design for snapshot in snapshots])
+    rows = some_runs([snapshot.design.own for snapshot in snapshots])
     try:
         cycles = list(iter_samples(snapshots[0], snapshots[0].design.take(rows), device_channels(monitors)))
     except InputError as error:

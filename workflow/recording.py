@@ -20,7 +20,7 @@ from ..core.workspace.files import AnyPath
 from ..core.workspace.records import Record
 from ..data.recordings.monitor_runs import run_folder
 from ..deploy.capture.channels import MONITOR_PAYLOAD, CaptureChannel, needed_baud
-from ..deploy.capture.folder import STUDY, Capture, CaptureFolder, check_folder_name
+from ..deploy.capture.folder import STUDY, Capture, CaptureFolder, as_folder_name, check_folder_name
 from ..deploy.capture.monitored import (
     FeatureColumns,
     RunWriter,
@@ -154,7 +154,7 @@ def record_run(
 
 def unit_of(device: Device) -> str:
     """The name that it has stored, for a folder."""
-    return DEFAULT_UNIT
+    return as_folder_name(device.unit() or DEFAULT_UNIT)
 
 
 def _running(device: Device, workspace: Workspace | None) -> list[Monitor]:

@@ -258,11 +258,17 @@ def _storage_constants(
         one.channel: one.calibration.model_dump(include={"gain", "offset"}) for one in recipes_of(monitors)
     }
     wires = [[one.kind, one.number, one.signal_per_count, one.gain, one.offset] for one in inputs]
-    hashes = {
-        "CHANNELS": [channels, len(monitors), [calibrations.get(name) for name in channels], wires],
-        "MONITORS": [[m.id, m.recipe_id] for m in monitors],
+    wire_of = {one.channel: wire for one, wire in zip(inputs, wires, strict=True)}
+
+    def hashed(*things: object) -> str:
+        return ", ".join(f"0x{digest(of)[:8]}ul" for of in things)
+
+    return {
+        "RW_STORAGE": 1,
+        "RW_STORE_CHANNELS": hashed([channels, len(monitors), list(map(calibrations.get, channels)), wires]),
+        "RW_STORE_MONITORS": hashed([[m.id, m.recipe_id] for m in monitors]),
+        "RW_STORE_WIRES": hashed(*([name, calibrations.get(name), wire_of.get(name)] for name in channels)),
     }
-    return {"RW_STORAGE": 1} | {f"RW_STORE_{name}": f"0x{digest(of)[:8]}ul" for name, of in hashes.items()}
 
 
 def _config_header(

@@ -47,6 +47,12 @@ def boards_on(port: SerialPort) -> list[Board]:
     ]
 
 
+def serial_number_on(port: str, board: Board) -> str | None:
+    """That of the board itself. An adapter's would stay the same when the board behind it is changed."""
+    own = (one for one in serial_ports() if os.path.realpath(one.name) == os.path.realpath(port))
+    return next((one.serial_number for one in own if one.usb_id in board.usb_ids), None)
+
+
 def find_attached(board: Board, port: str | None, probe: str | None) -> tuple[str | None, str | None]:
     """The port to confirm on and the probe to write through, each as given or else as USB shows them.
 

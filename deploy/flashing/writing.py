@@ -5,8 +5,10 @@ import logging
 import math
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from ...core.defaults import CONFIRM_SECONDS
@@ -18,12 +20,12 @@ from ...core.workspace.records import Record
 from ..firmware.boards import Board
 from ..firmware.build_record import BuildRecord
 from ..firmware.tools import MissingToolError, find_tool, locate, run_tool
-from ..link.client import Info, connect
+from ..link.client import Device, Info, connect
 from ..link.port import PLAIN_LINE, BusyPortError, Line
 from ..link.protocol import Capability
 from . import programmers
-from .attached import await_outcome, copy_to, drive_of, failure_on, find_attached
-from .keeping import Kept, put_back, read_kept
+from .attached import await_outcome, copy_to, drive_of, failure_on, find_attached, serial_number_on
+from .keeping import Keeper, OtherUnitError
 from .programmers import BOARD_FLASHERS, Flasher
 
 DRIVE = "drive"
@@ -31,6 +33,9 @@ _WRITE_SECONDS = 300
 _ASKING_SECONDS = 0.5
 _OLD_FIRMWARE_SECONDS = 2.0
 _log = logging.getLogger(__name__)
+
+Reach = Callable[[], AbstractContextManager[Device]]
+"""Connects to a board."""
 
 
 class MissingProbeError(DeviceError):
@@ -63,6 +68,20 @@ class FlashResult(Record):
     """What the write had erased, and was put back."""
     advice: Decision | None = None
     """That on the design; null for a capture image."""
+    unit: str | None = None
+    """The name that the device has stored."""
+    modbus_address: int | None = None
+    """The one in force; null if the image serves no Modbus."""
+    current: bool = False
+    """It ran this image already, so that was not written again."""
+    renamed: bool = False
+    """It was given another name or address than it had."""
+    replaced: tuple[str, ...] = ()
+    """The ids of other firmware that it ran before."""
+    replaced_earlier_monitor: bool = False
+    """Whether those are of an earlier monitor of the workspace."""
+    warnings: tuple[str, ...] = ()
+    """Of what it held and has lost, such as a latched alarm."""
 
     @property
     def exit_status(self) -> int:
@@ -73,6 +92,7 @@ def flash_firmware(
     record: BuildRecord,
     board: Board,
     firmware_dir: Path,
+    keeper: Keeper,
     *,
     tool: str | None = None,
     gdb: str | None = None,
@@ -83,8 +103,9 @@ def flash_firmware(
     line: Line = PLAIN_LINE,
     dry_run: bool = False,
     timeout: float = CONFIRM_SECONDS,
+    skip_current: bool = False,
 ) -> FlashResult:
-    _check_options(tool, gdb, command, probe, timeout)
+    _check_options(tool, gdb, command, probe)
     if drive is not None and (tool not in (None, DRIVE) or gdb or command):
         raise InputError(f"{option('drive')} is a way to flash by itself. Leave out the other.")
     port, found_probe = find_attached(board, port, probe)
@@ -98,41 +119,108 @@ def flash_firmware(
         flasher = Flasher(DRIVE, ("copy", board.flashers.drive.file, str(drive or "DRIVE")), firmware_dir)
     else:
         flasher = BOARD_FLASHERS[tool](board, firmware_dir, port, found_probe)
-    restored: tuple[str, ...] = ()
-    if not dry_run:
-        # A serial bootloader erases only what it writes, and would take a question for a command.
-        kept = _read_before(record, board, port, line, timeout) if port and not flasher.needs_port else None
-        with _minding(kept):
-            if tool == DRIVE:
-                _copy(board, firmware_dir, drive, timeout)
-            else:
-                _write(flasher, board, port)
-            if port:
-                restored = _confirm_soon(record, port, _line_for(record, line), timeout, kept, tool == DRIVE)
-        if record.storage and not port:
+    plan = planned_flash(record, flasher.name, flasher.command, flasher.folder, port, timeout=timeout)
+    if dry_run:
+        return plan
+    write = (
+        partial(_copy, board, firmware_dir, drive, timeout)
+        if tool == DRIVE
+        else partial(_write, flasher, board, port)
+    )
+    if not port:
+        if keeper.has_nameplate_to_store:
+            raise InputError(
+                f"A name and an address are stored through the board's port. Give {option('port')}."
+            )
+        write()
+        if record.storage:
             _log.warning(
-                "Without %s, any trims and latched alarm that the write erased were not put back.",
+                "Without %s, any name, trims and latched alarm that the write erased were not put back.",
                 option("port"),
             )
-    if restored:
-        _log.warning("The write had erased %s, now put back.", " and ".join(restored))
+        return plan.model_copy(update={"written": True})
+    keeper.meet(port, serial_number_on(port, board))
+    # The old firmware is asked on the new one's line settings, and then on the board's own.
+    before = [
+        partial(connect, port, baud, connect_timeout=min(timeout, _OLD_FIRMWARE_SECONDS), line=settings)
+        for baud, settings in dict.fromkeys([(record.baud, line_for(record, line)), (board.baud, line)])
+    ]
+    if flasher.needs_port and not keeper.knows_the_unit:
+        before = []  # a serial bootloader erases only what it writes, and takes a question for a command
+    after = partial(connect, port, record.baud, connect_timeout=timeout, line=line_for(record, line))
+    patience = timeout if tool == DRIVE else 0
+    return install(plan, record, keeper, before, write, after, skip_current=skip_current, patience=patience)
+
+
+def planned_flash(
+    record: BuildRecord,
+    tool: str,
+    command: tuple[str, ...],
+    folder: Path | None = None,
+    port: str | None = None,
+    *,
+    timeout: float,
+) -> FlashResult:
+    """The result of a dry run."""
+    if not 0 < timeout < math.inf:
+        raise InputError(f"{option('timeout')}: {timeout:g} is not a time to wait. Give seconds, above 0.")
     return FlashResult(
-        board=board.name,
-        ids=record.ids,
-        tool=flasher.name,
-        command=flasher.command,
-        folder=flasher.folder and str(flasher.folder),
-        port=port,
-        written=not dry_run,
-        confirmed=not dry_run and port is not None,
-        image_id=record.image_id,
-        restored=restored,
-    )
+        board=record.board, ids=record.ids, tool=tool, command=command, folder=folder and str(folder),
+        port=port, written=False, confirmed=False, image_id=record.image_id,
+    )  # fmt: skip
 
 
-def _check_options(
-    tool: str | None, gdb: str | None, command: str | None, probe: str | None, timeout: float
-) -> None:
+def install(
+    plan: FlashResult,
+    record: BuildRecord,
+    keeper: Keeper,
+    before: Sequence[Reach],
+    write: Callable[[], None],
+    after: Reach,
+    *,
+    skip_current: bool = False,
+    patience: float = 0,
+) -> FlashResult:
+    """Ask the old firmware, write the image, confirm it, and put back what the board has lost.
+
+    Args:
+        plan: From `planned_flash`.
+        record: Of the image.
+        keeper: Of this board.
+        before: The ways in which the old firmware may answer.
+        write: Writes the image.
+        after: Reaches the new firmware.
+        skip_current: Do not write to a board that runs the image already.
+        patience: For so many seconds the old firmware may answer yet, as a drive takes the file before it
+            writes the chip.
+    """
+    with contextlib.ExitStack() as stack:
+        old = _read_old(before, keeper, stack)
+        current = bool(skip_current and old and old.info.image_id == record.image_id)
+        if old and current:
+            keeper.put_back(old)
+    if not current:
+        keeper.before_writing()
+        try:
+            write()
+            _confirm_soon(record, after, keeper, patience)
+        except (MissingProbeError, MissingToolError):  # nothing was written
+            raise
+        except RigwatchError as error:
+            keeper.after_failure(error)
+            raise
+    unit, address = keeper.nameplate or (None, None)
+    return plan.model_copy(
+        update={
+            "written": not current, "confirmed": True, "current": current, "unit": unit,
+            "modbus_address": record.modbus and (address or record.modbus.address), "renamed": keeper.renamed,
+            "restored": tuple(keeper.restored), "warnings": tuple(keeper.warnings),
+            "replaced": old.info.ids if old and old.info.ids != record.ids else (),
+        }
+    )  # fmt: skip
+
+
+def _check_options(tool: str | None, gdb: str | None, command: str | None, probe: str | None) -> None:
     if sum(choice is not None for choice in (tool, gdb, command)) > 1:
         raise InputError(
             f"{option('tool')}, {option('gdb')} and {option('command')} are three ways to flash. Give one."
@@ -143,8 +231,6 @@ def _check_options(
         )
     if probe is not None and not re.fullmatch(r"[\w.:-]+", probe):
         raise InputError(f'{option("probe")}: "{probe}" is no serial number. `{step("doctor")}` lists them.')
-    if not 0 < timeout < math.inf:
-        raise InputError(f"{option('timeout')}: {timeout:g} is not a time to wait. Give seconds, above 0.")
 
 
 def _tool_for(board: Board, tool: str | None, probe: str | None) -> str:
@@ -215,68 +301,52 @@ def _write(flasher: Flasher, board: Board, port: str | None) -> None:
     )
 
 
-def _line_for(record: BuildRecord, line: Line) -> Line:
+def line_for(record: BuildRecord, line: Line) -> Line:
+    """Modbus on a shared UART sets its format."""
     if record.modbus and record.modbus.shared:
         return replace(line, parity=record.modbus.parity, stop_bits=record.modbus.stop_bits)
     return line
 
 
-def _read_before(record: BuildRecord, board: Board, port: str, line: Line, timeout: float) -> Kept | None:
-    """The old firmware is asked on the new one's line settings, and then on the board's own."""
-    for baud, settings in dict.fromkeys([(record.baud, _line_for(record, line)), (board.baud, line)]):
+def _read_old(ways: Sequence[Reach], keeper: Keeper, stack: contextlib.ExitStack) -> Device | None:
+    """The device, which stays connected in the `stack`."""
+    for reach in ways:
         try:
-            with connect(
-                port, baud, connect_timeout=min(timeout, _OLD_FIRMWARE_SECONDS), line=settings
-            ) as device:
-                return read_kept(device)
-        except BusyPortError as error:
-            raise BusyPortError(f"Nothing was written: {error}") from error
+            with contextlib.ExitStack() as trying:
+                keeper.read(device := trying.enter_context(reach()))
+                stack.push(trying.pop_all())
+                return device
+        except (BusyPortError, OtherUnitError) as error:
+            error.args = (f"Nothing was written: {error}",)
+            raise
         except DeviceError:
             continue  # a blank chip, or one that runs something else
     return None
 
 
-@contextlib.contextmanager
-def _minding(kept: Kept | None) -> Iterator[None]:
-    try:
-        yield
-    except (MissingProbeError, MissingToolError):  # nothing was written
-        raise
-    except RigwatchError:
-        if kept and kept.describe():
-            _log.warning("The board held %s, which it may have lost now.", kept.describe())
-        raise
-
-
-def _confirm_soon(
-    record: BuildRecord, port: str, line: Line, timeout: float, kept: Kept | None, may_be_writing: bool
-) -> tuple[str, ...]:
-    """A drive takes the file before it writes the chip, so the old firmware may answer for a moment yet."""
-    deadline = time.monotonic() + timeout
-    while may_be_writing and time.monotonic() < deadline:
+def _confirm_soon(record: BuildRecord, reach: Reach, keeper: Keeper, patience: float) -> None:
+    deadline = time.monotonic() + patience
+    while time.monotonic() < deadline:
         with contextlib.suppress(WrongFirmwareError):
-            return _confirm(record, port, line, timeout, kept)
+            return _confirm(record, reach, keeper)
         time.sleep(_ASKING_SECONDS)
-    return _confirm(record, port, line, timeout, kept)
+    return _confirm(record, reach, keeper)
 
 
-def _confirm(
-    record: BuildRecord, port: str, line: Line, timeout: float, kept: Kept | None
-) -> tuple[str, ...]:
-    """Returns what it has put back of `kept`."""
+def _confirm(record: BuildRecord, reach: Reach, keeper: Keeper) -> None:
     with contextlib.ExitStack() as stack:
         try:
-            with task(f"Waiting for {port}"):
-                device = stack.enter_context(connect(port, record.baud, connect_timeout=timeout, line=line))
+            with task("Waiting for the board"):
+                device = stack.enter_context(reach())
         except DeviceError as error:
             raise DeviceError(f"The image was written, but its id could not be confirmed: {error}") from error
         if (info := device.info).image_id != record.image_id:
             raise WrongFirmwareError(
-                f"{port}: the device runs {info.describe()}{_difference(info, record)}, which is not the "
-                f"image of {', '.join(record.ids)} that was just written ({record.image_id}). Check that "
+                f"{device.url}: the device runs {info.describe()}{_difference(info, record)}, which is not "
+                f"the image of {', '.join(record.ids)} that was just written ({record.image_id}). Check that "
                 "the probe and the port belong to the same board, and flash it again."
             )
-        return put_back(kept, device) if kept else ()
+        keeper.put_back(device)
 
 
 def _difference(info: Info, record: BuildRecord) -> str:

@@ -3,12 +3,14 @@
 import contextlib
 import logging
 import struct
+import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
 from itertools import chain, zip_longest
-from typing import TextIO, TypeVar
+from typing import NamedTuple, Self, TextIO, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -29,6 +31,7 @@ from .protocol import (
     Kind,
     Result,
     Status,
+    text_field,
     unpack_hash,
     unpack_trims_id,
     wire_bytes,
@@ -39,9 +42,36 @@ CONNECT_SECONDS = 10.0
 REPLY_SECONDS = 5.0
 MOST_REBOOTS = 3
 """In a row, without an answer between them."""
+LONGEST_NAME = 31
 _SAMPLES_AT = 4
+_OF_THE_WIRES = 0x8000
+_NAMEPLATE = struct.Struct(f"<B{LONGEST_NAME}s")
 
 Answer = TypeVar("Answer")
+
+interrupt: ContextVar[threading.Event | None] = ContextVar("interrupt", default=None)
+"""Ctrl-C reaches only the main thread, which passes it on to another by setting that one's event."""
+
+
+def heed_interrupt() -> None:
+    """Raise the Ctrl-C that was passed on to this thread, if any. Every question to a device does."""
+    if (event := interrupt.get()) and event.is_set():
+        raise KeyboardInterrupt
+
+
+class Nameplate(NamedTuple):
+    """What a device stores of the machine that it sits on, whatever monitor it runs."""
+
+    unit: str | None = None
+    modbus_address: int | None = None
+
+    @classmethod
+    def unpack(cls, payload: bytes) -> Self:
+        address, name = _NAMEPLATE.unpack_from(payload)
+        return cls(text_field(name) or None, address or None)
+
+    def pack(self) -> bytes:
+        return _NAMEPLATE.pack(self.modbus_address or 0, (self.unit or "").encode())
 
 
 class FirmwareChangedError(DeviceError):
@@ -108,6 +138,7 @@ def connect(
     The port may be absent and the board deaf for `connect_timeout` seconds together. From then on, a
     request that stays unanswered for `timeout` seconds is a DeviceError. `log` gets every byte.
     """
+    heed_interrupt()
     deadline = time.monotonic() + connect_timeout
     with contextlib.closing(Port(url, baud, log, deadline, line)) as port:
         link = Link(port, timeout)
@@ -198,6 +229,35 @@ class Device:
     def trims_id(self) -> str | None:
         """A hash of the channels, calibrations and wires that the trims hold for; None if it cannot tell."""
         return unpack_trims_id(self.ask(Request(Kind.IMAGE))) if self.info.image_id else None
+
+    def wires(self) -> list[str] | None:
+        """The same for each channel by itself; None if it cannot tell."""
+        found: list[str] = []
+        self._require_storage()
+        while len(found) < self.info.channels:
+            if not (part := self.ask(Request(Kind.TRIMS, 0, WORD.pack(_OF_THE_WIRES + len(found))))):
+                return None
+            found += part.hex(" ", 4).split()
+        return found
+
+    def nameplate(self) -> Nameplate | None:
+        """None if this firmware cannot store one."""
+        with self._noticing_restarts():
+            replies = self._replies(Kind.NAMEPLATE, 1) if Capability.STORAGE in self.info.capabilities else []
+        return self.parse(Nameplate.unpack, replies[0]) if replies else None
+
+    def unit(self) -> str | None:
+        """The stored name of its unit, if it has one."""
+        return (self.nameplate() or Nameplate()).unit
+
+    def set_nameplate(self, plate: Nameplate) -> None:
+        """The address is in force at once."""
+        self._steps([Request(Kind.NAME, 0, plate.pack())])
+        if self.nameplate() != plate:
+            raise DeviceError(
+                f"{self.url}: the device could not store its name and address. Its storage is worn out or "
+                "absent; use another board."
+            )
 
     def set_trim(self, channel: int, offset: float) -> None:
         """Store the `offset` of this `channel`, in place of the one before."""
@@ -336,6 +396,7 @@ class Device:
             raise
 
     def _questions(self, requests: Iterable[Request]) -> Iterator[bytes]:
+        heed_interrupt()
         coming = iter(requests)
         unanswered: deque[Request] = deque()
 

@@ -42,6 +42,7 @@ class Kind(IntEnum):
     TRIMS = 0x14
     IMAGE = 0x15
     NORMAL = 0x16
+    NAMEPLATE = 0x17
     SURVEY = 0x18
     DESCRIBE = 0x20
     STREAM = 0x21
@@ -57,6 +58,7 @@ class Kind(IntEnum):
     TRIM = 0x46
     LATCH = 0x47
     LEARN = 0x48
+    NAME = 0x49
 
 
 def is_step(kind: int) -> bool:

@@ -11,6 +11,7 @@
 #include "rw_store.h"
 #else
 #define rw_store_failed false
+#define rw_store_address 0u
 #endif
 
 enum { READ_COILS = 1, READ_INPUTS, READ_HOLDING_REGISTERS, READ_INPUT_REGISTERS, WRITE_COIL, WRITE_COILS = 15 };
@@ -243,13 +244,18 @@ static uint8_t answer(uint8_t *message, uint8_t length)
     return of_registers ? read_registers(message, first, quantity) : read_bits(message, first, quantity);
 }
 
+static uint8_t own_address(void)
+{
+    return (uint8_t)(rw_store_address != 0 ? rw_store_address : RW_MODBUS_ADDRESS);
+}
+
 void rw_modbus_poll(void)
 {
     uint8_t length;
     if (stretched_by != rw_link_host.session) {
         rw_modbus_stretch = 0;
     }
-    if ((length = rw_modbus_turn()) > 0) {
+    if ((length = rw_modbus_turn(own_address())) > 0) {
         rw_modbus_reply(answer(rw_modbus_frame + 1, length));
     }
 }
@@ -262,7 +268,8 @@ rw_result rw_modbus_describe(const rw_request *request)
     }
     rw_modbus_stretch = request->length == 1 ? request->payload[0] : 0;
     stretched_by = rw_link_host.session;
-    rw_put_bytes(settings, sizeof settings);
+    rw_put(own_address(), 1); /* in place of the image's */
+    rw_put_bytes(settings + 1, sizeof settings - 1);
     rw_put(rw_board_micros(), 4);
     return RW_DONE;
 }

@@ -71,8 +71,8 @@ extern volatile uint8_t rw_modbus_stretch;
 /* An address, and then a message: a request from its function code on, whose place the reply takes. */
 extern uint8_t rw_modbus_frame[];
 
-/* Go on with a reply, or listen. Returns the length of a message that has just come for this device, or 0. */
-uint8_t rw_modbus_turn(void);
+/* Go on with a reply, or listen. Returns the length of a message that has just come for `address`, or 0. */
+uint8_t rw_modbus_turn(uint8_t address);
 
 /* Send a message of `length` bytes in reply, if one is wanted and the line is still free. */
 void rw_modbus_reply(uint8_t length);

@@ -194,7 +194,7 @@ static bool is_echo(bool is_the_reply, bool intact)
 }
 
 /* A request that more bytes have followed is dropped, as the line is no longer free for its reply. */
-static uint8_t listen(void)
+static uint8_t listen(uint8_t address)
 {
     const uint8_t bytes = burst.bytes, number = burst.number;
     const uint32_t last_at = burst.last_at;
@@ -227,7 +227,7 @@ static uint8_t listen(void)
         return 0;
     }
     rw_modbus_traffic.frames++;
-    if ((frame[0] == RW_MODBUS_ADDRESS || frame[0] == BROADCAST) && !(frame[1] & RW_MODBUS_EXCEPTION)) {
+    if ((frame[0] == address || frame[0] == BROADCAST) && !(frame[1] & RW_MODBUS_EXCEPTION)) {
         return (uint8_t)(length - 1 - CRC_BYTES);
     }
     return 0;
@@ -245,7 +245,7 @@ void rw_modbus_setup(void)
 #endif
 }
 
-uint8_t rw_modbus_turn(void)
+uint8_t rw_modbus_turn(uint8_t address)
 {
     if (unsent > 0) {
 #if RW_MODBUS_SHARED /* a byte at a time, so that sensors are polled in between */
@@ -259,7 +259,7 @@ uint8_t rw_modbus_turn(void)
         second_began += SECOND;
         rw_modbus_traffic.uptime++;
     }
-    return listen();
+    return listen(address);
 }
 
 bool rw_modbus_is_idle(void)

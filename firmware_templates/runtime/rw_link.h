@@ -23,6 +23,7 @@ enum {
     RW_TRIMS = 0x14,
     RW_IMAGE = 0x15,
     RW_NORMAL = 0x16,
+    RW_NAMEPLATE = 0x17,
     RW_SURVEY_REQUEST = 0x18,
     RW_DESCRIBE = 0x20,
     RW_STREAM = 0x21,
@@ -38,7 +39,8 @@ enum {
     RW_ACKNOWLEDGE = 0x45,
     RW_TRIM = 0x46,
     RW_LATCH = 0x47,
-    RW_LEARN = 0x48
+    RW_LEARN = 0x48,
+    RW_NAME = 0x49
 };
 
 typedef enum { RW_DONE, RW_UNSUPPORTED, RW_MALFORMED, RW_NO_SESSION, RW_TOO_EARLY, RW_OTHER_VERSION } rw_result;

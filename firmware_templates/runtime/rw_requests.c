@@ -15,6 +15,7 @@
 #define SAMPLES_AT 4u
 #define FEATURES_PER_REPLY 16u
 #define OF_THE_FLAG 0x8000u
+#define OF_THE_WIRES 0x8000u
 
 #if RW_REMARKS
 static void put_remarks(uint8_t detector)
@@ -144,10 +145,13 @@ static void add_samples(const rw_request *request)
 
 #if RW_STORAGE && RW_STREAMS > 0
 
-static void put_trims(uint16_t first)
+/* Or else, for each channel, a hash of what its trim is measured on. */
+static void put_trims(uint16_t asked)
 {
+    static const uint32_t wires[RW_CHANNELS] = {RW_STORE_WIRES};
+    const uint16_t first = asked % OF_THE_WIRES;
     for (uint16_t at = first; at < RW_CHANNELS && (unsigned)(at - first) < FEATURES_PER_REPLY; at++) {
-        rw_put_float(rw_trims[at]);
+        rw_put(asked >= OF_THE_WIRES ? wires[at] : rw_float_bits(rw_trims[at]), 4);
     }
 }
 
@@ -197,6 +201,15 @@ static rw_result examine(const rw_request *request)
     case RW_FEED:
         length = in_range && feeds_all(request) ? request->length : STEP_BYTES + feature_bytes;
         break;
+#if RW_STORAGE
+    case RW_NAMEPLATE:
+    case RW_NAME:
+        if (!rw_store_takes_nameplate) {
+            return RW_UNSUPPORTED;
+        }
+        length = request->type == RW_NAME ? STEP_BYTES + RW_NAMEPLATE_BYTES : 0;
+        break;
+#endif
 #if RW_STORAGE && RW_STREAMS > 0
     case RW_TRIM:
         return in_range && holds_trim(request) ? RW_DONE : RW_MALFORMED;
@@ -240,6 +253,10 @@ static void take_step(const rw_request *request)
 #if RW_STORAGE
     if (request->type == RW_LATCH) {
         rw_monitor_latch(request->detector);
+        return;
+    }
+    if (request->type == RW_NAME) {
+        rw_store_write_nameplate(request->payload + STEP_BYTES);
         return;
     }
 #endif
@@ -333,6 +350,13 @@ rw_result rw_answer(const rw_request *request)
 #if RW_STORAGE && RW_STREAMS > 0
     case RW_TRIMS:
         put_trims(rw_get_16(request->payload));
+        break;
+#endif
+#if RW_STORAGE
+    case RW_NAMEPLATE:
+        for (uint8_t word = 0; word < RW_NAMEPLATE_BYTES / 4u; word++) {
+            rw_put(rw_store_nameplate(word), 4);
+        }
         break;
 #endif
 #if RW_LEARNS

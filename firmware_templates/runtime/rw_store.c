@@ -176,21 +176,101 @@ void rw_store_write_normal(void)
     rw_store_write();
 }
 
+#else
+#define NORMAL_SLOTS 0u
 #endif
 
-/* Try the rest of the newest record's page, and then each other page. */
+/* The nameplate begins a page, where firmware with records of any size finds it: a rising number, its words, and a
+ * CRC that depends on no monitor. The newest whole one counts. It is copied to each page that is begun. */
+#define PLATE_WORDS (RW_NAMEPLATE_BYTES / 4u)
+#define PLATE_SLOTS ((PLATE_WORDS + 1u) / (CRC_AT + 1u) + 1u)
+#define PLATE_SEED UINT32_C(0x74696E75)
+#define NO_PAGE UINT8_MAX
+
+const bool rw_store_takes_nameplate = PLATE_SLOTS + NORMAL_SLOTS < PER_PAGE;
+uint8_t rw_store_address;
+
+static uint8_t plate_page = NO_PAGE;
+static const uint8_t *new_plate; /* until it is written */
+
+static uint32_t plate_offset(uint8_t page, uint8_t at)
+{
+    return (uint32_t)(1ul * page * RW_STORAGE_PAGE_SIZE + 4ul * at);
+}
+
+static uint32_t plate_word(uint8_t page, uint8_t at)
+{
+    return page == NO_PAGE ? 0 : rw_board_storage_read(plate_offset(page, at));
+}
+
+uint32_t rw_store_nameplate(uint8_t word)
+{
+    return plate_word(plate_page, (uint8_t)(word + 1u));
+}
+
+static void find_plate(void)
+{
+    plate_page = NO_PAGE;
+    for (uint8_t page = 0; rw_store_takes_nameplate && page < RW_STORAGE_PAGES; page++) {
+        uint32_t crc = PLATE_SEED;
+        for (uint8_t at = 0; at <= PLATE_WORDS; at++) {
+            crc = crc_of(crc, plate_word(page, at));
+        }
+        if (crc == plate_word(page, PLATE_WORDS + 1u) && plate_word(page, 0) > plate_word(plate_page, 0)) {
+            plate_page = page;
+        }
+    }
+    rw_store_address = (uint8_t)rw_store_nameplate(0);
+}
+
+/* The nameplate is read first, as one of only two pages must be erased even if it holds that. */
+static void begin_page(uint8_t page)
+{
+    uint32_t words[1u + PLATE_WORDS], crc = PLATE_SEED;
+    for (uint8_t at = 0; at <= PLATE_WORDS; at++) {
+        words[at] = plate_word(plate_page, at);
+    }
+    for (uint8_t at = 0; new_plate && at < RW_NAMEPLATE_BYTES; at++) {
+        words[1u + at / 4u] = words[1u + at / 4u] >> 8 | (uint32_t)new_plate[at] << 24;
+    }
+    if (!is_unused((uint32_t)(page * PER_PAGE))) {
+        rw_board_storage_erase(page);
+    }
+    if (new_plate || plate_page != NO_PAGE) {
+        words[0]++;
+        for (uint8_t at = 0; at <= PLATE_WORDS; at++) {
+            rw_board_storage_write(plate_offset(page, at), words[at]);
+            crc = crc_of(crc, words[at]);
+        }
+        rw_board_storage_write(plate_offset(page, PLATE_WORDS + 1u), crc);
+        record[0].bits += PLATE_SLOTS;
+        find_plate();
+        if (plate_page == page) {
+            new_plate = 0;
+        }
+    }
+}
+
+/* Try the rest of the newest record's page, unless a new nameplate needs a new one, and then each other page. That
+ * of the nameplate is spared if another can be taken. */
 static bool append(void)
 {
-    const uint32_t from = newest == NONE ? 0 : newest + 1;
-    const uint32_t to = newest == NONE ? SLOTS : newest - (uint32_t)(newest % PER_PAGE) + SLOTS;
+    const uint32_t first = newest - (uint32_t)(newest % PER_PAGE);
+    const uint32_t from = newest == NONE ? 0 : new_plate ? first + (uint32_t)PER_PAGE : newest + 1;
+    const uint32_t to = newest == NONE ? SLOTS : first + SLOTS;
 #if RW_LEARNS
     bool lacks_normal = normal_is_due;
 #endif
     for (uint32_t at = from; at < to; at++) {
         const uint32_t slot = at % SLOTS;
         rw_board_watchdog();
-        if (slot % PER_PAGE == 0 && !is_unused(slot)) {
-            rw_board_storage_erase((uint8_t)(slot / PER_PAGE));
+        if (slot % PER_PAGE == 0) {
+            if (slot / PER_PAGE == plate_page && (RW_STORAGE_PAGES > 2 || newest == NONE)) {
+                at += (uint32_t)PER_PAGE - 1u;
+                record[0].bits += (uint32_t)PER_PAGE;
+                continue;
+            }
+            begin_page((uint8_t)(slot / PER_PAGE));
         }
 #if RW_LEARNS
         if (slot % PER_PAGE == 0) {
@@ -245,6 +325,15 @@ static void write_record(bool may_release)
 void rw_store_write(void)
 {
     write_record(true);
+}
+
+void rw_store_write_nameplate(const uint8_t *bytes)
+{
+    new_plate = bytes;
+    record[0].bits += (uint32_t)PER_PAGE; /* is_unused() counts slots by it */
+    write_record(false);
+    rw_store_failed |= new_plate != 0;
+    new_plate = 0;
 }
 
 void rw_store_note(void)
@@ -304,6 +393,7 @@ void rw_store_load(void)
 {
     uint32_t highest = 0, restarts;
     bool is_known;
+    find_plate();
     for (uint32_t slot = SLOTS; slot-- > 0;) {
         const uint32_t number = rw_board_storage_read(offset_of(slot, 0));
         rw_board_watchdog();

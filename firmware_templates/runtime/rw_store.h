@@ -1,5 +1,5 @@
-/* What outlasts a power cut: each detector's latch and counters, each channel's trim, the restarts, and a
- * learned normal. */
+/* What outlasts a power cut: each detector's latch and counters, each channel's trim, the restarts, a
+ * learned normal, and the nameplate. */
 #ifndef RW_STORE_H
 #define RW_STORE_H
 
@@ -29,6 +29,21 @@ void rw_store_write(void);
 
 /* With RW_LEARNS: write at once, and rw_normal with it. */
 void rw_store_write_normal(void);
+
+/* The nameplate is a Modbus address or 0, and then the unit's name, padded with zeros. It outlasts any monitor. */
+#define RW_NAMEPLATE_BYTES 32u
+
+/* Whether a page has room for one beside the monitor's state. */
+extern const bool rw_store_takes_nameplate;
+
+/* One of its words; 0 if none is stored. */
+uint32_t rw_store_nameplate(uint8_t word);
+
+/* Its first byte. */
+extern uint8_t rw_store_address;
+
+/* Write this one at once. */
+void rw_store_write_nameplate(const uint8_t *bytes);
 
 /* Whether a write, which keeps the processor from sampling, was made in the last few seconds. */
 bool rw_store_was_busy(void);

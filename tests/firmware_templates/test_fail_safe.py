@@ -202,7 +202,7 @@ def test_a_power_cut_at_any_write_leaves_the_old_state_or_the_new(flash):
     [
         ("record[CRC_AT].bits == record_crc()", "true"),
         ("return holds(slot, false)", "return true"),
-        ("if (slot % PER_PAGE == 0 && !is_unused(slot))", "if (true)"),
+        ("        if (slot % PER_PAGE == 0) {\n            if", "if (true) { if"),
     ],
 )
 def test_the_power_cuts_catch_a_careless_store(tmp_path, right, wrong):

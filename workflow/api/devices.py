@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from ...deploy.flashing.doctor import Diagnosis
     from ...deploy.flashing.writing import FlashResult
     from ...hil_tests.emulators import Emulator
+    from ..fleet import Fleet
     from ..results import Export
 
 _OPTIONS = {
@@ -176,7 +177,7 @@ def build(
         capture: Build an image with no model that streams samples.
         channels (NAME:RATE): A channel to capture, with :f32 for floats.
         modbus: Serve the state over Modbus RTU.
-        modbus_address (N): 1 to 247; default: 1.
+        modbus_address (N): Of a device that has stored none: 1 to 247; default: 1.
         modbus_baud (N): Default: 19200, or on a shared UART the board's rate if that is within 1%.
         modbus_parity (P): even, odd or none; default: even, or if shared none.
         modbus_uart (U): second or shared; default: second, if the board has one.
@@ -274,14 +275,25 @@ def flash(
     timeout: float = CONFIRM_SECONDS,
     dtr: bool | None = None,
     rts: bool | None = None,
-) -> "FlashResult":
+    rig: AnyPath | None = None,
+    unit: str | None = None,
+    modbus_address: int | None = None,
+    rename: bool = False,
+) -> "FlashResult | Fleet[FlashResult]":
     """Write the image, wait up to `timeout` seconds for the board on `port`, and confirm the image's hash.
+
+    The board's name, address, trims and latch are put back. With `rig`, the result is a `Fleet` of each
+    device's result or error, and a device that runs the image already is not written.
 
     Args:
         workspace (W): The workspace folder.
         board (B): microbit, microbit_v2, pico, nucleo_f411re, stm32f405, hifive1, uno, host, onnx, or a board
             folder of your own; default: the study's, or microbit.
         port (URL): The board's serial port; default: found by its USB id.
+        rig (FILE): Flash all the devices of this rig file, each with its name and address.
+        unit (NAME): Store this name of the board's machine; default: the one it has.
+        modbus_address (N): Store this address, in place of the image's; default: the one it has.
+        rename: Let the board of another unit become this one's, without that one's trims.
         tool (NAME): pyocd, openocd, avrdude or drive; default: the board's.
         probe (SERIAL): The probe's serial number, if there are several.
         drive (PATH): Copy the image to the board's drive, which is here.
@@ -292,31 +304,66 @@ def flash(
         timeout (SECONDS): How long to wait for the board.
     """
     from ...core.advising import advice_on
+    from ...deploy.flashing.keeping import Keeper, check_nameplate, no_storage
     from ...deploy.flashing.writing import flash_firmware
+    from ...deploy.link.client import Nameplate
     from ...deploy.link.port import Line
-    from ..device import board_of, warn_of_other_image
+    from ...hil_tests.rig import load_rig
+    from ..device import board_of, is_earlier_monitor
+    from ..flashing import flash_rig
+    from ..fleet import refuse_beside_rig
     from ..workspace import Workspace
 
     found = board_of(_device_plan(workspace, board), board)
-    if not found.bare_metal:
+    if rig is None and not found.bare_metal:
         raise InputError(
             f"{found.name}: it is a program, with no flash to write. Run it with `rigwatch emulate`."
         )
-    folder, record = _built_image(workspace, found, capture)
+    if rename and rig is None and unit is None:
+        raise InputError(f"{option('rename')}: it needs the new name. Give {option('unit')}.")
+
+    def judged(result: "FlashResult") -> "FlashResult":
+        advice = None if capture else advice_on(opened.monitors()).decision
+        earlier = is_earlier_monitor(opened, result.replaced)
+        return result.model_copy(update={"advice": advice, "replaced_earlier_monitor": earlier})
+
     opened = Workspace.open(workspace)
+    way: dict[str, Any] = {"tool": tool, "gdb": gdb, "command": command, "port": port, "probe": probe}
+    if rig is not None:
+        refuse_beside_rig(**way, drive=drive, dtr=dtr, rts=rts, unit=unit, modbus_address=modbus_address)
+        targets = load_rig(Path(rig), flashed_as=found)
+        boards = {target.board.name: target.board for target in targets if target.board}
+        images = {name: _image_to_flash(workspace, one, capture) for name, one in boards.items()}
+        fleet = flash_rig(opened, Path(rig), targets, images, rename=rename, dry_run=dry_run, timeout=timeout)
+        return fleet.with_each(judged)
+    folder, record = _image_to_flash(workspace, found, capture)
+    check_nameplate(plate := Nameplate(unit, modbus_address), record)
+    if unit and not capture and not record.storage:
+        raise no_storage(option("unit"))
+    result = flash_firmware(
+        record, found, folder, Keeper(opened, plate, rename), **way, dry_run=dry_run,
+        drive=None if drive is None else Path(drive), timeout=timeout, line=Line(dtr, rts),
+    )  # fmt: skip
+    if result.restored:
+        logging.getLogger(__name__).warning(
+            "The write had erased %s, now put back.", " and ".join(result.restored)
+        )
+    return judged(result)
+
+
+def _image_to_flash(workspace: AnyPath, board: "Board", capture: bool) -> "tuple[Path, BuildRecord]":
+    from ..device import warn_of_other_image
+    from ..workspace import Workspace
+
+    folder, record = _built_image(workspace, board, capture)
     if not capture:
-        warn_of_other_image(opened, found)
+        warn_of_other_image(Workspace.open(workspace), board)
     if not record.sensors:
         logging.getLogger(__name__).warning(
             "This image reads no sensors, so it is for tests and will not watch a rig. "
             "Build with --wiring or --source."
         )
-    result = flash_firmware(
-        record, found, folder, tool=tool, gdb=gdb, command=command, port=port, probe=probe, dry_run=dry_run,
-        drive=None if drive is None else Path(drive), timeout=timeout, line=Line(dtr, rts),
-    )  # fmt: skip
-    advice = None if capture else advice_on(opened.monitors()).decision
-    return result.model_copy(update={"advice": advice})
+    return folder, record
 
 
 def emulate(

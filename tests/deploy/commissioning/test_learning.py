@@ -11,10 +11,11 @@ import pytest
 
 from rigwatch import workflow
 from rigwatch.core.errors import InputError
+from rigwatch.core.workspace.layout import Layout
 from rigwatch.data.cycles.stored_results import open_detectors
 from rigwatch.deploy.commissioning.surveying import survey
 from rigwatch.deploy.firmware.boards import find_board
-from rigwatch.deploy.flashing.keeping import put_back, read_kept
+from rigwatch.deploy.flashing.keeping import Keeper
 from rigwatch.deploy.link.client import connect
 from rigwatch.deploy.link.normal import Normal
 from rigwatch.deploy.wiring.keys import load_wiring
@@ -158,13 +159,16 @@ def test_a_flashing_keeps_the_normal_unless_the_wiring_changes(tmp_path, caplog)
     machine = Machine(tmp_path)
     machine.visit(learn=True)
     with machine.running() as port, connect(port, **PATIENT) as device:
-        kept = read_kept(device)
-    for ohms, back in (("150", True), ("120", False)):
+        normal, keepers = device.normal(), [Keeper(Layout(machine.work)) for _ in range(2)]
+        for keeper in keepers:
+            keeper.read(device)
+    for keeper, ohms, back in zip(keepers, ("150", "120"), (True, False), strict=True):
         workflow.build(machine.work, wiring=wiring_file(tmp_path, {"150": ohms}))
         with workflow.emulate(machine.work) as blank, connect(blank.port, **PATIENT) as device:
-            assert ("the learned normal" in put_back(kept, device)) == back
+            keeper.put_back(device)
+            assert ("the learned normal" in keeper.restored) == back
             device.reset()
-            assert (device.normal() == kept.normal, "is gone, as" in caplog.text) == (back, not back)
+            assert (device.normal() == normal, "is gone, as" in caplog.text) == (back, not back)
 
 
 @slow
