@@ -1,6 +1,7 @@
 """`plan --sheet` writes a balanced campaign, and `init` reads it beside a logger's files."""
 
 import tomllib
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -23,20 +24,8 @@ def spread(table, factor):
 
 
 def test_each_state_is_spread_over_units_days_conditions_and_time(rigwatch):
-    done = rigwatch(
-        *[
-            "plan",
-            "--units",
-            "5",
-            "--faults",
-            "leak,wear",
-            "--conditions",
-            "load=-20,0,20",
-            "--sheet",
-            "s.csv",
-            "--json",
-        ]
-    )
+    options = "--units 5 --faults leak,wear --conditions load=-20,0,20 --sheet s.csv --json"
+    done = rigwatch("plan", *options.split())
     table = pd.read_csv("s.csv")
     assert table.state.value_counts().to_dict() == done.json["runs"]
     assert (table.unit.nunique(), set(table.load), done.json["shortfalls"]) == (5, {-20, 0, 20}, [])
@@ -57,7 +46,7 @@ def test_tighter_limits_take_more_runs_of_their_class():
 
 def test_too_few_units_are_said_to_fall_short(rigwatch):
     assert "pilot_only at best" in " ".join(
-        rigwatch(*["plan", "--units", "3", "--faults", "a", "--sheet", "s.csv"]).out.split()
+        rigwatch("plan", "--units", "3", "--faults", "a", "--sheet", "s.csv").out.split()
     )
 
 
@@ -124,8 +113,7 @@ def _as_a_workbook(table):
 @pytest.mark.parametrize("save", [_as_written, _by_a_german_spreadsheet, _as_a_workbook])
 def test_init_reads_the_sheet_as_the_side_table(logged, save):
     draft = workflow.init("logged", sheet=save(logged))
-    with open(draft.study, "rb") as stream:
-        study = tomllib.load(stream)
+    study = tomllib.loads(Path(draft.study).read_text(encoding="utf-8"))
     assert (draft.label, draft.sensors, study["data"]["context"]) == ("state", ("pressure",), ["temperature"])
     assert study["requirement"] == {"min_tpr": 0.6, "max_fpr": 0.3}
     read = workflow.features(draft.study).to_frame().drop_duplicates("run").sort_values("run")
