@@ -4,8 +4,6 @@ Before a large search starts, a short trial on its own data says how long it wil
 """
 
 import logging
-import math
-import time
 from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from itertools import islice
@@ -22,15 +20,12 @@ from ..rocchc.frontier import Frontier, SearchResult
 from ..sets.allowed import allowed_blocks, count_allowed, count_in_words
 from ..sets.problem import Problem
 from .checkpoint import Checkpoint
+from .duration import check_feasible
 from .pools import Pool, cluster_pool, local_pool
 
 log = logging.getLogger(__name__)
 
 POLL_SECONDS = 0.1
-FEW_SETS = 64
-"""No other search would save much on so few."""
-LONG_SECONDS = 600
-TRIAL_SECONDS = 0.25
 ADVICE = (
     f"Use {option('search')} genetic, which tries only the promising sets, or allow fewer with "
     f"{option('max_sensors')}, {option('budget')}, {option('require')} or {option('forbid')}."
@@ -56,7 +51,8 @@ def exhaustive(
         # Smaller blocks share fewer nodes, so they are made no smaller than keeps every core busy.
         size = min(block_size(problem), 1 << ((total - 1) // pool.blocks_wanted).bit_length())
         if not record.finished:
-            check_feasible(evaluator, total - record.sets, size, pool.cores(), pool.most_seconds)
+            left, search = total - record.sets, "An exhaustive search"
+            check_feasible(search, evaluator, left, size, pool.cores(), pool.most_seconds, ADVICE)
         census = _Census(problem)
         blocks = (record.left_of(census.count(block)) for block in allowed_blocks(problem, size))
         with task("Evaluating sensor sets", total) as advance:
@@ -96,50 +92,3 @@ class _Census:
         self.sets += len(block)
         self.costs = distinct(np.concatenate([self.costs, cost]))
         return block
-
-
-def check_feasible(evaluator: Evaluator, sets: int, block_size: int, cores: int, most_seconds: float) -> None:
-    """Warn of a long search, and refuse a hopeless one."""
-    if sets <= FEW_SETS:
-        return
-    seconds = sets / cores * seconds_per_set(evaluator, block_size, enough=LONG_SECONDS * cores / sets)
-    number = f"{sets:,}" if sets < 10**12 else f"{sets:.1e}"
-    forecast = (
-        f"An exhaustive search of {number} sensor sets would take roughly {_duration(seconds)} "
-        f"on {cores} core{'s' * (cores > 1)}."
-    )
-    if seconds > most_seconds:
-        raise InputError(f"search: {forecast} {ADVICE}")
-    if seconds > LONG_SECONDS:
-        log.warning(f"{forecast} It resumes if interrupted. For a quicker answer: {ADVICE}")
-
-
-def seconds_per_set(evaluator: Evaluator, block_size: int, enough: float = 0.0) -> float:
-    """CPU time for one set of a full block; or any upper bound below `enough`.
-
-    Times one fold of ever larger blocks. Sets share more as blocks grow, so if the full size would take
-    too long to try, the trend of the last step is carried on to it.
-    """
-    evaluator.warm_up()
-    size, each, exponent = 1, math.inf, 0.0
-    while True:
-        # The same seed each time, so that the blocks are alike in their other sensors.
-        block = next(allowed_blocks(evaluator.problem, size, np.random.default_rng(0)))
-        cpu, wall = time.thread_time(), time.perf_counter()
-        evaluator.frontier(block, lambda sets, settings: [evaluator.leaves(sets, settings, range(1))])
-        seconds = time.thread_time() - cpu or time.perf_counter() - wall  # CPU time is coarse on Windows
-        earlier, each = each, seconds * evaluator.folds / len(block)
-        if size > 1:
-            exponent = min(max(math.log(each / earlier, 4), -0.5), 0.0)
-        if each < enough or size >= block_size:
-            return each
-        if seconds > TRIAL_SECONDS:
-            return float(each * (block_size / size) ** exponent)
-        size = min(4 * size, block_size)
-
-
-def _duration(seconds: float) -> str:
-    for name, length in (("years", 365 * 86400), ("days", 86400), ("hours", 3600), ("minutes", 60)):
-        if seconds >= 2 * length:
-            return f"{float(f'{seconds / length:.2g}'):,.0f} {name}"
-    return f"{seconds:.0f} seconds"

@@ -10,16 +10,29 @@ import numpy as np
 
 from ...core.arrays import Bools, Floats, Ints, Masks
 from ...core.progress import Advance, task
-from ..engine import curves
+from ...core.spelling import option
+from ..engine import Evaluator, curves
 from ..rocchc.frontier import Frontier, SearchResult, merge
 from ..rocchc.hull import budget_hulls
-from ..sets.allowed import every_set, largest_sets, one_fewer, one_more, sensor_bits, smallest_sets
+from ..sets.allowed import (
+    count_allowed,
+    every_set,
+    largest_sets,
+    one_fewer,
+    one_more,
+    sensor_bits,
+    smallest_sets,
+)
 from ..sets.problem import Problem
+from .duration import check_feasible
+from .pools import Pool
 
 CONDITIONS = (np.arange(16) + 0.5) / 16
 """Operating conditions x, as on a cost curve, at which sets are compared."""
 SETS_AT_ONCE = 256
 """Enough to share most tree nodes; few enough for a progress bar to move and for threads to share."""
+SHARING = 8
+"""A set takes about as long here as in an exhaustive search's block of this many."""
 
 MOST_TIES = 8
 """How many equal-priced sets that share a vertex are followed. Where many sensors of one price each
@@ -106,8 +119,24 @@ def _best_gains(points: Frontier, starts: Ints) -> Floats:
     return np.maximum.reduceat(gain, starts)
 
 
+def _check_time(name: str, problem: Problem, sets: int, jobs: int | None) -> None:
+    """Its sets differ more than an exhaustive search's do, and so share fewer nodes."""
+    advice = (
+        f"Try fewer sets with {option('evaluations')}, smaller ones with {option('max_sensors')}, or give "
+        "the study fewer features or trees."
+    )
+    sets, cores = min(sets, count_allowed(problem)), jobs or os.cpu_count() or 1
+    check_feasible(f"A {name} search", Evaluator(problem), sets, SHARING, cores, Pool.most_seconds, advice)
+
+
+def _sequential_sets(problem: Problem, evaluations: int | None) -> int:
+    """At least: one path through all sizes."""
+    return min(evaluations or sys.maxsize, len(sensor_bits(problem)) ** 2 // 2)
+
+
 def forward(problem: Problem, evaluations: int | None, jobs: int | None) -> SearchResult:
     """Start from single sensors, and add one to each set that enters the Pareto set."""
+    _check_time("forward", problem, _sequential_sets(problem, evaluations), jobs)
     with task("Adding sensors") as advance:
         tally = SearchAccount(problem, evaluations, jobs, advance)
         follow_pareto(tally, smallest_sets(problem), one_more)
@@ -116,6 +145,7 @@ def forward(problem: Problem, evaluations: int | None, jobs: int | None) -> Sear
 
 def backward(problem: Problem, evaluations: int | None, jobs: int | None) -> SearchResult:
     """Start from all sensors, and take one from each set that enters the Pareto set."""
+    _check_time("backward", problem, _sequential_sets(problem, evaluations), jobs)
     with task("Removing sensors") as advance:
         tally = SearchAccount(problem, evaluations, jobs, advance)
         follow_pareto(tally, largest_sets(problem), one_fewer)
@@ -152,6 +182,7 @@ def genetic(problem: Problem, evaluations: int | None, jobs: int | None, seed: i
     runners-up is what lets this search find the sets that the sequential ones walk past.
     """
     budget = evaluations or EVALUATIONS_PER_SENSOR * len(problem.catalog.sensors)
+    _check_time("genetic", problem, budget, jobs)
     everything = every_set(problem, budget)
     with task("Breeding sensor sets", budget if everything is None else len(everything)) as advance:
         tally = SearchAccount(problem, budget, jobs, advance)

@@ -201,7 +201,7 @@ def test_ctrl_c_stops_the_threads_in_the_middle_of_a_fold(monkeypatch):
         return found
 
     monkeypatch.setattr(Evaluator, "leaves", watched)
-    monkeypatch.setattr("rigwatch.selection.searches.exhaustive.FEW_SETS", 10**6)
+    monkeypatch.setattr("rigwatch.selection.searches.duration.FEW_SETS", 10**6)
     threads = threading.active_count()
     with pytest.raises(KeyboardInterrupt):
         exhaustive(noisy_problem(rows=16_000, sensors=12, width=8), jobs=2)  # a fold takes many seconds
@@ -218,6 +218,6 @@ def test_a_hopeless_job_is_refused_with_an_estimate(evaluated):
 
 
 def test_a_long_job_is_announced(problem, monkeypatch, caplog):
-    monkeypatch.setattr("rigwatch.selection.searches.exhaustive.LONG_SECONDS", 0)
+    monkeypatch.setattr("rigwatch.selection.searches.duration.LONG_SECONDS", 0)
     assert exhaustive(problem, jobs=1).evaluated == 511
     assert "511 sensor sets would take roughly" in caplog.text

@@ -8,7 +8,7 @@ from rigwatch.data.study.plan import ModelPlan
 from rigwatch.selection.engine import Evaluator, evaluate_sets
 from rigwatch.selection.rocchc.hull import budget_hulls, rocchc
 from rigwatch.selection.searches import run_search
-from rigwatch.selection.searches.heuristic import LAYERS, survivors
+from rigwatch.selection.searches.heuristic import LAYERS, genetic, survivors
 from rigwatch.selection.sets.preparation import variants
 from rigwatch.selection.sets.problem import SetLimits
 from support.problems import all_sets, catalog_of, noisy_problem, rows_of
@@ -136,3 +136,9 @@ def test_an_unknown_search_names_the_closest():
 def test_a_scheduler_is_refused_rather_than_ignored():
     with pytest.raises(InputError, match="only the exhaustive search"):
         run_search("forward", noisy_problem(), scheduler="tcp://127.0.0.1:8786")
+
+
+def test_a_genetic_search_of_days_is_refused_before_it_starts():
+    with pytest.raises(InputError, match="--evaluations") as refusal:
+        genetic(noisy_problem(sensors=60, width=1), 10**11, 2, seed=0)
+    assert "genetic search of 100,000,000,000 sensor sets would take roughly" in str(refusal.value)
