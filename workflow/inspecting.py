@@ -14,7 +14,7 @@ from pydantic import PrivateAttr
 from ..core.arrays import Bools, Texts
 from ..core.errors import InputError
 from ..core.text import csv_text
-from ..core.workspace.files import write_file
+from ..core.workspace.outputs import write_outputs
 from ..core.workspace.records import Record
 from ..data.cycles.cases import DAY_COLUMN, RUN_COLUMN
 from ..data.cycles.cycles import Cycles, RunKind
@@ -200,7 +200,7 @@ def feature_table(plan: Study, path: Path, file: Path | None, from_frame: bool =
         table = {name: _cells(column) for name, column in columns.items()}
         table |= {name: _field_cells(field.texts) for name, field in fields.items()}
         table |= {name: _cells(column) for name, column in values.items()}
-        write_file(file, csv_text([list(table), *zip(*table.values(), strict=True)]))
+        write_outputs(file.parent, {file: csv_text([list(table), *zip(*table.values(), strict=True)])})
     columns |= {name: _field_column(field) for name, field in fields.items()} | values
     result = FeaturesResult(
         file=path_text(str(file)) if file else None, cycles=len(cycles), columns=tuple(columns)

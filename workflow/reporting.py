@@ -11,7 +11,8 @@ from ..core.errors import InputError, NoDesignError, StaleError, closest
 from ..core.monitor import Monitor
 from ..core.progress import task
 from ..core.validation.advice import Advice, Decision
-from ..core.workspace.files import AnyPath, write_files
+from ..core.workspace.files import AnyPath
+from ..core.workspace.outputs import write_outputs
 from ..core.workspace.records import Record
 from ..data.cycles.examples import Examples, read_examples
 from ..data.cycles.prices import Purchase, purchases
@@ -83,8 +84,8 @@ def write_report(workspace: AnyPath, figures: str | None, refusal: NoDesignError
             for name, picture in galleries[-1].items():
                 images |= {own / f"{name}.{kind}": picture.images[kind] for kind in saved}
             advance(1)
-    write_files({top.report_file: render_page(contents, device, galleries), **tables, **images})
-    _remove(earlier - {*tables, *images})
+    page = render_page(contents, device, galleries)
+    write_outputs(top.root, {top.report_file: page, **tables, **images}, earlier)
     return Report(page=top.report_file, tables=tuple(tables), figures=tuple(images))
 
 
@@ -127,13 +128,3 @@ def _written_before(top: Workspace) -> set[Path]:
     names = {"bom.csv", "pareto.csv", *(f"{name}.{kind}" for name in NAMES for kind in _FORMATS)}
     paths = (top.root / FOLDER / folder / name for folder in folders for name in names)
     return {path for path in paths if path.is_file()}
-
-
-def _remove(paths: set[Path]) -> None:
-    for path in paths:
-        try:
-            path.unlink()
-        except OSError as error:
-            raise InputError(
-                f"{path}: is out of date, but cannot be removed ({error.strerror}). Remove it."
-            ) from error

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ...core.workspace.files import write_files
+from ...core.workspace.outputs import write_outputs
 from .rig import CYCLES_PER_RUN, INSTRUMENTS, RUNS, SAMPLES, STATES, UNITS, Experiment, run_experiment
 
 STUDY = Path(__file__).with_name("study.toml")
@@ -52,5 +52,6 @@ def simulated_files(seed: int) -> dict[str, str]:
 
 
 def write_simulated_study(folder: Path, seed: int = 0) -> Path:
-    write_files({folder / name: text for name, text in simulated_files(seed).items()})
+    files = {folder / name: text for name, text in simulated_files(seed).items()}
+    write_outputs(folder, files, to_edit=[path for path in files if path.suffix == ".toml"])
     return folder / "study.toml"

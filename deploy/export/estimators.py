@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from ...core.errors import InputError, closest
-from ...core.workspace.files import AnyPath, write_files
+from ...core.workspace.files import AnyPath
 
 
 def export_estimator(
@@ -37,6 +37,7 @@ def export_estimator(
     from ...core.models.estimator import from_estimator
     from ...core.models.model import Model
     from ...core.models.tree import singles
+    from ...core.workspace.outputs import write_outputs
     from . import c_sources, onnx_model
 
     if format not in ("c", "onnx"):
@@ -47,7 +48,7 @@ def export_estimator(
     detector = new_detector(Model((tree,)), _feature_names(estimator), float(singles(threshold)))
     files = c_sources(detector, prefix, optimize) if format == "c" else {"model.onnx": onnx_model(detector)}
     paths = {Path(out, name): content for name, content in files.items()}
-    write_files(paths, superseded=paths)
+    write_outputs(Path(out), paths)
     return list(paths)
 
 

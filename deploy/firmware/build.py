@@ -13,8 +13,10 @@ from ...core.monitor import Monitor
 from ...core.progress import task
 from ...core.spelling import option, step
 from ...core.workspace.files import AnyPath, bytes_sha256, digest, write_files
+from ...core.workspace.outputs import write_outputs
 from ..capture.channels import CaptureChannel, capture_id
 from ..link.normal import width_within
+from ..modbus.registers import CSV_FILE
 from ..modbus.settings import ModbusSettings
 from ..runtime.streams import device_channels, trigger_of
 from ..runtime.tables import wants_storage, without_flags
@@ -384,6 +386,8 @@ def _store(record: BuildRecord, files: Mapping[str, bytes], out_dir: Path) -> Bu
     record = record.model_copy(
         update={"files": {name: bytes_sha256(content) for name, content in files.items()}}
     )
+    if CSV_FILE in files:  # the one that people add to, as with their PLC's tags
+        write_outputs(out_dir, {out_dir / CSV_FILE: files[CSV_FILE]})
     contents = {**files, RECORD_FILE: record.to_json().encode()}
     write_files({out_dir / name: content for name, content in contents.items()})
     if record.toolchain and record.memory is None:

@@ -143,7 +143,7 @@ def unpack(tmp_path, monkeypatch):
     def run(source, url=None):
         made_up = public.PublicSet(name="rig", credit="", licence="", url=url, layouts=[{"checksums": []}])
         public.unpack(made_up, source and str(source), tmp_path / "out")
-        return {p.name: p.read_bytes() for p in (tmp_path / "out").rglob("*") if p.is_file()}
+        return {p.name: p.read_bytes() for p in (tmp_path / "out").rglob("[!.]*") if p.is_file()}
 
     return run
 
@@ -264,3 +264,11 @@ def test_an_edited_study_is_kept(fetch, save, tmp_path):
     save("blood/study.toml", "# my work")
     fetch("blood")
     assert (tmp_path / "blood" / "study.toml.bak").read_text(encoding="utf-8") == "# my work"
+
+
+def test_edited_data_is_kept(fetch, tmp_path):
+    fetch("blood")
+    file = next((tmp_path / "blood/data").iterdir())
+    file.write_text("corrected")
+    fetch("blood")
+    assert file.with_name(f"{file.name}.bak").read_text() == "corrected"

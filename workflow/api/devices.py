@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from ...core.defaults import CONFIRM_SECONDS
 from ...core.errors import DeviceError, InputError, StaleError, closest
 from ...core.spelling import option
-from ...core.workspace.files import AnyPath, write_files
+from ...core.workspace.files import AnyPath
 from ...core.workspace.layout import Layout
 from .ports import on_a_port
 
@@ -65,6 +65,7 @@ def export(
         baud (N): The rate of the port that carries them; default: 115200.
         unfamiliar: Give a library the flag for unfamiliar cycles; default: only if the study asks.
     """
+    from ...core.workspace.outputs import write_outputs
     from ...deploy.capture.channels import parse_channel
     from ...deploy.export import DEFAULT_PREFIX, c_sources, onnx_model
     from ...deploy.firmware.libraries import capture_library, is_generated, monitor_library
@@ -118,8 +119,9 @@ def export(
     paths = {folder / name: content for name, content in files.items()}
     # A build that takes every file of a library's folder must not meet those of an earlier monitor.
     swept = {path.parent for path in paths if format in _LIBRARIES}
-    earlier = [path for one in swept for path in one.glob("rw_*") if is_generated(path.name)]
-    write_files(paths, superseded=[*paths, *earlier, *(folder / name for name in flag_files)])
+    earlier = [path for one in swept for path in one.glob("rw_*") if is_generated(path)]
+    to_edit = [path for path in paths if format in _LIBRARIES and path.parent.name != "src"]
+    write_outputs(folder, paths, [*earlier, *(folder / name for name in flag_files)], to_edit)
     models = (
         ExportedModel(**monitor.model_dump(include=set(ExportedModel.model_fields))) for monitor in monitors
     )

@@ -1,14 +1,12 @@
 """From files to a study, and what a study reads: `dataset`, `init`, `check`, `features` and `schema`."""
 
-import logging
 from collections.abc import Mapping, Sequence
-from itertools import count
 from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ...core.errors import InputError, closest
-from ...core.workspace.files import AnyPath, write_files
+from ...core.workspace.files import AnyPath
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -58,16 +56,11 @@ def dataset(
 
 
 def _write_studies(out: Path, texts: Mapping[str, str]) -> tuple[str, ...]:
-    """A study that differs may hold the user's work, so it is kept beside the new one."""
-    files: dict[Path, str | bytes] = {out / name: text for name, text in texts.items()}
+    from ...core.workspace.outputs import write_outputs
+
+    files = {out / name: text for name, text in texts.items()}
     studies = [path for path in files if path.suffix == ".toml"]
-    for path in studies:
-        if path.is_file() and (earlier := path.read_bytes()) != texts[path.name].encode():
-            names = (path.with_suffix(f".toml.bak{number or ''}") for number in count())
-            backup = next(name for name in names if not name.exists())
-            files[backup] = earlier
-            logging.getLogger(__name__).warning("%s: the earlier study is kept as %s.", path, backup.name)
-    write_files(files)
+    write_outputs(out, files, to_edit=studies)
     return tuple(map(str, studies))
 
 

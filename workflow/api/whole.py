@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ...core.errors import NoDesignError
+from ...core.errors import InputError, NoDesignError
+from ...core.spelling import option
 from ...core.workspace.files import AnyPath
 from ...core.workspace.layout import Layout
 from .designs import select
@@ -25,8 +26,13 @@ def demo(out: AnyPath, *, seed: int = 0) -> "Run":
         seed (N): Of the simulation.
     """
     from ...data.simulation import write_simulated_study
+    from ..updating import earlier_snapshots
 
-    return run(write_simulated_study(Path(out) / "simulated", seed), out)
+    top, folder = Layout(Path(out)), Path(out, "simulated")
+    own = [one.path.parent.resolve() == folder.resolve() for one in earlier_snapshots(top)]
+    if not all(own) or (not own and (top.monitor_file.exists() or top.faults_file.exists())):
+        raise InputError(f"{out}: is the workspace of another study. Give a new folder to {option('out')}.")
+    return run(write_simulated_study(folder, seed), out)
 
 
 def run(
