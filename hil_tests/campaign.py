@@ -1,11 +1,10 @@
 """One run of the harness: a workspace's cases on one device or several, judged and stored."""
 
-import contextlib
 import math
 import shutil
+import threading
 import time
 from collections.abc import Sequence
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -22,6 +21,7 @@ from .records.history import LOG_FILE, run_dir, run_name, store
 from .records.regression import Baseline
 from .records.verdicts import Criteria, combine, summarise
 from .result import HilResult, Options
+from .together import at_once
 
 
 class Interrupted(KeyboardInterrupt):
@@ -108,11 +108,9 @@ def _run_all(trials: Sequence[Trial], layout: Layout, run: str, advance: Advance
     if len(trials) == 1:  # here, where Ctrl-C cuts any wait short
         perform(trials[0])
         return
-    with ThreadPoolExecutor(len(trials)) as pool, contextlib.ExitStack() as leaving:
-        for trial in trials:
-            leaving.callback(trial.stop.set)
-        running = {pool.submit(perform, trial) for trial in trials}
-        while running:  # in steps, as Windows cannot interrupt an endless wait
-            done, running = wait(running, 0.2, FIRST_EXCEPTION)
-            for future in done:
-                future.result()
+    stop = threading.Event()
+    for trial in trials:
+        trial.stop = stop
+    at_once(trials, perform, stop)
+    if stop.is_set():
+        raise KeyboardInterrupt

@@ -15,6 +15,7 @@ from ..data.study.vocabulary import CycleCut
 from ..deploy.commissioning.assessment import Complaint, Expectation, SurveyAssessment
 from ..deploy.commissioning.surveying import Survey, survey
 from ..deploy.firmware.build_record import last_build
+from ..deploy.flashing.keeping import keep_commissioned
 from ..deploy.link.client import Device
 from ..deploy.link.normal import Normal
 from ..deploy.link.protocol import Capability
@@ -26,7 +27,7 @@ FEWEST_CYCLES = 3
 
 
 class Commissioning(SurveyAssessment, Stored):
-    """`commissioning/RUN.json`. After a trim, it tells of the cycles that followed."""
+    """`commissioning/RUN[-UNIT].json`. After a trim, it tells of the cycles that followed."""
 
     verdict: Literal["PASS", "FAIL", "INCONCLUSIVE"]
     run: str
@@ -42,6 +43,8 @@ class Commissioning(SurveyAssessment, Stored):
     normal: OwnNormal | None = None
     """Null unless the device has begun to learn its machine."""
     notes: tuple[str, ...] = ()
+    unit: str | None = None
+    """The device's name in its rig file, or else the one that it has stored."""
 
     @property
     def exit_status(self) -> int:
@@ -87,7 +90,10 @@ def _wrong_firmware(device: Device, monitors: Sequence[Monitor]) -> str | None:
 class Visit:
     """One connection to the device, and what has been found over it."""
 
-    def __init__(self, device: Device, workspace: Workspace, run: str, cycles: int, seconds: float) -> None:
+    def __init__(
+        self, device: Device, workspace: Workspace, run: str, cycles: int, seconds: float, unit: str | None
+    ) -> None:
+        self._unit = unit or device.unit()
         expected = _expectation(workspace, device.info.board)
         self.found, self._device, self._expected = SurveyAssessment(), device, expected
         self._cycles, self._seconds, self._survey = cycles, seconds, Survey()
@@ -116,6 +122,7 @@ class Visit:
             device.set_normal(Normal().pack(len(device.normal())))
             self._notes.append(f"The device has forgotten the normal of machine {self._normal.machine}.")
             self._normal = Normal()
+            self._keep()
         self._lesson = Lesson(device, self._workspace, machine) if learn else None
         if Capability.STORAGE in self._device.info.capabilities:
             self._trims = self._device.trims()[: len(self._trims)]
@@ -126,11 +133,15 @@ class Visit:
             )
         for number in (at for at, own in enumerate(self._trims) if clear_trim and own):
             self._store(number, 0.0)
+        if clear_trim:
+            self._keep(cleared=True)
         self._watch()
         if trim and self._trim():
+            self._keep()
             self._watch()
         if self._lesson:
             self._learn(self._lesson)
+            self._keep()
         self._read_normal()
         if self._normal.detectors:
             self._excuse("features", "requirement")
@@ -167,9 +178,14 @@ class Visit:
             **dict(found),
             verdict="FAIL" if found.complaints else "INCONCLUSIVE" if undecided else "PASS",
             run=self._run, ids=self._device.info.ids, board=self._device.info.board, cycles=len(seen.cycles),
-            normal=own, losses=seen.losses, trimmed=tuple(self._trimmed), notes=tuple(notes),
+            normal=own, losses=seen.losses, trimmed=tuple(self._trimmed), notes=tuple(notes), unit=self._unit,
             trims={name: recipe.calibration.gain * own for (name, recipe), own in trims if own},
         )  # fmt: skip
+
+    def _keep(self, cleared: bool = False) -> None:
+        """At once, so that a flashing can put it back whatever becomes of this visit or of the board."""
+        if self._unit:
+            keep_commissioned(self._workspace, self._unit, self._device, cleared=cleared)
 
     def _read_normal(self) -> None:
         if Capability.NORMAL in self._device.info.capabilities:

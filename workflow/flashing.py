@@ -14,7 +14,7 @@ from ..core.spelling import option
 from ..deploy.firmware.build_record import RECORD_FILE, BuildRecord, last_build
 from ..deploy.flashing.keeping import Keeper, check_nameplate
 from ..deploy.flashing.writing import FlashResult, install, planned_flash
-from ..deploy.link.client import Device
+from ..deploy.link.client import Device, heed_interrupt
 from ..hil_tests.bench import Target, flash_attached, rehearse_flash
 from ..hil_tests.emulators.programs import emulator_names
 from ..hil_tests.standing import reserved, switched_on
@@ -53,9 +53,11 @@ def flash_rig(
             return plans[target.name]
         if not target.flash:
             with emulating, reserved(target):
+                heed_interrupt()
                 return _flash_emulated(target, folder, record, keeper, plans[target.name], timeout)
         # A command or a gdb server may reach several boards through one programmer.
         with one_at_a_time if target.flash.command or target.flash.gdb else contextlib.nullcontext():
+            heed_interrupt()
             return flash_attached(target, folder, record, keeper, skip_current=True, timeout=timeout)
 
     return on_each(targets, flash, "Flashing")

@@ -1,27 +1,33 @@
-"""One job on all the devices of a rig file, each in a thread of its own."""
+"""One job on all the devices of a rig file, with an outcome for each."""
 
 import contextlib
-import contextvars
 import threading
-import time
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
 from typing import Generic, Self, TypeVar
 
 from pydantic import SerializeAsAny
 
-from ..core.errors import InputError, RigwatchError
-from ..core.progress import Advance, showing, task
+from ..core.errors import DeviceError, InputError, RigwatchError
+from ..core.progress import ignore, task
 from ..core.spelling import option
+from ..core.verdict import EXIT_STATUS
 from ..core.workspace.records import Record
 from ..deploy.flashing.keeping import require_unit
-from ..deploy.link.client import Device, heed_interrupt, interrupt
-from ..hil_tests.bench import Target
+from ..deploy.link.client import Device
+from ..hil_tests.bench import Target, at_its_baud
+from ..hil_tests.rig import load_rig
+from ..hil_tests.standing import switched_on
+from ..hil_tests.together import at_once
+from .device import board_of
+from .workspace import Workspace
 
 Result = TypeVar("Result", bound=Record)
 
-_WORST_FIRST = (1, 3, 2, 4, 0)
-"""Exit statuses, as `hil` ranks them: a failed check, a failed device, bad input, an open question."""
-_LOOK_SECONDS = 0.1
+_WORST_FIRST = list(EXIT_STATUS.values())
+"""As `hil` ranks its verdicts. Bad input for one device comes just after a device that failed."""
+_WORST_FIRST.insert(_WORST_FIRST.index(DeviceError.exit_status) + 1, InputError.exit_status)
 
 
 class DeviceOutcome(Record, Generic[Result]):
@@ -56,55 +62,22 @@ class Fleet(Record, Generic[Result]):
         return self.model_copy(update={"devices": self.devices | changed})
 
 
-def on_each(
-    targets: Sequence[Target],
-    work: Callable[[Target], Result],
-    doing: str | None,
-    *,
-    at_most: int | None = None,
-    stop: threading.Event | None = None,
-) -> Fleet[Result]:
-    """Do the `work` on all `targets` at once. One's error is its outcome, and does not stop the others.
-
-    Ctrl-C is raised in each `work` at its next question to a device, or step of progress. It is raised on
-    once all have ended, unless every one has taken it as the end of its job.
+def on_each(targets: Sequence[Target], work: Callable[[Target], Result], doing: str | None) -> Fleet[Result]:
+    """Do the `work` on all `targets` `at_once`. One's error is its outcome, and does not stop the others.
 
     Args:
         targets: From `load_rig`.
         work: The `exit_status` of its result, if that has one, is the device's.
         doing: What the progress display says; None shows none.
-        at_most: How many may be at work at a time.
-        stop: Setting it interrupts every `work`, as Ctrl-C does.
     """
-    stop, places = stop or threading.Event(), threading.Semaphore(at_most or len(targets))
-    ended: dict[str | None, DeviceOutcome[Result] | BaseException] = {}
+    with task(doing, len(targets)) if doing else contextlib.nullcontext(ignore) as advance:
 
-    def perform(target: Target, advance: Advance | None) -> None:
-        interrupt.set(stop)
-        try:
-            with places, showing(lambda *_: contextlib.nullcontext(lambda _steps: heed_interrupt())):
-                heed_interrupt()
-                ended[target.name] = _outcome(work, target)
-        except BaseException as error:  # for the main thread to raise
-            ended[target.name] = error
-        if advance:
+        def perform(target: Target) -> tuple[str, DeviceOutcome[Result]]:
+            outcome = _outcome(work, target)
             advance(1)
+            return target.name or "", outcome
 
-    with task(doing, len(targets)) if doing else contextlib.nullcontext() as advance:
-        for target in targets:  # daemons, so that a second Ctrl-C need not wait for a silent port
-            run = contextvars.copy_context().run
-            threading.Thread(target=run, args=(perform, target, advance), daemon=True).start()
-        try:
-            _await(lambda: len(ended) == len(targets))
-        except KeyboardInterrupt:
-            stop.set()
-            _await(lambda: len(ended) == len(targets))
-    outcomes = {}
-    for target in targets:
-        if isinstance(outcome := ended[target.name], BaseException):
-            raise outcome
-        outcomes[target.name or ""] = outcome
-    return Fleet(devices=outcomes)
+        return Fleet(devices=dict(at_once(targets, perform, threading.Event())))
 
 
 def _outcome(work: Callable[[Target], Result], target: Target) -> DeviceOutcome[Result]:
@@ -115,10 +88,20 @@ def _outcome(work: Callable[[Target], Result], target: Target) -> DeviceOutcome[
     return DeviceOutcome(result=result, exit_status=getattr(result, "exit_status", 0))
 
 
-def _await(is_over: Callable[[], bool]) -> None:
-    """In steps, as Windows cannot interrupt an endless wait."""
-    while not is_over():
-        time.sleep(_LOOK_SECONDS)
+def devices_in_service(rig: Path, workspace: Workspace | None) -> list[Target]:
+    """Those of the `rig` file, each at the rate of the image that `flash` gives it."""
+    targets = load_rig(rig)
+    if workspace is None:
+        return targets
+    planned = board_of(workspace.device())
+    return [at_its_baud(replace(one, board=one.board or planned), workspace) for one in targets]
+
+
+@contextlib.contextmanager
+def reached(target: Target) -> Iterator[Device]:
+    """Switched on, and `connected`."""
+    with switched_on(target) as port, connected(target, port) as device:
+        yield device
 
 
 @contextlib.contextmanager
@@ -143,5 +126,5 @@ def refuse_beside_rig(**options: object) -> None:
         if given is not None:
             raise InputError(
                 f"{option(name)}: it is for a single device, and does not go with {option('rig')}. Leave it "
-                "out; the rig file says that for each."
+                "out."
             )

@@ -1,13 +1,11 @@
 """What the public functions return, where no other module has a record for it."""
 
-from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..core.workspace.records import Record
 from ..deploy.capture.channels import CaptureChannel
 from ..deploy.capture.recorder import Flaw
-from ..deploy.watching.watcher import Sighting
 
 if TYPE_CHECKING:
     pass
@@ -67,24 +65,3 @@ class Recording(Record):
     lost_frames: int
     """Whole cycles may have been lost with these."""
     test_pattern: bool
-
-
-class Watched(Record):
-    """The device as it was last seen."""
-
-    board: str
-    ids: tuple[str, ...]
-    config_ids: tuple[str, ...]
-    reads_sensors: bool
-    reboots: int
-    detectors: tuple[Sighting, ...]
-    reconnections: int = 0
-
-    @property
-    def has_fault(self) -> bool:
-        """Whether a detector reports a fault, of the machine or of a sensor."""
-        return any_fault(self.detectors)
-
-
-def any_fault(sightings: Iterable[Sighting]) -> bool:
-    return any(one.state in ("fault", "sensor_fault") for one in sightings)

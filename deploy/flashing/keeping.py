@@ -24,6 +24,7 @@ from ..link.protocol import Capability
 from ..modbus.settings import LAST_ADDRESS
 
 _NAME = re.compile(rf"[A-Za-z0-9][\w-]{{0,{LONGEST_NAME - 1}}}", re.ASCII)
+_LATCH = "a latched alarm"
 _log = logging.getLogger(__name__)
 
 
@@ -38,7 +39,7 @@ class OtherUnitError(DeviceError):
 
 
 class Kept(Stored):
-    """What a device held. As `units/NAME.json`, it has a latch or a normal only until those are put back."""
+    """What a device held. As `units/NAME.json`, it has a latch only until that is put back."""
 
     trims: dict[str, float] = Field(default_factory=dict)
     """By a hash of the channel, the calibration and the wire that each was measured on."""
@@ -57,7 +58,7 @@ class Kept(Stored):
         """What would be lost with it; empty if nothing."""
         trims = [f"the trims ({', '.join(f'{one:.6g}' for one in self.trims.values())})"] * bool(self.trims)
         normal = [f"the normal of machine {_machine(self.normal)}"] if self.normal else []
-        return " and ".join([*trims, *["a latched alarm"] * bool(self.latched), *normal])
+        return " and ".join([*trims, *[_LATCH] * bool(self.latched), *normal])
 
     def then(self, later: Self, *, settled: bool) -> Self:
         """With what was found `later`. Unless the device had `settled`, a latch or normal is still owed."""
@@ -182,14 +183,14 @@ def _stored(layout: Layout, unit: str | None) -> Kept | None:
     return Kept.load(file) if unit and (file := _file_of(layout, unit)).exists() else None
 
 
-def keep_trims(layout: Layout, unit: str, device: Device, *, cleared: bool = False) -> None:
-    """Keep the `device`'s present trims as the `unit`'s; if its trims were `cleared`, those alone."""
-    earlier = _stored(layout, unit) or Kept()
+def keep_commissioned(layout: Layout, unit: str, device: Device, *, cleared: bool = False) -> None:
+    """Keep the `device`'s trims and normal as the `unit`'s; if its trims were `cleared`, no earlier ones."""
+    earlier, plate = _stored(layout, unit) or Kept(), device.nameplate()
     if cleared:
         zeros = dict.fromkeys(earlier.spare_trims | earlier.trims, 0.0)
         earlier = earlier.model_copy(update={"trims": {}, "spare_trims": zeros})
-    now = read_kept(device).model_copy(update={"latched": (), "normal": "", "normal_holds_for": ""})
-    earlier.then(now, settled=True).save(_file_of(layout, unit))
+    now = read_kept(device).model_copy(update={"latched": ()})
+    earlier.then(now, settled=plate is None or plate.unit is not None).save(_file_of(layout, unit))
 
 
 class Keeper:
@@ -270,9 +271,15 @@ class Keeper:
         self._put_back_trims(kept, device)
         self._put_back_normal(kept, device)
         self._put_back_nameplate(kept, device, plate)
+        measured = [what for what in self.restored if what != _LATCH]
+        if measured and self.unit and not (self._is_vouched_for or kept.serial_number):
+            self._warn(
+                f"The board could not say whose it was, and was given {' and '.join(measured)} of "
+                f"{self.unit}. If it is another than before, run `{step('commission')}` again."
+            )
         if self.unit:
             self._save()
-            keep_trims(self._layout, self.unit, device)
+            keep_commissioned(self._layout, self.unit, device)
 
     def _recognise(self, named: str) -> bool:
         """Take note that the board is that of the unit so `named`. Returns whether that is another."""
@@ -311,7 +318,7 @@ class Keeper:
                 )
             elif not device.status(number := monitors.index(monitor)).latched:
                 device.latch(number)
-                self._restore("a latched alarm")
+                self._restore(_LATCH)
 
     def _put_back_trims(self, kept: Kept, device: Device) -> None:
         again, held = step("commission", trim=True), _trims(device)
@@ -329,11 +336,6 @@ class Keeper:
             )
         if any(key.startswith("recipes") for key in fitting):
             self._warn(f"The old firmware did not tell its wiring. If that has changed, run `{again}` again.")
-        elif "the trims" in self.restored and self.unit and not (self._is_vouched_for or kept.serial_number):
-            self._warn(
-                f"The board could not say whose it was, and was given the trims of {self.unit}. If it is "
-                f"another than before, run `{again}` again."
-            )
 
     def _put_back_normal(self, kept: Kept, device: Device) -> None:
         if self._was_another and _learned(device):

@@ -1,6 +1,7 @@
 """What a device is seen to do, through restarts and lost connections."""
 
 import math
+import threading
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 
 POLL_SECONDS = 0.2
 RETRY_SECONDS = 1.0
+
+Event = Literal["connected", "lost", "restarted"]
 
 
 class UnwatchableError(DeviceError):
@@ -74,14 +77,17 @@ class Sighting(Record):
     """Since the device last started; null if it has no flag."""
     moved: tuple[MovedFeature, ...] = ()
     """While a distance is in `fault`: what moved most in the cycle that raised it."""
+    unit: str | None = None
+    """The device's name in its rig file, or else the one that it has stored."""
 
 
 class Contact(Record):
     """A change in the connection to the device."""
 
-    event: Literal["connected", "lost", "restarted"]
+    event: Event
     time: str
     detail: str
+    unit: str | None = None
 
 
 News = Contact | dict[int, Sighting]
@@ -177,6 +183,7 @@ class Watcher:
         monitors: What the device must run; empty for any monitor.
         keeper: Given the device and a detector's number whenever that may have raised an alarm, after the
             news of its state.
+        unit: Its name in a rig file. Such a device is waited for, though it is out of reach at the start.
     """
 
     def __init__(
@@ -184,60 +191,73 @@ class Watcher:
         connect: Callable[[], AbstractContextManager[Device]],
         monitors: Sequence["Monitor"],
         keeper: Callable[[Device, int], None] | None = None,
+        unit: str | None = None,
     ) -> None:
         self._connect, self._monitors, self._keeper = connect, monitors, keeper
+        self._unit, self._is_awaited = unit, unit is not None
         self.info: Info | None = None
         self.seen: dict[int, Sighting] = {}
         self.reboots = self.reconnections = 0
         self.lost: DeviceError | None = None
         """Why there is no connection now."""
 
+    @property
+    def is_in_reach(self) -> bool:
+        """Whether `seen` is current."""
+        return bool(self.seen) and self.lost is None
+
     def follow(
-        self, seconds: float, patience: float, acknowledge: bool, until_fault: bool = False
+        self, seconds: float, patience: float, acknowledge: bool, over: threading.Event | None = None
     ) -> Generator[News, None, None]:
-        """The news, as they come. A device that is never reached is an error at once.
+        """The news, as they come. Unless it is waited for, a device that is not reached is an error at once.
 
         Args:
             seconds: How long to follow. If the device is out of reach then, that is an error.
             patience: How many seconds it may stay out of reach.
-            acknowledge: Release latched alarms first, but never on connecting again.
-            until_fault: End at a fault or a sensor fault, once the keeper has had its turn.
+            acknowledge: Release latched alarms first, but never on a later attempt to connect.
+            over: Once it is set, the time is up. The device is still looked at, and the keeper has its turn.
         """
-        until = give_up = math.inf
+        until, give_up, over = time.monotonic() + seconds, math.inf, over or threading.Event()
         while True:
             try:
                 with self._connect() as device:
                     check_firmware(device, self._monitors)
-                    if self.info is None:
+                    if self.info is None and self.lost is None:
                         for number in range(device.info.detectors) if acknowledge else ():
                             device.acknowledge(number)
                         until = time.monotonic() + seconds
-                    yield from self._stay(device, until, until_fault)
+                    yield from self._stay(device, until, over)
                     return
             except DeviceError as error:
-                if self.info is None or isinstance(error, UnwatchableError):
+                if (self.info is None and not self._is_awaited) or isinstance(error, UnwatchableError):
                     raise
                 was_connected, self.lost = self.lost is None, error
                 if was_connected:
                     give_up = min(until, time.monotonic() + patience)
-                    yield Contact(event="lost", time=now(), detail=str(error))
-                if time.monotonic() >= give_up:
+                    yield self._contact("lost", str(error))
+                if time.monotonic() >= give_up or over.wait(RETRY_SECONDS):
                     raise
-                time.sleep(RETRY_SECONDS)
 
-    def _stay(self, device: Device, until: float, until_fault: bool) -> Iterator[News]:
+    def _contact(self, event: Event, detail: str) -> Contact:
+        return Contact(event=event, time=now(), detail=detail, unit=self._unit)
+
+    def _stay(self, device: Device, until: float, over: threading.Event) -> Iterator[News]:
+        self._unit = self._unit if self._is_awaited else device.unit()
         self.reconnections += self.info is not None
         self.info, self.lost, self.seen = device.info, None, {}
         detail = f"{device.url}: {device.info.describe()}{_of_restarts(device.status())}"
-        yield Contact(event="connected", time=now(), detail=detail)
+        yield self._contact("connected", detail)
         earlier = self.reboots
         while True:
             last = time.monotonic() >= until  # asked first, as the news may take long to tell
-            sightings = [look(device, number, self._monitors) for number in range(device.info.detectors)]
+            sightings = [
+                look(device, number, self._monitors).model_copy(update={"unit": self._unit})
+                for number in range(device.info.detectors)
+            ]
             if earlier + device.counters.reboots > self.reboots:
                 self.reboots = earlier + device.counters.reboots
                 detail = f"{device.url}: the device restarted{_of_restarts(device.status())}"
-                yield Contact(event="restarted", time=now(), detail=detail)
+                yield self._contact("restarted", detail)
             changed = {number: one for number, one in enumerate(sightings) if self._is_news(number, one)}
             self.seen |= changed
             if changed:
@@ -245,7 +265,7 @@ class Watcher:
             if self._keeper:
                 for number in changed:
                     self._keeper(device, number)
-            if last or (until_fault and any(one.state in ("fault", "sensor_fault") for one in sightings)):
+            if last or over.is_set():
                 return
             time.sleep(POLL_SECONDS)
 

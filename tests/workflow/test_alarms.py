@@ -107,12 +107,12 @@ def test_an_alarm_that_no_host_saw_is_saved_once_and_explained(design, rig):
     rig.play(*map(cycle, [bad[0], *good[:5], bad[1], good[0], bad[2]]), cycle(bad[3], deed(LOST)))
     assert design.watch(rig) == []
     rig.play(*map(cycle, [bad[4], *bad[5:12], *good[:7]]))
-    (alarm,) = design.watch(rig, seconds=600, until_fault=True)
+    (alarm,) = workflow.watch(rig.port, design.workspace.root, seconds=600, exit_on_fault=True).alarms
     assert design.saved() == [{7: lists(bad[1]), 9: lists(bad[2]), 11: lists(bad[4])}]
     (run,), (monitor,) = find_runs(design.workspace.alarms_dir), design.monitors
     assert (run.label, run.unit, run.about.of_alarm, str(run.path)) == (
         "unlabelled",
-        "press 1",
+        "unit1",
         True,
         alarm.folder,
     )
