@@ -12,7 +12,7 @@ from ..core.errors import InputError
 from ..core.spelling import option
 from ..core.text import count, listed, stated_percent
 from ..core.validation.bands import BandModel, RateModel
-from ..core.validation.planning import MAX_RUNS, Planner
+from ..core.validation.planning import MAX_RUNS, MIN_RUNS, Planner
 from ..core.workspace.files import write_file
 from ..core.workspace.records import Record
 from ..data.drafting.run_sheet import SheetRow, is_condition, sheet_text
@@ -32,6 +32,8 @@ HOURS_A_DAY = 7
 USUAL_CONDITION = "temperature"
 """To be measured, as the checks need some context."""
 _HOLDOUT = ValidationPlan().holdout
+_LEAST_OF_A_CLASS = max(CLASS_RUNS, math.ceil(MIN_RUNS * (1 - _HOLDOUT) / _HOLDOUT))
+"""Runs to learn from: enough for the evidence, and for the held-out ones beside them to give a verdict."""
 
 
 class SheetPlan(Record):
@@ -70,9 +72,9 @@ def plan_sheet(
     cycles = question.cycles_per_run or USUAL_CYCLES
     healthy, faulty, sizing = _for_the_limits(question, cycles, bool(faults))
     values = max(map(len, levels.values()))
-    runs = {HEALTHY: _runs_of_a_state(max(healthy, CLASS_RUNS), len(names), values)}
+    runs = {HEALTHY: _runs_of_a_state(max(healthy, _LEAST_OF_A_CLASS), len(names), values)}
     for fault in faults:
-        own = max(math.ceil(max(faulty, CLASS_RUNS) / len(faults)), TYPE_RUNS)
+        own = max(math.ceil(max(faulty, _LEAST_OF_A_CLASS) / len(faults)), TYPE_RUNS)
         runs[fault] = _runs_of_a_state(own, len(names), values)
     if (total := sum(runs.values())) > MAX_RUNS:
         raise InputError(

@@ -9,6 +9,7 @@ import pytest
 
 from rigwatch import workflow
 from rigwatch.core import InputError
+from rigwatch.core.validation.planning import MIN_RUNS
 
 SMALL = {"units": 2, "faults": ["leak"], "max_fpr": 0.3, "min_tpr": 0.6, "cycles_per_run": 2}
 
@@ -119,6 +120,12 @@ def test_init_reads_the_sheet_as_the_side_table(logged, save):
     read = workflow.features(draft.study).to_frame().drop_duplicates("run").sort_values("run")
     for name in ("state", "unit", "day", "temperature"):
         assert read[name].tolist() == logged[name].tolist()
+
+
+def test_the_held_out_runs_are_enough_for_a_verdict(logged):
+    _as_written(logged)
+    (classes,) = workflow.check(workflow.init("logged").study).classes
+    assert min(label.held_out_runs for label in classes.labels) >= MIN_RUNS
 
 
 def test_init_does_not_choose_between_two_sheets(logged):
