@@ -1,21 +1,30 @@
 """The terminal's part of `plan` and `record`."""
 
 import re
+import sys
 from functools import partial
-from typing import TYPE_CHECKING
+from inspect import Parameter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
 
 from .. import workflow
 from ..core.errors import InputError
 from ..core.spelling import option
 from ..core.text import count, listed, rough
 from . import output
-from .command import Form, JsonOption, command
+from .command import PYTHON_ONLY, Form, JsonOption, command
+from .fleet import describe_fleet
+from .signals import termination_as_interrupt
 
 if TYPE_CHECKING:
     from ..core.validation.planning import Need
+    from ..workflow.fleet import Fleet
     from ..workflow.planning import FaultPlans, Plan
-    from ..workflow.results import Recording
+    from ..workflow.recording import Recording
     from ..workflow.sheet_planning import SheetPlan
+    from ..workflow.sheet_recording import SheetProgress
 
 _RUNS_OF = {"TPR": "faulty", "FPR": "healthy"}
 
@@ -119,30 +128,95 @@ def _describe_sheet(result: "SheetPlan") -> None:
     output.next_command("record", "--sheet", result.sheet, "--rig", "FILE", "--out", "DIR")
 
 
-@command(workflow.record)
-def record(call: "partial[Recording]", as_json: JsonOption = False) -> None:
-    """Record labelled cycles from a capture firmware, until a limit or Ctrl-C.
+@command(
+    workflow.record,
+    workspace=PYTHON_ONLY,
+    out=Form(Path, default=Parameter.empty),
+    confirm=PYTHON_ONLY,
+)
+def record(
+    call: "partial[Recording | Fleet[Recording] | SheetProgress]",
+    workspace: Annotated[
+        Path | None, typer.Argument(metavar="[W]", help="That of a running monitor, to name its features.")
+    ] = None,
+    as_json: JsonOption = False,
+) -> int:
+    """Record labelled cycles from a capture firmware or a running monitor, or follow a run sheet.
 
     \b
     Examples:
       rigwatch record --port /dev/ttyACM0 --out rig --label healthy --cycles 50
-      rigwatch record --port COM3 --out rig --label leak --unit actuator2
+      rigwatch record --rig fleet.toml --sheet sheet.csv --out rig
+      rigwatch record work --rig fleet.toml --out field --label healthy --cycles 15
+
+    Exit status: that of the worst device.
     """
-    output.show(call(), as_json, _describe_recording)
+    has_terminal = sys.stdin is not None and sys.stdin.isatty()
+    with termination_as_interrupt():
+        result = call(workspace=workspace, confirm=_ask_operator if has_terminal else None)
+    output.show(result, as_json, partial(_describe_recorded, workspace=workspace, given=call.keywords))
+    return getattr(result, "exit_status", 0)
 
 
-def _describe_recording(recording: "Recording") -> None:
-    source = "a test pattern on " if recording.test_pattern else ""
-    channels = ", ".join(channel.name for channel in recording.channels)
+def _ask_operator(instruction: str) -> bool:
+    """Only a "y" that is typed after the question counts: a stray key must not label a run."""
+    output.complain(instruction)
+    while True:
+        _discard_typed_keys()
+        output.complain("Type y and Enter once that is so, or q to stop for now.")
+        line = sys.stdin.readline()
+        if not line or (answer := line.strip().casefold()) in ("q", "quit", "n", "no"):
+            return False
+        if answer in ("y", "yes"):
+            return True
+
+
+def _discard_typed_keys() -> None:
+    if sys.platform == "win32":
+        import msvcrt
+
+        while msvcrt.kbhit():
+            msvcrt.getwch()
+    else:
+        import termios
+
+        termios.tcflush(sys.stdin, termios.TCIFLUSH)
+
+
+def _describe_recorded(
+    result: "Recording | Fleet[Recording] | SheetProgress", workspace: Path | None, given: dict[str, Any]
+) -> None:
+    from ..workflow.recording import Recording
+    from ..workflow.sheet_recording import SheetProgress
+
+    if isinstance(result, SheetProgress):
+        _describe_progress(result, given["out"], given["sheet"])
+        return
+    if isinstance(result, Recording):
+        recordings = [result]
+        for line in result.lines():
+            output.say(line)
+    else:
+        recordings = list(result.results.values())
+        describe_fleet(result, lambda one: ("RECORDED", " ".join(one.lines()).removeprefix("Recorded ")))
+    if study := next((one.study for one in recordings if one.study), None):
+        output.say(f"Once every label has several runs, give the sensors' prices in {study}.")
+        output.next_command("check", study)
+    elif recordings:
+        output.next_command("evaluate", workspace or "W", "--data", given["out"])
+
+
+def _describe_progress(progress: "SheetProgress", out: Path, sheet: Path) -> None:
+    done = progress.total - len(progress.remaining)
     output.say(
-        f'Recorded {count(recording.cycles, "cycle")} of {source}{channels} as "{recording.label}" '
-        f"(unit {recording.unit}, run {recording.run})."
+        f"Recorded {count(len(progress.recorded), 'simulated run' if progress.simulated else 'run')}; "
+        f"{done:,} of the sheet's {progress.total:,} are done."
     )
-    if recording.left_out:
-        output.say(
-            "Left out: " + ", ".join(f"{n:,} ({flaw})" for flaw, n in recording.left_out.items()) + "."
-        )
-    if recording.lost_frames:
-        output.say(f"The link lost {count(recording.lost_frames, 'frame')}.")
-    output.say(f"Once every label has several runs, give the sensors' prices in {recording.study}.")
-    output.next_command("check", recording.study)
+    for unit, error in progress.errors.items():
+        output.say(f"{unit}: ERROR: {' '.join(error.split())}")
+    if progress.unmeasured and not progress.simulated:
+        output.say(f"Write the {listed(progress.unmeasured)} of each recorded run into the sheet.")
+    if progress.remaining:
+        output.say(f"The same command goes on with {progress.remaining[0]}.")
+    else:
+        output.next_command("init", out, "--sheet", sheet)

@@ -24,11 +24,11 @@ _holders: dict[Path, int] = {}
 
 
 @contextlib.contextmanager
-def switched_on(target: Target, strokes: int | None = None) -> Iterator[str]:
+def switched_on(target: Target, strokes: int | None = None, *, hurries: bool = True) -> Iterator[str]:
     """The port of the device. An emulated one runs for the block.
 
-    For a recording, give the `strokes` that it takes. The machine then repeats none, and a capture firmware
-    gets them as fast as it can be emulated.
+    For a recording, give the `strokes` that it takes. The machine then repeats none, and if it `hurries`, a
+    capture firmware gets them as fast as it can be emulated.
     """
     if not target.is_emulated:
         yield target.port or port_with_serial_number(target.serial_number or "")
@@ -42,7 +42,7 @@ def switched_on(target: Target, strokes: int | None = None) -> Iterator[str]:
                 f"{target.home}: the emulated board is blank. Run `{step('flash', rig='FILE')}`."
             )
         (home / SCRIPT_FILE).unlink(missing_ok=True)
-        _wire_to_machine(target, home, image, strokes)
+        _wire_to_machine(target, home, image, strokes, hurries and bool(image.channels))
         with serve(*device_program(target.board, home, target.emulator), home) as running:
             yield running.port
 
@@ -92,7 +92,9 @@ def _beside(home: Path, kind: str) -> Path:
     return home.resolve().with_name(f"{home.name}.{kind}")
 
 
-def _wire_to_machine(target: Target, home: Path, image: BuildRecord, strokes: int | None) -> None:
+def _wire_to_machine(
+    target: Target, home: Path, image: BuildRecord, strokes: int | None, hurries: bool
+) -> None:
     if target.machine is None:
         return
     assert target.board
@@ -117,7 +119,7 @@ def _wire_to_machine(target: Target, home: Path, image: BuildRecord, strokes: in
     records = bool(strokes) and emulator == "unicorn"
     script = machine_script(
         target.machine, target.name, target.board, image.wiring, Path(Path(image.wiring_file or "").name),
-        (strokes or 0) + STROKES, _count_start(home), (strokes or 0) if records and image.channels else 0,
+        (strokes or 0) + STROKES, _count_start(home), (strokes or 0) if records and hurries else 0,
     )  # fmt: skip
     script.once = 1 if records else None
     script.save(home)

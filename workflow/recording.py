@@ -213,7 +213,9 @@ class _Taker:
     def from_capture(self) -> Iterator[None]:
         self.channels = describe_channels(self.device)
         is_pattern = Capability.TEST_PATTERN in self.device.info.capabilities
-        folder = CaptureFolder(self.out, Capture(channels=tuple(self.channels), test_pattern=is_pattern))
+        is_emulated = self.device.link.port.line.emulated
+        capture = Capture(channels=tuple(self.channels), test_pattern=is_pattern, emulated=is_emulated)
+        folder = CaptureFolder(self.out, capture)
         self.assembler = Assembler(self.channels)
         if is_pattern:
             _log.warning(

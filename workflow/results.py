@@ -4,8 +4,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..core.workspace.records import Record
-from ..deploy.capture.channels import CaptureChannel
-from ..deploy.capture.recorder import Flaw
 
 if TYPE_CHECKING:
     pass
@@ -51,17 +49,3 @@ class SavedBaseline(Record):
     run: str
     ids: tuple[str, ...]
     cases: int
-
-
-class Recording(Record):
-    study: str
-    label: str
-    unit: str
-    run: str
-    channels: tuple[CaptureChannel, ...]
-    cycles: int
-    left_out: dict[Flaw, int]
-    """Cycles that began but were not written, by reason."""
-    lost_frames: int
-    """Whole cycles may have been lost with these."""
-    test_pattern: bool

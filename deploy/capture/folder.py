@@ -2,6 +2,7 @@
 
 import json
 import re
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -20,6 +21,8 @@ HEALTHY = "healthy"
 _PATTERN = "cycles/{label}/{unit}/{run}/{number}.csv"
 _PLAIN = re.compile(r"[^\W_]([\w .+-]{0,62}\w)?")
 _RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
+_opening = threading.Lock()
+"""The devices of a rig come to a new folder together, and the first settles its channels."""
 
 
 class Capture(Stored):
@@ -27,6 +30,7 @@ class Capture(Stored):
 
     channels: tuple[CaptureChannel, ...]
     test_pattern: bool
+    emulated: bool = False
 
     def describe(self) -> str:
         channels = ", ".join(
@@ -34,7 +38,7 @@ class Capture(Stored):
             + f" (gain {one.gain:g}, offset {one.offset:g})" * one.is_scaled
             for one in self.channels
         )
-        return f"a test pattern on {channels}" if self.test_pattern else channels
+        return "a test pattern on " * self.test_pattern + channels + " from an emulator" * self.emulated
 
 
 def check_folder_name(option: str, name: str) -> None:
@@ -57,13 +61,14 @@ class CaptureFolder:
 
     def __init__(self, root: Path, capture: Capture) -> None:
         self._root, self._capture = root, capture
-        if (root / MANIFEST).exists() and (earlier := Capture.load(root / MANIFEST)) != capture:
-            raise InputError(
-                f"{root}: holds recordings of {earlier.describe()}, and the device sends "
-                f"{capture.describe()}. Record into another folder."
-            )
-        files = {root / MANIFEST: capture.to_json(), root / STUDY: _study(capture)}
-        write_files({path: text for path, text in files.items() if not path.exists()})
+        with _opening:
+            if (root / MANIFEST).exists() and (earlier := Capture.load(root / MANIFEST)) != capture:
+                raise InputError(
+                    f"{root}: holds recordings of {earlier.describe()}, and the device sends "
+                    f"{capture.describe()}. Record into another folder."
+                )
+            files = {root / MANIFEST: capture.to_json(), root / STUDY: _study(capture)}
+            write_files({path: text for path, text in files.items() if not path.exists()})
         names = (path.stem for path in root.glob(re.sub(r"{\w+}", "*", _PATTERN)))
         self._number = max((int(name) for name in names if name.isdecimal()), default=0)
 
@@ -105,8 +110,8 @@ def cycle_text(
 def _study(capture: Capture) -> str:
     fastest = max(channel.rate for channel in capture.channels)
     lines = ["# Drafted by rigwatch record. Give each sensor its price, and list the healthy labels."]
-    if capture.test_pattern:
-        lines.append("simulated = true  # a test pattern, not measurements")
+    if capture.test_pattern or capture.emulated:
+        lines.append("simulated = true  # no real machine was measured")
     lines += [
         "",
         "[data]",

@@ -1,108 +1,87 @@
-"""Taking cycles from a device: `record`."""
+"""Taking cycles from devices: `record`."""
 
-import logging
-import math
-from datetime import datetime
-from itertools import islice
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ...core.defaults import DEFAULT_BAUD
-from ...core.errors import DeviceError, InputError
-from ...core.progress import task
+from ...core.errors import InputError
 from ...core.spelling import option
-from ...core.text import count
 from ...core.workspace.files import AnyPath
 from .ports import on_a_port
 
 if TYPE_CHECKING:
-    from ...deploy.capture.recorder import Assembler
-    from ..results import Recording
+    from ..fleet import Fleet
+    from ..recording import Recording
+    from ..sheet_recording import SheetProgress
 
 
 @on_a_port
 def record(
-    port: str,
-    out: AnyPath,
+    port: str | None = None,
+    out: AnyPath | None = None,
     *,
-    label: str,
-    unit: str = "unit1",
+    label: str | None = None,
+    workspace: AnyPath | None = None,
+    rig: AnyPath | None = None,
+    sheet: AnyPath | None = None,
+    unit: str | None = None,
     run: str | None = None,
     cycles: int | None = None,
     seconds: float | None = None,
     baud: int = DEFAULT_BAUD,
     dtr: bool | None = None,
     rts: bool | None = None,
-) -> "Recording":
+    confirm: Callable[[str], bool] | None = None,
+) -> "Recording | Fleet[Recording] | SheetProgress":
     """Record until there are `cycles`, `seconds` have passed, or Ctrl-C. Each cycle is written as it ends.
 
+    With a `sheet`, it records the runs that `out` still lacks.
+
     Args:
-        port (URL): The capture firmware's serial port or URL.
+        workspace (W): That of a running monitor, to name its features.
+        port (URL): The device's serial port or URL.
+        rig (FILE): A rig file, to record all its devices.
         out (DIR): The folder to add the cycles to.
+        sheet (FILE): A run sheet to follow.
         label (NAME): The state of the rig: "healthy", or a fault.
-        unit (NAME): The physical machine.
-        run (NAME): The run; default: date and time.
+        unit (NAME): The physical machine; default: the device's name, or unit1.
+        run (NAME): The run; default: date and time. Of a sheet, the one that is set up.
         cycles (N): Stop after so many cycles.
         seconds (S): Stop after so long.
         baud (N): The port's baud rate.
+        confirm: Is told each set-up of a sheet. It returns True once that is made, or False to stop.
     """
-    from ...deploy.capture.folder import STUDY, Capture, CaptureFolder, check_folder_name
-    from ...deploy.capture.recorder import Assembler, describe_channels, stream_cycles
-    from ...deploy.link.client import connect
-    from ...deploy.link.port import Line
-    from ...deploy.link.protocol import Capability
-    from ..results import Recording
+    from ...data.drafting.run_sheet import read_sheet
+    from ...hil_tests.bench import Target
+    from ...hil_tests.rig import load_rig
+    from ..fleet import require_port_or_rig
+    from ..recording import record_run
+    from ..rig_recording import record_rig
+    from ..sheet_recording import follow_sheet
+    from ..workspace import Workspace
 
-    run = datetime.now().strftime("%Y%m%d-%H%M%S") if run is None else run
-    for argument, name in (("label", label), ("unit", unit), ("run", run)):
-        check_folder_name(argument, name)
-    for argument, limit in (("cycles", cycles), ("seconds", seconds)):
-        if limit is not None and not 0 < limit < math.inf:
+    if out is None:
+        raise InputError(f"{option('out')}: missing. Name the folder for the cycles.")
+    require_port_or_rig(port, rig, unit=unit, baud=None if baud == DEFAULT_BAUD else baud, dtr=dtr, rts=rts)
+    targets = [Target(port=port, baud=baud, dtr=dtr, rts=rts)] if rig is None else load_rig(Path(rig))
+    if sheet is not None:
+        of_rows = {"label": label, "unit": unit, "cycles": cycles, "seconds": seconds}
+        for name in (name for name, given in of_rows.items() if given is not None):
+            raise InputError(f"{option(name)}: the sheet says that for each run. Leave it out.")
+        if workspace is not None:
             raise InputError(
-                f"{option(argument)}: {limit} would record nothing, or never stop. Give a number above 0."
+                f"{workspace}: a sheet is recorded by a capture firmware. Leave the workspace out."
             )
-    written = 0
-    with (
-        connect(port, baud, line=Line(dtr, rts)) as device,
-        task(f"Recording {label}", cycles) as advance,
-    ):
-        capture = Capture(
-            channels=tuple(describe_channels(device)),
-            test_pattern=Capability.TEST_PATTERN in device.info.capabilities,
+        return follow_sheet(read_sheet(Path(sheet)), Path(out), targets, run, confirm)
+    if label is None:
+        raise InputError(
+            f"Say what state the machine is in with {option('label')}, or give {option('sheet')}."
         )
-        folder, assembler = CaptureFolder(Path(out), capture), Assembler(capture.channels)
-        if capture.test_pattern:
-            logging.getLogger(__name__).warning(
-                f"{port}: the firmware reads no sensors and sends a test pattern. Build it with --source."
-            )
-        try:
-            for samples in islice(stream_cycles(device, assembler, seconds), cycles):
-                folder.add(samples, label, unit, run)
-                written += 1
-                advance(1)
-        except KeyboardInterrupt:
-            pass
-        except DeviceError as error:
-            raise DeviceError(f"{error} Kept in {out}: {count(written, 'cycle')}.") from error
-    if not written:
-        raise DeviceError(f"{port}: no whole cycle came. {_why_none(assembler)}.")
-    return Recording(
-        study=str(Path(out, STUDY)),
-        label=label,
-        unit=unit,
-        run=run,
-        channels=capture.channels,
-        cycles=written,
-        left_out=dict(assembler.left_out),
-        lost_frames=assembler.lost_frames,
-        test_pattern=capture.test_pattern,
-    )
-
-
-def _why_none(assembler: "Assembler") -> str:
-    from ...deploy.capture.recorder import REMEDIES
-
-    if not assembler.left_out:
-        return "Record for longer, and check that the sensor code starts and ends cycles"
-    ((flaw, times),) = assembler.left_out.most_common(1)
-    return f"{times:,} of them began, each left out as {REMEDIES[flaw]}"
+    opened = None if workspace is None else Workspace.open(workspace)
+    if port is None:
+        return record_rig(targets, Path(out), label, opened, run, cycles, seconds)
+    return record_run(
+        port, out, label=label, workspace=opened, unit=unit, run=run, cycles=cycles, seconds=seconds,
+        baud=baud, line=targets[0].line,
+    )  # fmt: skip
