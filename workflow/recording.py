@@ -1,4 +1,4 @@
-"""Recording one run from one device: a capture firmware, or a monitor that goes on deciding."""
+"""Recording a run from a capture firmware, or from a monitor that goes on deciding."""
 
 import logging
 import math
@@ -7,10 +7,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from ..core.defaults import DEFAULT_BAUD
 from ..core.errors import DeviceError, InputError
 from ..core.monitor import Monitor
 from ..core.progress import task
@@ -19,6 +19,7 @@ from ..core.text import count
 from ..core.workspace.files import AnyPath
 from ..core.workspace.records import Record
 from ..data.recordings.monitor_runs import run_folder
+from ..data.simulation.rig import RATE, SAMPLES
 from ..deploy.capture.channels import MONITOR_PAYLOAD, CaptureChannel, needed_baud
 from ..deploy.capture.folder import STUDY, Capture, CaptureFolder, as_folder_name, check_folder_name
 from ..deploy.capture.monitored import (
@@ -31,14 +32,17 @@ from ..deploy.capture.monitored import (
     trims_of,
 )
 from ..deploy.capture.recorder import REMEDIES, Assembler, Flaw, describe_channels, end_stream, stream_cycles
-from ..deploy.link.client import Device, connect
-from ..deploy.link.port import Line
+from ..deploy.link.client import Device
 from ..deploy.link.protocol import Capability
 from ..deploy.runtime.streams import recipes_of
+from ..hil_tests.bench import Target
+from ..hil_tests.standing import switched_on
+from .fleet import Fleet, connected, on_each
 from .workspace import Workspace
 
 DEFAULT_UNIT = "unit1"
 RUN_NAME = "%Y%m%d-%H%M%S"
+_MOST_STROKES = 10_000
 _MOST_LOST = 3
 """A stream is given up once it has lost so many cycles, and more than one for every three that came."""
 
@@ -92,8 +96,53 @@ class Recording(Record):
         return lines
 
 
+def record_rig(
+    targets: Sequence[Target],
+    out: Path,
+    label: str,
+    workspace: Workspace | None,
+    run: str | None,
+    cycles: int | None,
+    seconds: float | None,
+) -> Fleet[Recording]:
+    """One run on each device, all at once. See `record_run`."""
+    run = _checked(run, cycles, seconds, label=label)
+    for target in targets:
+        _strokes(target, cycles, seconds)
+    work = partial(
+        record_run, out=out, label=label, workspace=workspace, run=run, cycles=cycles, seconds=seconds
+    )
+    return on_each(targets, work, f"Recording {label}")
+
+
+def _checked(run: str | None, cycles: int | None, seconds: float | None, **names: str | None) -> str:
+    """The run's name."""
+    run = datetime.now().strftime(RUN_NAME) if run is None else run
+    for argument, name in (names | {"run": run}).items():
+        if name is not None:
+            check_folder_name(argument, name)
+    for argument, limit in (("cycles", cycles), ("seconds", seconds)):
+        if limit is not None and not 0 < limit < math.inf:
+            raise InputError(
+                f"{option(argument)}: {limit} would record nothing, or never stop. Give a number above 0."
+            )
+    return run
+
+
+def _strokes(target: Target, cycles: int | None, seconds: float | None) -> int | None:
+    """Those that its simulated machine must make, if it has one."""
+    if target.machine is None:
+        return None
+    if (most := min(cycles or math.inf, (seconds or math.inf) * RATE / SAMPLES)) > _MOST_STROKES:
+        raise InputError(
+            f"A simulated machine makes up to {_MOST_STROKES:,} strokes in a run. Say how many with "
+            f"{option('cycles')}."
+        )
+    return math.ceil(most)
+
+
 def record_run(
-    port: str,
+    target: Target,
     out: AnyPath,
     *,
     label: str,
@@ -102,32 +151,35 @@ def record_run(
     run: str | None = None,
     cycles: int | None = None,
     seconds: float | None = None,
-    baud: int = DEFAULT_BAUD,
-    line: Line | None = None,
+    for_a_sheet: bool = False,
 ) -> Recording:
     """Until there are `cycles`, `seconds` have passed, or Ctrl-C. Each cycle is written as it ends.
 
-    The `workspace` names a monitor's features. Without a `unit`, it is the name that the device has stored.
+    The `workspace` names a monitor's features. Without a `unit`, it is the name that the rig file gives the
+    device, or else the one that it has stored.
     """
-    run = datetime.now().strftime(RUN_NAME) if run is None else run
-    for argument, name in (("label", label), ("unit", unit), ("run", run)):
-        if name is not None:
-            check_folder_name(argument, name)
-    for argument, limit in (("cycles", cycles), ("seconds", seconds)):
-        if limit is not None and not 0 < limit < math.inf:
-            raise InputError(
-                f"{option(argument)}: {limit} would record nothing, or never stop. Give a number above 0."
-            )
-    written, interrupted = 0, False
-    with connect(port, baud, line=line or Line()) as device, task(f"Recording {label}", cycles) as advance:
-        taker = _Taker(device, Path(out), label, unit or unit_of(device), run, seconds)
+    run, written, interrupted = _checked(run, cycles, seconds, label=label, unit=unit), 0, False
+    with (
+        switched_on(target, _strokes(target, cycles, seconds), hurries=seconds is None) as port,
+        connected(target, port) as device,
+        task(f"Recording {label}", cycles) as advance,
+    ):
+        unit = unit or (as_folder_name(target.name) if target.name else unit_of(device))
+        taker = _Taker(device, Path(out), label, unit, run, seconds)
         is_capture = Capability.CAPTURE in device.info.capabilities
+        if for_a_sheet and not is_capture:
+            raise DeviceError(
+                f"{port}: runs a monitor, which sends only the sensors that it reads. For a sheet, flash an "
+                f"image from `{step('build', capture=True)}`."
+            )
         taking = taker.from_capture() if is_capture else taker.from_monitor(_running(device, workspace))
         try:
             for _ in islice(taking, cycles):
                 written += 1
                 advance(1)
         except KeyboardInterrupt:
+            if for_a_sheet and not written:
+                raise
             interrupted = True
         except DeviceError as error:
             raise DeviceError(f"{error} Kept in {out}: {count(written, 'cycle')}.") from error

@@ -2,17 +2,18 @@
 
 import contextlib
 import logging
+import re
+import secrets
 import shutil
-import tempfile
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 
 from pydantic import ValidationError
 
-from ..core.errors import DeviceError, InputError, RigwatchError, closest
+from ..core.errors import InputError, RigwatchError, closest
 from ..core.progress import Advance, ignore, task
 from ..core.spelling import option, step
 from ..core.text import count, listed
@@ -22,14 +23,14 @@ from ..data.cycles.days import PAUSE
 from ..data.drafting.run_sheet import CYCLES, SIMULATED, RunSheet, SheetRow, recorded_runs, run_folder_of
 from ..data.values.cells import name_key
 from ..deploy.capture.folder import MANIFEST, check_folder_name
-from ..deploy.link.protocol import Capability
 from ..hil_tests.bench import SimulatedMachine, Target
-from ..hil_tests.standing import reserved, switched_on
-from .fleet import connected, on_each
+from ..hil_tests.standing import reserved
+from .fleet import on_each
 from .recording import RUN_NAME, record_run
 
 UNFINISHED = ".unfinished"
 """Where a run's cycles lie until it is whole. No study reads a hidden folder."""
+_STAMPED = re.compile(rf".+@({SIMULATED}|\d{{8}}-\d{{6}})")
 Confirm = Callable[[str], bool]
 
 _log = logging.getLogger(__name__)
@@ -95,7 +96,7 @@ def _done(sheet: RunSheet, out: Path) -> dict[str, Path]:
     rows, done = {row.run: row for row in sheet.rows}, dict[str, Path]()
     for run, folder in recorded_runs(out):
         row = rows.get(run)
-        if row is None or "@" not in folder.name or folder.parts[-3:-1] != (row.state, row.unit):
+        if row is None or not _STAMPED.fullmatch(folder.name) or folder.parts[-3:-1] != (row.state, row.unit):
             has = f"has {run} with {row.set_up()}" if row else "has no such run"
             raise InputError(
                 f"{folder}: was not recorded by {sheet.path}, which {has}. Correct the sheet, or record into "
@@ -172,7 +173,7 @@ class _Sitting:
             own = [row for row in rows if row.unit == target.name]
             with reserved(target), contextlib.suppress(KeyboardInterrupt):
                 for row in own:
-                    self._take(row, set_up[row.run], is_checked=row is not own[0])
+                    self._take(row, set_up[row.run])
                     advance(1)
             return _UnitRuns(runs=len(own))
 
@@ -228,24 +229,27 @@ class _Sitting:
             "counts it as the same day as the last run."
         )
 
-    def _take(self, row: SheetRow, target: Target, is_checked: bool = False) -> None:
+    def _take(self, row: SheetRow, target: Target) -> None:
         """Record the `row` aside, and move it among the others once it is whole."""
-        with switched_on(target, row.cycles) if is_checked else _capturing(target, row.cycles) as port:
-            started = SIMULATED if target.is_emulated else datetime.now().strftime(RUN_NAME)
-            (self.out / UNFINISHED).mkdir(parents=True, exist_ok=True)
-            aside = Path(tempfile.mkdtemp(prefix=f"{row.run}@{started}-", dir=self.out / UNFINISHED))
+        started = SIMULATED if target.is_emulated else datetime.now().strftime(RUN_NAME)
+        aside = self.out / UNFINISHED / f"{row.run}@{started}-{secrets.token_hex(4)}"
+        try:
             if (self.out / MANIFEST).exists():  # so that other channels are refused at once
-                shutil.copy(self.out / MANIFEST, aside)
-            try:
-                recording = record_run(
-                    port, aside, label=row.state, unit=row.unit, run=row.run, cycles=row.cycles,
-                    baud=target.baud_rate, line=target.line,
-                )  # fmt: skip
-            except InputError as error:
-                raise InputError(str(error).replace(str(aside), str(self.out))) from error
-            finally:
-                if not (aside / CYCLES).exists():
-                    shutil.rmtree(aside)
+                write_file(aside / MANIFEST, (self.out / MANIFEST).read_bytes())
+            recording = record_run(
+                target,
+                aside,
+                label=row.state,
+                unit=row.unit,
+                run=row.run,
+                cycles=row.cycles,
+                for_a_sheet=True,
+            )
+        except InputError as error:
+            raise InputError(str(error).replace(str(aside), str(self.out))) from error
+        finally:
+            if not (aside / CYCLES).exists():
+                shutil.rmtree(aside, ignore_errors=True)
         if recording.cycles < row.cycles:
             _log.warning(f"{row.run} was interrupted, and is still to do. Its cycles are kept in {aside}.")
             raise KeyboardInterrupt
@@ -265,16 +269,3 @@ class _Sitting:
         folder.parent.mkdir(parents=True, exist_ok=True)
         (aside / CYCLES / row.state / row.unit / row.run).rename(folder)
         shutil.rmtree(aside)
-
-
-@contextlib.contextmanager
-def _capturing(target: Target, cycles: int) -> Iterator[str]:
-    """The port, once the device has shown that it is the `target` and runs a capture firmware."""
-    with switched_on(target) as port, connected(target, port) as device:
-        if Capability.CAPTURE not in device.info.capabilities:
-            raise DeviceError(
-                "The device runs a monitor, which sends only the sensors that it reads. For a sheet, "
-                f"flash an image from `{step('build', capture=True)}`."
-            )
-    with switched_on(target, cycles) as port:
-        yield port

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from link_faults import LinkFaults, faulty_link
 
+from rigwatch import workflow
 from rigwatch.core.errors import DeviceError, InputError
 from rigwatch.core.features.compute import compute_feature
 from rigwatch.core.features.recipe import Calibration, Segment
@@ -19,7 +20,6 @@ from rigwatch.deploy.firmware.modbus import modbus_settings
 from rigwatch.deploy.link.client import connect
 from rigwatch.deploy.link.protocol import Kind
 from rigwatch.deploy.link.requests import Request
-from rigwatch.workflow.recording import record_run
 from rigwatch.workflow.workspace import Workspace
 from support.boards import eventually
 from support.devices import PATIENT, recipe, sampling_monitor
@@ -88,9 +88,10 @@ def workspace(tmp_path):
 
 
 def record(rig, out, cycles, **options):
-    return record_run(
-        rig.port, out, **{"label": "healthy", "unit": "u", "run": "r", "cycles": cycles} | options
-    )
+    options = {"label": "healthy", "unit": "u", "run": "r", "cycles": cycles} | options
+    if "workspace" in options:
+        options["workspace"] = options["workspace"].root
+    return workflow.record(rig.port, out, **options)
 
 
 def features_in(file, recipes):

@@ -106,12 +106,19 @@ def _by_a_german_spreadsheet(table):
     table.to_csv("sheet.csv", index=False, sep=";", decimal=",", encoding="utf-8-sig", lineterminator="\r\n")
 
 
+def _with_the_cells_that_were_once_used(table):
+    lines = [f"{line},," for line in table.to_csv(index=False).splitlines()]
+    Path("sheet.csv").write_text("\n".join([*lines, "," * lines[0].count(","), ""]))
+
+
 def _as_a_workbook(table):
     table.to_excel("filled.xlsx", index=False)
     return "filled.xlsx"
 
 
-@pytest.mark.parametrize("save", [_as_written, _by_a_german_spreadsheet, _as_a_workbook])
+@pytest.mark.parametrize(
+    "save", [_as_written, _by_a_german_spreadsheet, _with_the_cells_that_were_once_used, _as_a_workbook]
+)
 def test_init_reads_the_sheet_as_the_side_table(logged, save):
     draft = workflow.init("logged", sheet=save(logged))
     study = tomllib.loads(Path(draft.study).read_text(encoding="utf-8"))

@@ -54,17 +54,14 @@ def record(
     """
     from ...data.drafting.run_sheet import read_sheet
     from ...hil_tests.bench import Target
-    from ...hil_tests.rig import load_rig
-    from ..fleet import require_port_or_rig
-    from ..recording import record_run
-    from ..rig_recording import record_rig
+    from ..fleet import devices_in_service, require_port_or_rig
+    from ..recording import record_rig, record_run
     from ..sheet_recording import follow_sheet
     from ..workspace import Workspace
 
     if out is None:
         raise InputError(f"{option('out')}: missing. Name the folder for the cycles.")
     require_port_or_rig(port, rig, unit=unit, baud=None if baud == DEFAULT_BAUD else baud, dtr=dtr, rts=rts)
-    targets = [Target(port=port, baud=baud, dtr=dtr, rts=rts)] if rig is None else load_rig(Path(rig))
     if sheet is not None:
         of_rows = {"label": label, "unit": unit, "cycles": cycles, "seconds": seconds}
         for name in (name for name, given in of_rows.items() if given is not None):
@@ -73,15 +70,21 @@ def record(
             raise InputError(
                 f"{workspace}: a sheet is recorded by a capture firmware. Leave the workspace out."
             )
-        return follow_sheet(read_sheet(Path(sheet)), Path(out), targets, run, confirm)
-    if label is None:
+    elif label is None:
         raise InputError(
             f"Say what state the machine is in with {option('label')}, or give {option('sheet')}."
         )
     opened = None if workspace is None else Workspace.open(workspace)
-    if port is None:
+    targets = (
+        [Target(port=port, baud=baud, dtr=dtr, rts=rts)]
+        if rig is None
+        else devices_in_service(Path(rig), opened)
+    )
+    if sheet is not None:
+        return follow_sheet(read_sheet(Path(sheet)), Path(out), targets, run, confirm)
+    assert label is not None
+    if rig is not None:
         return record_rig(targets, Path(out), label, opened, run, cycles, seconds)
     return record_run(
-        port, out, label=label, workspace=opened, unit=unit, run=run, cycles=cycles, seconds=seconds,
-        baud=baud, line=targets[0].line,
-    )  # fmt: skip
+        targets[0], out, label=label, workspace=opened, unit=unit, run=run, cycles=cycles, seconds=seconds
+    )
