@@ -14,6 +14,7 @@ from ..core.errors import DeviceError, InputError
 from ..core.explaining import Departure, departures
 from ..core.models.detector import Detector
 from ..core.monitor import Monitor
+from ..core.spelling import step
 from ..core.text import count
 from ..core.workspace.files import digest, write_file, write_files
 from ..core.workspace.records import Stored
@@ -110,15 +111,17 @@ class AlarmSaver:
         self._monitors = workspace.monitors()
         self._dealt_with: dict[int, tuple[int, int, int]] = {}
         self._told: set[str] = set()
+        self._excused: set[int] = set()
         self._waveforms: dict[int, Examples] = {}
         self.alarms: list[SavedAlarm] = []
 
     def __call__(self, device: Device, number: int) -> None:
-        if Capability.KEPT not in device.info.capabilities:
+        raising = latest_raising(device, number) if Capability.KEPT in device.info.capabilities else None
+        if not (raising and raising.cycles):
+            self._say_why_not(device, number, keeps=raising is not None)
             return
-        raising = latest_raising(device, number)
         which = device.link.session, raising.serial, raising.micros
-        if not raising.cycles or self._dealt_with.get(number) == which:
+        if self._dealt_with.get(number) == which:
             return
         try:
             alarm = self._new_alarm(device, number, raising)
@@ -134,6 +137,24 @@ class AlarmSaver:
             self.alarms.append(alarm)
             if self._on_alarm:
                 self._on_alarm(alarm)
+
+    def _say_why_not(self, device: Device, number: int, *, keeps: bool) -> None:
+        """Once, of an alarm that stands."""
+        if (
+            number in self._excused
+            or (status := device.status(number)).state != "fault"
+            or status.fed_by_host
+        ):
+            return
+        self._excused.add(number)
+        why = (
+            f"it has restarted since. Any that were saved before are in {self._workspace.alarms_dir}"
+            if keeps
+            else f"its image keeps none. `{step('build')}` says what there is room for"
+        )
+        _log.warning(
+            "%s: the cycles of its alarm are not on the device, as %s.", self._unit or device.url, why
+        )
 
     def _new_alarm(self, device: Device, number: int, raising: Raising) -> SavedAlarm | None:
         """One that an earlier `watch` saved is told again only while it stands."""

@@ -99,7 +99,9 @@ static void note_alarm(uint8_t detector)
     }
     alarmed->slots[0] = open_slot;
     alarmed->length++;
-    if (tally->has_raised) { /* the vote has just been reached, so it consists of the latest that alarmed */
+    /* The vote has just been reached, so it consists of the latest that alarmed. Under a latch from before the
+     * reset, whose own cycles are gone, that raises nothing. */
+    if (tally->has_raised || (latest[detector].serial == 0 && tally->votes >= rw_detectors[detector].votes)) {
         for (uint8_t at = 0; at < RW_KEPT_CYCLES; at++) {
             kept->slots[at] = alarmed->slots[at];
         }

@@ -13,7 +13,7 @@ from rigwatch import workflow
 from rigwatch.core.monitor import Monitor
 from rigwatch.deploy.capture.folder import Capture
 from rigwatch.deploy.firmware.build_record import BuildRecord
-from rigwatch.deploy.link.client import connect
+from rigwatch.deploy.link.client import Nameplate, connect
 from rigwatch.hil_tests.emulators import emulate
 from rigwatch.hil_tests.records.regression import Baseline
 from rigwatch.hil_tests.result import HilResult
@@ -197,6 +197,9 @@ def test_the_gateway_serves_its_stored_folder(rigwatch, unpack, name):
 
 @pytest.mark.parametrize("chosen_again", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_a_device_keeps_its_latch_and_trim_when_it_is_flashed_again(rigwatch, unpack, chosen_again):
+    def held(device):
+        return {"latched": device.status().latched, "cycles": device.status().cycles, "trims": device.trims()}
+
     work = unpack("project_b91b676/gated")
     if chosen_again:
         then = Workspace.open(work).monitors()
@@ -205,7 +208,10 @@ def test_a_device_keeps_its_latch_and_trim_when_it_is_flashed_again(rigwatch, un
     build_again_as_told(rigwatch, work)
     shutil.copy("gated/device/storage.bin", work / "firmware/microbit")
     with workflow.emulate(work) as emulator, connect(emulator.port) as device:
-        now = {"latched": device.status().latched, "cycles": device.status().cycles, "trims": device.trims()}
+        now = held(device)
+        device.set_nameplate(Nameplate("press1", 17))
+        device.reset()
+        assert (held(device), device.nameplate()) == (now, ("press1", 17))
     assert now == read("gated/device/state.json") == {"latched": True, "cycles": 13, "trims": [205.8125]}
 
 

@@ -18,6 +18,11 @@
 #define CHECK(condition) do { if (!(condition)) _exit(__LINE__); } while (0)
 #define WORDS (RW_STORAGE_PAGES * RW_STORAGE_PAGE_SIZE / 4)
 #define PAGE_WORDS (RW_STORAGE_PAGE_SIZE / 4)
+#if defined NAMES && RW_STORAGE_PAGES == 2 /* with one page worn, the only nameplate is in the page that is erased */
+#define WORN_WORD -1
+#else
+#define WORN_WORD (PAGE_WORDS + 1)
+#endif
 
 extern uint32_t fake_micros;
 extern bool fake_pin;
@@ -28,6 +33,9 @@ typedef struct {
 #if RW_LEARNS
     uint8_t normal[RW_NORMAL_BYTES];
 #endif
+#ifdef NAMES
+    uint32_t plate[RW_NAMEPLATE_BYTES / 4];
+#endif
 } state;
 
 static struct {
@@ -37,6 +45,10 @@ static struct {
     bool finished;
 } *shared;
 static bool has_started;
+#ifdef NAMES
+static uint32_t plate[RW_NAMEPLATE_BYTES / 4];
+static bool is_naming;
+#endif
 static unsigned tear; /* what a cut leaves: 0 the old contents, 1 the new, 2 a mix, 3 anything */
 
 static uint32_t noise(void)
@@ -53,6 +65,11 @@ static state present(void)
     now.trim = rw_trims[0];
 #if RW_LEARNS
     memcpy(now.normal, rw_normal, sizeof now.normal);
+#endif
+#ifdef NAMES
+    for (uint8_t at = 0; at < RW_NAMEPLATE_BYTES / 4; at++) {
+        now.plate[at] = is_naming ? plate[at] : rw_store_nameplate(at);
+    }
 #endif
     return now;
 }
@@ -129,6 +146,21 @@ static void life(void)
             shared->old = shared->new = present();
         }
 #endif
+#ifdef NAMES
+        if (step % 9 == 1) {
+            for (uint8_t at = 0; at < RW_NAMEPLATE_BYTES / 4; at++) {
+                plate[at] = noise();
+            }
+            is_naming = true;
+            rw_store_write_nameplate((const uint8_t *)plate);
+            if (rw_store_failed) { /* the worn word's page refused it, so the host tries again */
+                rw_store_write_nameplate((const uint8_t *)plate);
+            }
+            shared->old = shared->new = present();
+            is_naming = false;
+        }
+        CHECK(memcmp(present().plate, shared->old.plate, sizeof plate) == 0);
+#endif
         if (step % 5 == 4) {
             rw_trims[0] += 1.5f;
             rw_store_write();
@@ -200,7 +232,7 @@ int main(int count, char **words)
     for (tear = 0; tear < 4; tear++) {
         bool finished = false;
         for (long cut = 1; !finished; cut++, figure++) {
-            unpack(tear % 2 ? PAGE_WORDS + 1 : -1);
+            unpack(tear % 2 ? WORN_WORD : -1);
             live(life, cut);
             finished = shared->finished;
             live(life, 1 + cut % 9); /* and again while it recovers */

@@ -173,14 +173,14 @@ def test_a_board_without_its_exact_clock_never_shows_health(tmp_path):
     assert subprocess.check_output([compile_program(tmp_path, files), "q.qk."], text=True) == "_____ 1 0\n"
 
 
-def failing_flash(folder, edit=lambda text: text, learns=False):
+def failing_flash(folder, edit=lambda text: text, learns=False, named_pages=0):
     """Pages of three records, and room for any normal, so that a life goes round them twice."""
     files = with_storage(DISTANCE, normal_width=1) if learns else with_storage(MONITOR)
     del files["rw_board_storage.c"]
     files |= {
         "rw_store.c": edit(files["rw_store.c"]),
-        "rw_storage_config.h": f"#define RW_STORAGE_PAGE_SIZE {128 if learns else 80}\n"
-        "#define RW_STORAGE_PAGES 2\n",
+        "rw_storage_config.h": f"#define RW_STORAGE_PAGE_SIZE {128 if learns or named_pages else 80}\n"
+        f"#define RW_STORAGE_PAGES {named_pages or 2}\n" + "#define NAMES\n" * bool(named_pages),
         "rw_main.c": LEVELS + Path(__file__).with_name("power_cuts.c").read_text(encoding="utf-8"),
         "board.c": FAKE_BOARD,
     }
@@ -209,6 +209,22 @@ def test_the_power_cuts_catch_a_careless_store(tmp_path, right, wrong):
     assert subprocess.run(
         [failing_flash(tmp_path, lambda text: text.replace(right, wrong)), "cuts"]
     ).returncode
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("pages", "right", "wrong"),
+    [
+        (2, "", ""),
+        (4, "", ""),
+        (2, "new_plate || plate_page != NO_PAGE", "new_plate"),
+        (4, "crc == plate_word", "~plate_word"),
+    ],
+    ids=["two pages", "four pages", "not carried to the next page", "unchecked"],
+)
+def test_a_power_cut_leaves_the_old_nameplate_or_the_new(tmp_path, pages, right, wrong):
+    program = failing_flash(tmp_path, lambda text: text.replace(right, wrong), named_pages=pages)
+    assert bool(subprocess.run([program, "cuts"]).returncode) == bool(right)
 
 
 @pytest.mark.slow

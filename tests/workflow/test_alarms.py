@@ -150,6 +150,16 @@ def test_only_a_newer_alarm_of_the_sensors_replaces_what_is_kept(design, rig, mo
     assert {at + 5: lists(bad[at + 7]) for at in range(3)} in design.saved()
 
 
+def test_a_latch_that_outlasted_its_cycles_is_explained_by_the_next_full_vote(design, rig, caplog):
+    with connect(rig.port, **PATIENT) as device:
+        device.latch()
+    rig.reset()
+    assert (design.watch(rig), "has restarted since" in caplog.text) == ([], True)
+    rig.play(*map(cycle, design.bad[:5]))
+    design.watch(rig)
+    assert design.saved() == [{at + 1: lists(design.bad[at]) for at in range(3)}]
+
+
 def test_a_failure_to_save_or_draw_stops_nothing(design, rig, monkeypatch, caplog):
     rig.play(*map(cycle, design.bad[:3]))
     design.workspace.alarms_dir.write_text("in the way")

@@ -133,6 +133,19 @@ def test_the_design_learns_from_them_with_the_sensors_that_they_hold(rig):
     assert workflow.evaluate("work", data="field").fpr.runs == 2
 
 
+@pytest.mark.slow
+def test_such_a_design_is_built_for_a_device_that_the_study_names_only_afterwards(rig):
+    service_runs(rig / "field", 6, level=-1)
+    learn(rig)
+    monitor = workflow.choose("work", assurance=0, min_tpr=0.5, max_fpr=0.5, threshold=0.5, sensors=["C"])
+    wire = 'channels.C = { input = "P0", volts = [0, 3], reads = [-20, 20] }'
+    (rig / "wiring.toml").write_text(f"cycle = {{ window = 40 }}\n{wire}")
+    with (rig / "study.toml").open("a") as study:
+        study.write('[device]\nwiring = "wiring.toml"\nmodbus = true\n')
+    image = workflow.build("work")
+    assert (image.ids, bool(image.wiring_effect), bool(image.modbus)) == ((monitor.id,), True, True)
+
+
 def test_features_alone_keep_the_design_to_those(rig):
     recipes = Workspace.open("work").monitor().recipe
     service_runs(rig / "field", 4, level=-1, features=recipes)

@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import os
 import queue
 import socket
 import subprocess
@@ -18,6 +17,7 @@ from rigwatch.deploy.link.client import connect
 from rigwatch.deploy.watching.mqtt import PASSWORD_VARIABLE
 from support.benches import terminal_for
 from support.boards import eventually
+from support.brokers import broker, retained_under
 from support.devices import PATIENCE, PATIENT, host_program, rows_that, running
 from support.flags import as_distance, with_flag
 from support.monitors import make_monitor
@@ -78,31 +78,9 @@ def service(port, *options):
             process.kill()
 
 
-@contextlib.contextmanager
-def broker(folder, port=None, settings="allow_anonymous true"):
-    if port is None:
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            port = probe.getsockname()[1]
-    (folder / "broker.conf").write_text(f"listener {port} 127.0.0.1\nuser root\n{settings}\n")
-    command = [tool("mosquitto"), "-c", folder / "broker.conf"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            assert any("running" in line for line in process.stderr)
-            yield port
-        finally:
-            process.kill()
-
-
-@pytest.fixture(autouse=True)
-def _sbin_on_path(monkeypatch):
-    monkeypatch.setenv("PATH", f"{os.environ['PATH']}{os.pathsep}/usr/sbin")
-
-
 def retained(port, *login):
-    """What a subscriber that comes now gets of a monitor with one detector."""
-    words = ["-h", "127.0.0.1", "-p", str(port), "-t", "#", "-v", "--retained-only", "-C", "2", "-W", "1"]
-    said = subprocess.run([tool("mosquitto_sub"), *words, *login], capture_output=True, text=True).stdout
-    messages = dict(line.split(" ", 1) for line in said.splitlines())
+    """Of a monitor with one detector."""
+    messages = retained_under(port, "-C", "2", *login)
     state = json.loads(messages.get("plant/press_1/detectors/0", "{}"))
     return messages.get("plant/press_1/status"), state.get("state")
 

@@ -16,7 +16,7 @@ from rigwatch.data.cycles.stored_results import open_detectors
 from rigwatch.deploy.commissioning.surveying import survey
 from rigwatch.deploy.firmware.boards import find_board
 from rigwatch.deploy.flashing.keeping import Keeper
-from rigwatch.deploy.link.client import connect
+from rigwatch.deploy.link.client import Nameplate, connect
 from rigwatch.deploy.link.normal import Normal
 from rigwatch.deploy.wiring.keys import load_wiring
 from rigwatch.deploy.wiring.plan import plan_monitors
@@ -169,6 +169,23 @@ def test_a_flashing_keeps_the_normal_unless_the_wiring_changes(tmp_path, caplog)
             assert ("the learned normal" in keeper.restored) == back
             device.reset()
             assert (device.normal() == normal, "is gone, as" in caplog.text) == (back, not back)
+
+
+@slow
+def test_the_workspace_keeps_a_named_boards_normal_until_it_is_cleared(tmp_path):
+    machine = Machine(tmp_path)
+
+    def given_to_a_blank_board():
+        with workflow.emulate(machine.work) as blank, connect(blank.port, **PATIENT) as device:
+            Keeper(Layout(machine.work), Nameplate("press1")).put_back(device)
+            return Normal.unpack(device.normal()).machine
+
+    with machine.running() as port, connect(port, **PATIENT) as device:
+        device.set_nameplate(Nameplate("press1"))
+    learned = machine.visit(learn=True).normal.machine
+    assert given_to_a_blank_board() == learned
+    machine.visit(clear_normal=True)
+    assert given_to_a_blank_board() is None
 
 
 @slow
