@@ -10,7 +10,7 @@ from operator import or_
 from ...core.errors import NoDesignError
 from ...core.models.tree import singles
 from ...core.requirement import USUAL_ASSURANCE
-from ...core.text import chance_in_words, stated_percent
+from ...core.text import chance_in_words, percent, stated_percent
 from ...core.validation.advice import chance_of_rates
 from ...core.validation.offers import Assurance, Offer, none_assured
 from ..prediction.forecast import Forecast, Forecaster
@@ -202,7 +202,16 @@ def offer_of(picks: Picks, name: str) -> Offer | None:
 def _refuse_coins(choices: Choices, best: Picks) -> None:
     for name in _coins(best):
         if (choice := choices[name]).requirement.assurance != 0:
-            error = no_design(choice.frontier, choice.problem.catalog, choice.requirement)
+            forecast, new = best[name].forecast, " and ".join(_forecaster(choice).factors) or "runs"
+            assert forecast.misses
+            tpr, fpr = 1 - float(forecast.misses.estimate), float(forecast.false_alarms.estimate)
+            why = (
+                f"No design reaches {choice.requirement.limits_in_words()} and does much better than "
+                f"guessing on {new} that were not recorded. There, the likeliest would catch {percent(tpr)} "
+                f"of faulty cycles and alarm on {percent(fpr)} of healthy ones; the rates below are of the "
+                f"recordings alone. Record more {new}, or add a sensor that is closer to the fault."
+            )
+            error = no_design(choice.frontier, choice.problem.catalog, choice.requirement, why)
             raise error.reworded(f"{name}: {error}") if len(choices) > 1 else error
 
 
