@@ -89,6 +89,7 @@ def _describe_check(result: "CheckResult") -> None:
         f"{count(result.cycles, 'simulated cycle' if result.simulated else 'cycle')} with "
         f"{count(result.features, 'feature')}, from {count(result.files, 'file')}{left_out}."
     )
+    _rows(result)
     for classes in result.classes:
         _classes(classes)
     if not result.classes[0].days:
@@ -104,6 +105,17 @@ def _describe_check(result: "CheckResult") -> None:
     for note in result.notes:
         output.say(f"Note: {note}")
     output.next_command("select", result.study, "--out", Path(result.study).with_name("work"))
+
+
+def _rows(result: "CheckResult") -> None:
+    total = result.rows_used + sum(result.rows_passed.values())
+    output.say(f"Of {count(total, 'row')}, {result.rows_used:,} went into them.")
+    for why, rows in result.rows_passed.items():
+        output.say(f"  Not used, as they {why}: {rows:,}")
+    if result.files_unopened:
+        output.say(f"  Not opened, by keep and drop: {count(result.files_unopened, 'file')}")
+    if filled := [f"{one.filled:,} of {one.name}" for one in result.channels if one.filled]:
+        output.say(f"Samples that resampling filled in: {', '.join(filled)}.")
 
 
 def _classes(classes: "Classes") -> None:

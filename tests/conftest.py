@@ -36,3 +36,16 @@ def rigwatch(capsys):
         return outcome
 
     return run
+
+
+@pytest.fixture
+def save(tmp_path):
+    """Writes text or bytes, exactly as given, and returns the path."""
+
+    def write(name, content):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return write

@@ -38,8 +38,9 @@ def draft_study(
     if is_recorded:
         _add_what_is_known(guess, Capture.load(source / MANIFEST))
     if not guess.sensors:
+        why = "".join(f" {name}: {why}." for name, why in [*guess.left_out.items()][:8])
         raise InputError(
-            f"{source}: no column holds numbers that vary. Give the recordings or a feature table."
+            f"{source}: no column holds numbers that vary.{why} Give the recordings or a feature table."
         )
     names = field_names(guess, survey)
     giveaways = [names.get(name, name) for name in guess.giveaways]

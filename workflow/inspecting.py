@@ -66,6 +66,11 @@ class CheckResult(Record):
     files: int
     cycles: int
     filtered_out: int
+    rows_used: int
+    rows_passed: dict[str, int]
+    """Every other row of the files, by what is true of it."""
+    files_unopened: int
+    """Those that `keep` and `drop` leave out by their paths."""
     features: int
     run_kind: RunKind
     classes: tuple[Classes, ...]
@@ -154,6 +159,9 @@ def check_study(plan: Study, path: Path) -> CheckResult:
         files=len(gathered.stamps),
         cycles=len(cycles),
         filtered_out=gathered.filtered_out,
+        rows_used=gathered.rows,
+        rows_passed=dict(gathered.passed),
+        files_unopened=gathered.unopened,
         features=len(cycles.features),
         run_kind=cycles.run_kind,
         classes=tuple(

@@ -16,6 +16,7 @@ from ..study.order import order_key
 from ..study.study import CYCLES_LEFT
 from ..values.cells import comparisons, is_missing, name_key, value_key
 from ..values.patterns import matching_names, natural_key
+from ..values.times import seconds_in
 from ..values.units import without_unit
 from .file_names import is_stamp
 from .run_sheet import COLUMNS, DATE, SIMULATED, RunSheet
@@ -27,6 +28,7 @@ _LISTED_CLASSES = 8
 _NEAR_THE_END, _FAR_FROM_IT = 0.15, 0.3
 """As shares of a usual life: the cycles left that count as faulty, and as healthy."""
 _MOST_CLASSES = 30
+_SELDOM = 0.01
 
 
 @dataclass
@@ -50,6 +52,10 @@ class Guess:
     has_planned_days: bool = False
     """Whether only a sheet's plan speaks for `day`."""
     simulated: bool = False
+    keys: dict[str, object] = field(default_factory=dict)
+    """`long`, `time` and `quality`."""
+    settings: list[str] = field(default_factory=list)
+    """The columns that a test plan stepped through."""
     lives: Lives | None = None
     load: str | None = None
     """A number in the file names that recurs under each label."""
@@ -178,6 +184,17 @@ def _can_order(texts: Texts) -> bool:
     return not any(re.fullmatch(r"\D+\d*", text) for text in np.unique(texts).tolist())
 
 
+def _runs_on(name: str, survey: FolderSurvey) -> bool:
+    """Whether a column rises nearly whenever it changes, as time does. A duration falls as often."""
+    changes = [np.diff(peek.signals[name]) for peek in survey.peeks if name in peek.signals]
+    return all((own < 0).sum() <= 0.1 * (own > 0).sum() for own in changes)
+
+
+def _dating_clock(survey: FolderSurvey) -> str | None:
+    clocks = {peek.clock if peek.dated else None for peek in survey.peeks}
+    return clocks.pop() if len(clocks) == 1 and clocks <= survey.columns.keys() else None
+
+
 def _run_fields(guess: Guess, survey: FolderSurvey, run: list[str]) -> list[str]:
     """Numbering often starts afresh for each unit, and under each label. A run above its labels is one."""
     places = list(survey.captures)
@@ -208,6 +225,9 @@ def _arrangement(guess: Guess, survey: FolderSurvey, fields: dict[str, Texts]) -
             # A duration repeats; the time of recording hardly does.
             if words is TIME and guess.cycle is None:
                 fits = fits and (is_stamp(texts[0]) or len(np.unique(texts)) > len(texts) / 2)
+            if words is TIME and name in survey.columns:  # a ready table's numbered rows may be shuffled
+                numbered = np.char.isdigit(texts).all() and len(np.unique(texts)) == len(texts)
+                fits = fits and (numbered or _runs_on(name, survey))
             stamped = words is TIME and is_stamp(texts[0])
             called = _called(words, _word_before(name, survey) or name, texts)
             fits = fits and (stamped or called) and (discrete or _can_order(texts))
@@ -216,9 +236,14 @@ def _arrangement(guess: Guess, survey: FolderSurvey, fields: dict[str, Texts]) -
                 return name
         return None
 
+    known = dict(fields)
     guess.unit, run = take(UNIT, discrete=True), take(RUN, discrete=True)
     guess.order = take(TIME, discrete=False) or take(CYCLE, discrete=False)
     several = isinstance(guess.cycle, dict)
+    if guess.cycle and (clock := _dating_clock(survey)) and (guess.order is None or several):
+        fields.update({guess.order: known[guess.order]} if guess.order else {})
+        guess.order = clock
+        fields.pop(clock, None)
     if run:
         guess.run = _run_fields(guess, survey, [run])
     elif guess.cycle == "file" and (folders := _restarts_with(guess, survey, fields)):
@@ -265,7 +290,8 @@ def _day(guess: Guess, survey: FolderSurvey) -> str | None:
     if guess.order in fields and _tells_days(fields[guess.order]):
         return None
     free = [name for name in fields if name not in (guess.label, guess.unit)]
-    return next((n for words in DAYS for n in free if _names_days(words, n, fields[n], survey)), None)
+    named = (n for words in DAYS for n in free if _names_days(words, n, fields[n], survey))
+    return next(named, _dating_clock(survey) if guess.cycle else None)
 
 
 def _why_not_a_sensor(name: str, texts: Texts, survey: FolderSurvey) -> str | None:
@@ -281,12 +307,32 @@ def _why_not_a_sensor(name: str, texts: Texts, survey: FolderSurvey) -> str | No
         return "a time or counter"
     if numeric_share(texts) < 0.9:
         return "text"
+    levels, counts = np.unique(texts, return_counts=True)
+    if levels.tolist() == ["0", "1"] and counts[1] < _SELDOM * len(texts):
+        return "a mark that is seldom set"
     named = TIME.fullmatch(without_unit(name)) or re.search("(?i)(^|_| )(id|time)(_m?s)?$", name)
+    in_seconds = any(seconds_in(peek.units.get(name, "")) for peek in survey.peeks) and _runs_on(name, survey)
     steps_evenly = survey.peeks and all(name in peek.steps for peek in survey.peeks)
     is_signal = survey.peeks and survey.peeks[0].is_signal and _often_falls(texts)  # as in `X097_DE_time`
-    if steps_evenly or (named and not is_signal and not _is_temperature(name, texts)):
+    if steps_evenly or in_seconds or (named and not is_signal and not _is_temperature(name, texts)):
         return "a time or counter"
     return None
+
+
+def _is_stepped_through(texts: Texts) -> bool:
+    """Whether it has each of a few values equally often, as no measurement does."""
+    counts = np.unique(texts, return_counts=True)[1]
+    return len(counts) > 2 and counts.min() == counts.max() >= 20
+
+
+def _reading_keys(guess: Guess, survey: FolderSurvey) -> None:
+    """How the files were read, so that the reader need not guess again."""
+    for key in ("long", "quality"):
+        stated = [peek.keys[key] for peek in survey.peeks if key in peek.keys]
+        good = {"good": sorted({mark for one in stated for mark in one["good"]})} if key == "quality" else {}
+        guess.keys |= {key: stated[0] | good} if stated else {}
+    if len(clocks := {peek.clock for peek in survey.peeks}) == 1 and (clock := clocks.pop()):
+        guess.keys["time"] = clock
 
 
 def _sort_columns(guess: Guess, survey: FolderSurvey, fields: dict[str, Texts], fault: Bools | None) -> None:
@@ -304,7 +350,7 @@ def _sort_columns(guess: Guess, survey: FolderSurvey, fields: dict[str, Texts], 
             guess.left_out[name] = "gives the label away"
         elif isinstance(guess.cycle, dict) and name == guess.cycle.get("trigger"):
             guess.sensors |= {} if "edge" in guess.cycle else {name: [name]}
-        elif reason is None and not setting and not CONTEXT.search(name):
+        elif reason is None and not setting and not CONTEXT.search(name) and name not in guess.settings:
             grouped = STATISTIC.fullmatch(name) if guess.cycle is None else None
             guess.sensors.setdefault(grouped[1] if grouped else name, []).append(name)
         elif reason is None or (reason == "text" and name not in survey.captures and _is_discrete(texts)):
@@ -381,7 +427,10 @@ def make_guess(survey: FolderSurvey, label: str | None, healthy: list[str] | Non
             )
         return _as_the_sheet_says(survey, survey.sheet, healthy)
     fields = survey.columns | survey.side_columns | survey.captures
-    guess, fault = Guess(label=_guess_label(survey, fields, label)), None
+    qualifiers = {n: f"gives {what}" for peek in survey.peeks[:1] for n, what in peek.qualifiers.items()}
+    qualifiers = {n: why for n, why in qualifiers.items() if n != label and guess_cycle(survey, label)}
+    fields = {name: texts for name, texts in fields.items() if name not in qualifiers}
+    guess, fault = Guess(label=_guess_label(survey, fields, label), left_out=qualifiers), None
     if guess.label and healthy and any(map(comparisons, healthy)):
         guess.healthy, fault = healthy, ~Field(fields.pop(guess.label), str).among(healthy)
     elif guess.label:
@@ -406,6 +455,12 @@ def make_guess(survey: FolderSurvey, label: str | None, healthy: list[str] | Non
     if fault is not None:
         known = survey.columns | survey.side_columns | survey.captures
         guess.giveaways += [n for n in (guess.unit, guess.day) if n and leaks_label(known[n], fault)]
+    if guess.cycle is None:
+        guess.settings = [n for n in fields if n in survey.columns and _is_stepped_through(fields[n])]
+    elif guess.cycle != "row":
+        _reading_keys(guess, survey)
+    if guess.label is None:
+        guess.label_candidates |= {name: _distinct(fields[name]) for name in guess.settings}
     _sort_columns(guess, survey, fields, fault)
     guess.load = _load(guess, survey, fields)
     guess.context += [guess.load] if guess.load else []

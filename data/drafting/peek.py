@@ -11,12 +11,13 @@ import numpy as np
 from ...core.arrays import Floats, Ints, Texts
 from ...core.errors import InputError
 from ..readers.clocks import find_clock
+from ..readers.qualifiers import UNIT, called, holds_units, likely_good, quality_columns, subject_of
 from ..readers.reading import read_chunks
 from ..readers.table import ReadRequest, Table
 from ..recordings.stretches import appended
 from ..values.cells import as_texts
 from ..values.patterns import Found
-from ..values.times import Step, measure_steps
+from ..values.times import Step, epoch_scale, measure_steps
 
 _REQUEST = ReadRequest(headless=True, long=None)
 _SIGNAL_VALUES = 400_000
@@ -52,13 +53,19 @@ class Peek:
     """The rows at which that column's time starts afresh."""
     uneven: bool = False
     """Whether its samples need resampling."""
+    dated: bool = False
+    """Whether its clock tells the date as well."""
+    keys: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """`long` and `quality`, as the study would state them."""
+    qualifiers: dict[str, str] = field(default_factory=dict)
+    """The columns that only qualify others, each with what it gives."""
 
     def renamed(self, rename: Callable[[str], str]) -> Self:
         """With other names for its columns."""
         tables: dict[str, Any] = {
             key: {rename(name): value for name, value in table.items()}
             for key, table in vars(self).items()
-            if isinstance(table, dict)
+            if isinstance(table, dict) and key != "keys"
         }
         columns, clock = tuple(map(rename, self.columns)), self.clock and rename(self.clock)
         return replace(self, columns=columns, clock=clock, **tables)
@@ -87,7 +94,9 @@ def _timed(peek: Peek, table: Table, columns: dict[str, Floats | Texts]) -> Peek
         restarts = np.flatnonzero(np.diff(times) < 0) + 1
         rows, problem = measure_steps(np.split(times, restarts[:1])[0], clock.in_seconds)
         problems.append(problem == "uneven" or any("data.resample" in remark for remark in table.remarks))
-        peek = replace(peek, clock=clock.column, restarts=restarts)
+        dated = clock.in_seconds and epoch_scale(clock.values) == 1
+        peek = replace(peek, clock=clock.column, restarts=restarts, dated=dated)
+        peek.qualifiers.update({clock.fraction: "parts of a second"} if clock.fraction else {})
     for name, values in columns.items():
         step = rows if rows and (rows.in_seconds or not table.step(name)) else table.step(name)
         if (own := table.times(name)) is not None:
@@ -101,6 +110,15 @@ def _timed(peek: Peek, table: Table, columns: dict[str, Floats | Texts]) -> Peek
         peek.paces.update({name: step} if step else {})
         peek.units.update({name: table.unit(name)} if table.unit(name) else {})
     return replace(peek, uneven=any(problems))
+
+
+def _note_qualifiers(peek: Peek, table: Table) -> None:
+    peek.keys.update({"long": table.long.model_dump()} if table.long else {})
+    peek.qualifiers.update({name: "units" for name in called(UNIT, table) if holds_units(table.texts(name))})
+    for name in quality_columns(table, replace(_REQUEST, quality=None), long=bool(table.long)):
+        if (subject := subject_of(name, table)) != [] and (good := likely_good(table.texts(name), name)):
+            peek.qualifiers[name] = "marks of quality"
+            peek.keys.update({} if subject else {"quality": {"column": name, "good": good}})
 
 
 def _describe(peek: Peek, name: str, values: Floats | Texts, shares: Floats) -> None:
@@ -129,6 +147,7 @@ def peek_at(file: Found, keep: int, most_chunks: int, *, signals: bool) -> Peek:
                 peek = _timed(
                     Peek(file, table.columns, headless, 0, table.line_word == "sample"), table, parts[0]
                 )
+                _note_qualifiers(peek, table)
             peek = replace(peek, rows=peek.rows + len(table))
     assert peek, "a file without rows is refused"
     shares, most = np.linspace(0, 1, min(keep, peek.rows)), max(_SIGNAL_VALUES // len(parts[0]), 20_000)

@@ -30,6 +30,7 @@ _SIGNAL_FILES = 12
 """Of how many the samples are kept in their order."""
 _OWN_NUMBER = re.compile(r"[A-Za-z]*\d+(?=_|[A-Z])")
 _MATRIX_WIDTH = 16
+_LEGEND_BYTES = 20_000
 _PROSE = re.compile(r"readme|licen[cs]e|copying|description|documentation|notes", re.IGNORECASE)
 
 
@@ -47,6 +48,8 @@ class FolderSurvey:
     side_columns: dict[str, Texts] = field(default_factory=dict)
     """These three are aligned: a value for each sampled row."""
     side: dict[str, object] = field(default_factory=dict)
+    strays: list[str] = field(default_factory=list)
+    """The files of another kind that the pattern matches too."""
     price_list: str | None = None
     listed_parts: frozenset[str] = frozenset()
     sheet: RunSheet | None = None
@@ -115,6 +118,21 @@ def _is_price_list(peek: Peek) -> bool:
         return False
     table = read_table(peek.file.path)
     return bool(usual_column(table, "part") and usual_column(table, "price"))
+
+
+def _legend(file: Found) -> list[str]:
+    """The names in a text that numbers a table's columns, a line for each, as in `2 - Speed [knots]`."""
+    if file.path.suffix.lower() != ".txt" or file.path.stat().st_size > _LEGEND_BYTES:
+        return []
+    lines = filter(str.strip, file.path.read_text(encoding="utf-8-sig", errors="replace").splitlines())
+    found = [re.fullmatch(rf"\s*{n}\s*[-.:)]\s+(\S.*?)[\s.]*", one) for n, one in enumerate(lines, 1)]
+    names = [re.sub(r"\s*\[\s*]$", "", one[1]) for one in found if one]
+    return names if len(set(map(name_key, names))) == len(found) > 2 else []
+
+
+def _named(peek: Peek, names: Sequence[str]) -> Peek:
+    given = {f"column{number}": name for number, name in enumerate(names, 1)}
+    return peek.renamed(lambda old: given.get(old, old)) if peek.texts.keys() == given.keys() else peek
 
 
 def _by_channel(peeks: Sequence[Peek], base: Path) -> FolderSurvey | None:
@@ -242,9 +260,10 @@ def _by_columns(
         parts = [own.get(name_key(name), np.full(size, "")) for own, size in zip(by_key, sizes, strict=True)]
         survey.columns[name] = np.concatenate(parts)
     _attach_side(survey, others, file_of_row)
-    for peek in [peek for peek in others if peek.file.name != survey.side.get("file")][:5]:
+    others = [peek for peek in others if peek.file.name != survey.side.get("file")]
+    survey.strays = [peek.file.name for peek in others if peek.file.name in matched]
+    for peek in others[:5]:
         remedy = "so it is left out. If it has a row for each cycle, name it in data.side"
-        remedy = "but data.files matches it: move it away" if peek.file.name in matched else remedy
         differs = (
             "other columns" if shape(peek.file.name)[1] == shape(main[0].file.name)[1] else "another suffix"
         )
@@ -282,7 +301,11 @@ def take_survey(path: Path, base: Path, prices: Path | None, sheet: RunSheet | N
     files = [file for file in _candidates(path, base) if not (sheet and sheet.path.samefile(file.path))]
     if not files:
         raise InputError(f"{path}: holds only the run sheet. Give the recordings.")
+    legends = {file.name: names for file in files[:_FILES] if files[1:] and (names := _legend(file))}
+    files = [file for file in files if file.name not in legends] or files
     peeks = _peek_at_some(files)
+    for names in legends.values():
+        peeks = [_named(peek, names) for peek in peeks]
     base.mkdir(parents=True, exist_ok=True)  # patterns lead out of it
     prices = prices or next((peek.file.path for peek in peeks if _is_price_list(peek)), None)
     price_list = relative_name(prices, base) if prices else None

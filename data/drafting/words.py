@@ -19,7 +19,7 @@ CYCLE = _words("cycle|stroke|shot|group|rep|repeat|step")
 TRIAL = _words("trial|repetition|sweep|pass|event")
 TIME = _words("t|time|timestamp|date|datetime|recorded|x_value|sample|index|seconds|id|no")
 CONTEXT = _words(
-    "ambient|room|board|internal|humidity|operator|shift|day|setpoint|set_point|profile|mode|setting"
+    "ambient|room|board|internal|humidity|operator|shift|day|setpoint|set(?=.)|profile|mode|setting"
 )
 STATISTIC = re.compile(
     r"(.+?)[_. -]+(mean|avg|average|median|var|variance|std|stdev|sd|skew|skewness|kurt|kurtosis|min|max|rms"

@@ -4,6 +4,9 @@ import json
 import re
 from collections.abc import Iterator, Mapping
 
+import numpy as np
+
+from ..study.fields import Field
 from ..study.study import CYCLES_LEFT
 from ..values.cells import tidy
 from .guess import Guess
@@ -17,6 +20,11 @@ _CYCLE_NOTES = {
     "window": "CHECK: a guess; make it the samples in one stroke or revolution",
     "trigger": "CHECK: cuts a cycle at each stroke, here and on the device",
 }
+_READING_NOTES = {
+    "long": "a row names a channel, and gives one value",
+    "quality": "any other mark makes a sample missing",
+    "time": "when each sample was taken",
+}
 _SAMPLING_NOTES = {
     "rate": "samples per second",
     "resample": 'CHECK: the steps are uneven or differ; "hold" suits values that are logged on change',
@@ -29,6 +37,7 @@ _SAMPLING_NOTES = {
     "calibration": "from the firmware's wiring",
 }
 _MOST_FOR_EXHAUSTIVE = 17
+_LISTED = 8
 
 
 def _toml(value: object) -> str:
@@ -86,23 +95,29 @@ def _data(guess: Guess, survey: FolderSurvey, names: Mapping[str, str]) -> Itera
     else:
         kind = next(iter(guess.cycle)) if isinstance(guess.cycle, dict) else str(guess.cycle)
         yield _line("cycle", guess.cycle, _CYCLE_NOTES[kind])
+        yield from (_line(key, value, f"CHECK: {_READING_NOTES[key]}") for key, value in guess.keys.items())
         yield from _sampling(guess.sampling, wants_idle=bool(survey.sheet))
-    if survey.side:
-        yield _line("side", survey.side)
+    yield from [_line("side", survey.side)] * bool(survey.side)
+    if survey.strays:
+        yield _line("drop", {"file": survey.strays}, "CHECK: these have other columns than the rest")
     if guess.run:
-        yield _line("run", named(guess.run), "cycles of one run are never split")
+        yield _line("run", named(guess.run), "CHECK: cycles of one run are never split")
     else:
         yield "# " + _line(
             "run", "FIELD", "CHECK: what cycles recorded in one go share; without it, rates are optimistic"
         )
     for key, value, note in (
-        ("unit", guess.run if guess.lives else guess.unit, "the physical machine"),
+        ("unit", guess.run if guess.lives else guess.unit, "CHECK: the physical machine"),
         ("day", guess.day, "CHECK: cycles that share it were recorded in one sitting"),
-        ("order", guess.sheet_order or guess.order, "time order"),
+        (
+            "order",
+            guess.sheet_order or guess.order,
+            "CHECK: time order" + ", by the files' names" * (guess.order == "position"),
+        ),
         (
             "context",
             guess.context,
-            "never trained on" + "; CHECK that the number in the names is a load" * bool(guess.load),
+            "CHECK: never trained on" + "; is the number in the names a load?" * bool(guess.load),
         ),
     ):
         if value:
@@ -111,6 +126,13 @@ def _data(guess: Guess, survey: FolderSurvey, names: Mapping[str, str]) -> Itera
         yield "# " + _line("wear_out", True, "CHECK: set it if each unit ran until it wore out")
     for name, reason in guess.left_out.items():
         yield _comment(f"Left out: {named(name)} ({reason})")
+
+
+def _held(values: list[str]) -> str:
+    if len(values) <= _LISTED or (numbers := Field(np.array(values), str).as_numbers()) is None:
+        return ", ".join(values[:30])
+    low, *_, near, high = np.array(values)[np.argsort(numbers)]
+    return f'{low} to {high} (a limit such as ">= {near}" will do)'
 
 
 def _label(guess: Guess, names: Mapping[str, str]) -> Iterator[str]:
@@ -128,7 +150,7 @@ def _label(guess: Guess, names: Mapping[str, str]) -> Iterator[str]:
         )
         yield "# " + _line("healthy", ["ok"], "TO DO")
         for name, values in guess.label_candidates.items():
-            yield _comment(f"{names.get(name, name)} holds {', '.join(values)}")
+            yield _comment(f"{names.get(name, name)} holds {_held(values)}")
         return
     yield _line("field", names.get(guess.label, guess.label))
     if guess.healthy:
@@ -140,7 +162,7 @@ def _label(guess: Guess, names: Mapping[str, str]) -> Iterator[str]:
         if guess.doubtful:
             yield _comment(f"TO DO: add to healthy or to faults: {_toml(guess.doubtful)}")
     else:
-        yield "# " + _line("healthy", [], f"TO DO: which of {', '.join(guess.faults[:30])}?")
+        yield "# " + _line("healthy", [], f"TO DO: which of {_held(guess.faults)}?")
 
 
 def sensor_names(guess: Guess, names: Mapping[str, str]) -> dict[str, list[str]]:

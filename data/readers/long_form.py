@@ -251,6 +251,7 @@ def widened(tables: Iterable[Table], form: LongForm, request: ReadRequest) -> Ta
         units=stated,
         bad={str(tag): np.isin(np.arange(len(rest)), row_of[own][bad[own]]) for tag, own in tags.items()},
         weights=np.bincount(row_of),
+        long=form,
         load_seconds=seconds,
         first_row=[str(cell) for cell in rest[others].iloc[0]],
     )

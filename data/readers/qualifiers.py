@@ -58,6 +58,13 @@ def _is_bad(mark: str, marks: set[str], name: str) -> bool | None:
     return False if _GOOD.fullmatch(mark) else True if _BAD.fullmatch(mark) else None
 
 
+def likely_good(marks: Texts, name: str) -> list[str]:
+    """Of the `marks` in the column of this `name`, those that are known for good; or else the commonest."""
+    distinct, counts = np.unique(marks[marks != ""], return_counts=True)
+    keys = {mark: cells.value_key(mark) for mark in distinct[np.argsort(-counts)].tolist()}
+    return [mark for mark in keys if _is_bad(keys[mark], {*keys.values()}, name) is False] or [*keys][:1]
+
+
 def marked_bad(field: Field, name: str, request: ReadRequest, remarks: list[str]) -> Bools:
     """Which rows have a bad mark in the `field`, which is the column of this `name`."""
     if isinstance(request.quality, QualityMarks):
@@ -80,19 +87,23 @@ def marked_bad(field: Field, name: str, request: ReadRequest, remarks: list[str]
     return np.asarray(bad)
 
 
-def _holds_units(texts: Texts) -> bool:
+def holds_units(texts: Texts) -> bool:
     """A lone capital more likely names a machine."""
     own = {plain_unit(text) for text in np.unique(texts).tolist()} - {""}
     return all(map(looks_like_unit, own)) and any(len(unit) > 1 or unit == "V" for unit in own)
+
+
+def subject_of(name: str, table: Table) -> list[str] | None:
+    """The columns that the marks of this `name` speak of: None for all, and none for `air_quality`."""
+    named = _OF_A_COLUMN.fullmatch(cells.name_key(name))
+    return matching_names(stem, table.columns) if named and (stem := named["of"] or named["with"]) else None
 
 
 def qualified(table: Table, request: ReadRequest) -> Table:
     """Of a wide table. A unit is of the column before it, and a mark of its namesake, or else of all."""
     remarks, bad, units = list(table.remarks), dict[str, Bools](), dict[int, Texts]()
     for name in quality_columns(table, request, long=False) if request.channels else ():
-        named = _OF_A_COLUMN.fullmatch(cells.name_key(name))
-        of = matching_names(stem, table.columns) if named and (stem := named["of"] or named["with"]) else None
-        if of == [] and request.quality is None:  # such as `air_quality`
+        if (of := subject_of(name, table)) == [] and request.quality is None:
             continue
         signals = [
             one for pattern in request.channels for one in matching_names(pattern, of or table.columns)
@@ -102,6 +113,6 @@ def qualified(table: Table, request: ReadRequest) -> Table:
             bad |= {one: bad.get(one, False) | rows for one in signals if one != name}
     for name in called(UNIT, table):
         index = table.columns.index(name)
-        if index and not _is_used(name, request) and _holds_units(texts := table.texts(name)):
+        if index and not _is_used(name, request) and holds_units(texts := table.texts(name)):
             units[index - 1] = Field(texts, str).mapped(plain_unit)
     return replace(table, remarks=remarks, bad=bad, row_units=units) if bad or units else table

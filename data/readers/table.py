@@ -97,6 +97,8 @@ class Table:
     """By a column's number, the unit that another column gives for each of its rows."""
     weights: Ints | None = None
     """How many rows of the file each row stands for, if not one."""
+    long: LongForm | None = None
+    """The file's columns, if it was a long table."""
 
     def __len__(self) -> int:
         return len(self.lines)

@@ -4,19 +4,6 @@ from rigwatch.data.cycles.dataset import load_datasets
 
 
 @pytest.fixture
-def save(tmp_path):
-    """Writes text or bytes, exactly as given, and returns the path."""
-
-    def write(name, content):
-        path = tmp_path / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return path
-
-    return write
-
-
-@pytest.fixture
 def load(save):
     """The dataset of a study. Unless `rest` says otherwise, `state` is the label and `A` the one sensor."""
 
