@@ -145,18 +145,20 @@ def stated_step(value: object) -> Step | None:
 
 def array_table(path: Path, request: ReadRequest, arrays: Mapping[str, NDArray[Any] | Unread]) -> Table:
     """A vector is a column, and a matrix `M` gives `M_1`, `M_2` and so on. A lone `fs` is their rate."""
-    arrays, loaded = {name: one for name, one in arrays.items() if is_signal_or_text(one)}, list[int]()
+    arrays, sizes = {name: one for name, one in arrays.items() if is_signal_or_text(one)}, dict[str, int]()
 
-    @cache
-    def array(name: str) -> NDArray[Any]:
-        if not isinstance(stored := arrays[name], Unread):
-            return stored
-        loaded.append(math.prod(stored.shape) * max(stored.dtype.itemsize, 8))
-        if sum(loaded) > limits.WHOLE_FILE_BYTES:
+    def reserve(name: str) -> None:
+        if isinstance(stored := arrays[name], Unread):
+            sizes[name] = math.prod(stored.shape) * max(stored.dtype.itemsize, 8)
+        if sum(sizes.values()) > limits.WHOLE_FILE_BYTES:
             raise InputError(
                 f'{path}: with "{name}", it unpacks to over {limits.WHOLE_FILE_BYTES >> 30} GiB. Split it.'
             )
-        return stored.load()
+
+    @cache
+    def array(name: str) -> NDArray[Any]:
+        reserve(name)
+        return stored.load() if isinstance(stored := arrays[name], Unread) else stored
 
     matrices = [name for name, one in arrays.items() if len(one.shape) == 2 and min(one.shape) > 1]
     if request.headless and not request.expected and len(matrices) == 1:  # a row for each cycle
@@ -169,6 +171,9 @@ def array_table(path: Path, request: ReadRequest, arrays: Mapping[str, NDArray[A
             columns[name] = name, None
     if not columns:
         raise InputError(f"{path}: holds no vectors or matrices. Save a table as a structure or as CSV.")
+    for pattern in (*request.channels, *request.expected) or ("*",):  # all, before the first is loaded
+        for column in matching_names(pattern, list(columns)):
+            reserve(columns[column][0])
 
     def load(column: str) -> Column:
         name, number = columns[column]
