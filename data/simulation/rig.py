@@ -8,7 +8,8 @@ pressure difference that balances it.
 """
 
 import zlib
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
 
 import numpy as np
 
@@ -190,13 +191,17 @@ def _counts(chance: _Chance, signal: Floats, instrument: Instrument) -> Ints:
     return np.clip(np.rint((reading - instrument.low) / instrument.gain), 0, FULL_SCALE).astype(np.int64)
 
 
-def _experiment(
-    chance: _Chance, state: Texts, oil_temperature: Floats, supply: float = USUAL_SUPPLY
-) -> Experiment:
-    conditions = _conditions(chance, state, oil_temperature, supply)
-    signals = _true_signals(chance, conditions, strokes(conditions))
-    counts = [_counts(chance, signals[name], instrument) for name, instrument in INSTRUMENTS.items()]
-    return Experiment(state, oil_temperature, np.stack(counts, axis=2))
+def _experiments(set_ups: Sequence[tuple[_Chance, Texts, Floats, float]]) -> list[Experiment]:
+    """For the arguments of `_conditions`. All are integrated together, which takes little longer than one."""
+    conditions = [_conditions(*set_up) for set_up in set_ups]
+    motion = np.array(astuple(strokes(Conditions(*np.hstack([astuple(one) for one in conditions])))))
+    parts = np.split(motion, np.cumsum([len(one.supply) for one in conditions])[:-1], axis=1)
+    made = []
+    for (chance, state, oil_temperature, _), own, part in zip(set_ups, conditions, parts, strict=True):
+        signals = _true_signals(chance, own, Motion(*part))
+        counts = [_counts(chance, signals[name], instrument) for name, instrument in INSTRUMENTS.items()]
+        made.append(Experiment(state, oil_temperature, np.stack(counts, axis=2)))
+    return made
 
 
 def run_experiment(seed: int) -> Experiment:
@@ -204,13 +209,28 @@ def run_experiment(seed: int) -> Experiment:
     chance = _Chance(random, random, UNITS, len(STATES), CYCLES_PER_RUN)
     state = np.concatenate([random.permutation(STATES) for _ in range(UNITS)])
     warming = np.tile(0.3 * np.arange(CYCLES_PER_RUN), RUNS)
-    return _experiment(chance, state, USUAL_OIL + chance.scatter(1, 4, 0.1) + warming)
+    return _experiments([(chance, state, USUAL_OIL + chance.scatter(1, 4, 0.1) + warming, USUAL_SUPPLY)])[0]
 
 
-def run_unit(
-    unit: str, state: str, oil_temperature: float, cycles: int, seed: int, supply: float = USUAL_SUPPLY
-) -> Experiment:
-    """One run. A `unit` has the same build and sensors in every run, by its name."""
-    name = zlib.crc32(unit.encode())
-    chance = _Chance(np.random.default_rng(name), np.random.default_rng([name, seed]), 1, 1, cycles)
-    return _experiment(chance, np.array([state]), oil_temperature + chance.scatter(0, 1, 0.1), supply)
+@dataclass(frozen=True)
+class UnitRun:
+    unit: str
+    """It has the same build and sensors in every run, by its name."""
+    state: str
+    oil_temperature: float
+    cycles: int
+    seed: int
+    supply: float = USUAL_SUPPLY
+
+
+def run_units(runs: Sequence[UnitRun]) -> list[Experiment]:
+    set_ups = []
+    for run in runs:
+        name = zlib.crc32(run.unit.encode())
+        chance = _Chance(
+            np.random.default_rng(name), np.random.default_rng([name, run.seed]), 1, 1, run.cycles
+        )
+        set_ups.append(
+            (chance, np.array([run.state]), run.oil_temperature + chance.scatter(0, 1, 0.1), run.supply)
+        )
+    return _experiments(set_ups)

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ...core.errors import InputError, closest
-from ...data.simulation.rig import INSTRUMENTS, RATE, run_unit
+from ...data.simulation.rig import INSTRUMENTS, RATE, UnitRun, run_units
 from ...deploy.firmware.acquisition import converter_of
 from ...deploy.firmware.boards import Board
 from ...deploy.wiring.keys import Wiring
@@ -41,7 +41,7 @@ def machine_script(
                 f"{file}: channels.{one.name}: the simulated actuator has no such sensor at {one.rate:g} "
                 f"samples a second, or its wire has no scale. {closest(one.name, INSTRUMENTS)}"
             )
-    counts = run_unit(unit, machine.state, machine.oil_temperature, strokes, seed).counts
+    counts = run_units([UnitRun(unit, machine.state, machine.oil_temperature, strokes, seed)])[0].counts
     read = {name: one.low + one.gain * counts[:, :, at] for at, (name, one) in enumerate(INSTRUMENTS.items())}
     cycles = [
         {one.name: np.asarray((read[one.name][row] - one.offset) / one.gain) for one in channels}
