@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from printing import print_table
+from printing import print_table, verdicts_of
 from resumable import parser, results
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 
@@ -39,11 +39,11 @@ CASES = {
     "Simulated, by run": Case("simulated", "PG1", 0.01, "segments = 8"),
 }
 MODELS = {
-    "Tree": 'preset = "robust"',
-    "Compact": 'preset = "compact"',
-    "Forest": 'preset = "robust"\ntrees = 32',
+    "Robust tree": 'preset = "robust"',
+    "Compact tree": 'preset = "compact"',
     "Compact forest": 'preset = "compact"\ntrees = 32',
 }
+DESIGNS = {"cranfield": "Cranfield, forest, FPR 0.05", "gearbox": "Gearbox, tree, TPR 0.95, FPR 0.02"}
 OTHERS = {"Random forest": RandomForestClassifier, "Boosting": HistGradientBoostingClassifier}
 
 
@@ -115,7 +115,7 @@ def by_scikit_learn(learner: type, case: Case, folder: Path, seed: int) -> float
 def trial(name: str, seed: int, folder: Path) -> dict:
     case = CASES[name]
     bare = bare_study(case.dataset, folder, seed)
-    found = {"Plain": selected(regrouped(bare, case, folder), MODELS["Tree"], case, folder, seed)}
+    found = {"Plain": selected(regrouped(bare, case, folder), MODELS["Robust tree"], case, folder, seed)}
     wide = regrouped(with_features(bare, case.features), case, folder)
     found |= {column: selected(wide, model, case, folder, seed) for column, model in MODELS.items()}
     return found | {
@@ -127,7 +127,7 @@ def design(name: str, seed: int, folder: Path) -> dict:
     """The whole choice, tested on the quarter of the runs that it never saw."""
     text = bare_study(name, folder, seed)
     if name == "gearbox":
-        text, model = by_load(with_features(text, "frequency_bands = 4")), MODELS["Compact"]
+        text, model = by_load(with_features(text, "frequency_bands = 4")), MODELS["Compact tree"]
         options = {"min_tpr": 0.95, "max_fpr": 0.02}
     else:
         text, model = with_features(text, "segments = 8"), MODELS["Compact forest"]
@@ -138,20 +138,25 @@ def design(name: str, seed: int, folder: Path) -> dict:
     try:
         monitor = workflow.choose(folder / "work", **options)
     except NoDesignError:
-        return {"Set": name, "Seed": seed, "BOM": "no design"}
+        return {}
     tested = workflow.evaluate(folder / "work")
     return {
-        "Set": name,
-        "Seed": seed,
-        "BOM": "+".join(monitor.sensors),
-        "Nodes": monitor.model.nodes,
-        "Predicted": f"{monitor.bands.tpr.centre:.3f}, {monitor.bands.fpr.centre:.3f}",
-        "Held out": f"{tested.tpr.value:.3f}, {tested.fpr.value:.3f}",
-        "Evidence": monitor.evidence.verdict,
-        "Failed checks": ", ".join(
-            check.name for check in monitor.evidence.checks if check.status == "failed"
-        ),
+        "bom": "+".join(monitor.sensors),
+        "nodes": monitor.model.nodes,
+        "tpr": tested.tpr.value,
+        "fpr": tested.fpr.value,
+        "evidence": monitor.evidence.verdict,
     }
+
+
+def design_row(name: str, seeds: list[dict]) -> list:
+    designs = [one for one in seeds if one]
+    spans = (
+        " to ".join(dict.fromkeys(f"{end(one[key] for one in designs):{form}}" for end in (min, max)))
+        for key, form in (("nodes", ","), ("tpr", ".2f"), ("fpr", ".3f"))
+    )
+    boms = " or ".join(sorted({one["bom"] for one in designs}))
+    return [DESIGNS[name], len(designs), boms, *spans, verdicts_of(one["evidence"] for one in designs)]
 
 
 if __name__ == "__main__":
@@ -161,14 +166,14 @@ if __name__ == "__main__":
     )
     options = arguments.parse_args()
     if options.designs:
-        rows = [row for rows in results(design, ["cranfield", "gearbox"], options).values() for row in rows]
-        header = list(max(rows, key=len))
-        print_table(header, ([row.get(column, "-") for column in header] for row in rows))
+        print_table(
+            ["Study and limits", "Designs", "Sensors", "Nodes", "Held-out TPR", "FPR", "Evidence"],
+            (design_row(*one) for one in results(design, DESIGNS, options).items()),
+        )
     else:
         columns = ["Plain", *MODELS, *OTHERS]
         table = []
         for name, seeds in results(trial, CASES, options).items():
-            spread = (np.array([seed[column] for seed in seeds]) for column in columns)
-            cells = (f"{one.mean():.2f} ({one.min():.2f} to {one.max():.2f})" for one in spread)
+            cells = (f"{np.mean([seed[column] for seed in seeds]):.2f}" for column in columns)
             table.append([name, CASES[name].sensor, f"{CASES[name].max_fpr:.0%}", *cells])
-        print_table(["Case", "Sensor", "FPR", *columns], table)
+        print_table(["Data and folds", "Sensor", "FPR", *columns], table)

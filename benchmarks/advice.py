@@ -12,14 +12,24 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from advice_studies import CAMPAIGNS
-from printing import print_table
+from printing import of, print_table
 from resumable import parser, results
 
 from rigwatch import workflow
 from rigwatch.core.errors import NoDesignError
 from rigwatch.core.monitor import Monitor
 
-BINS = (0, 0.2, 0.4, 0.6, 0.8, 0.9, 0.95, 1.01)
+BINS = (0, 0.4, 0.6, 0.8, 0.9, 0.95, 1.01)
+KINDS = {
+    "Room to spare": ("graded", "independent", "forest_alike", "two_faults", "max_fpr_alone"),
+    "A limit on alarm events": ("alarms", "more_alarms"),
+    "Strong run effects, or few runs": ("run_effects", "few_runs"),
+    "Little or no room": ("forest", "forest_gap", "lookalikes", "just_enough"),
+    "Some healthy runs look faulty": ("bad_runs", "bad_runs_few"),
+    "Units differ": ("ten_units", "five_units"),
+    "Days differ": ("many_days", "six_days", "four_days"),
+}
+"""The campaigns that share a row."""
 
 
 def truth(monitor: Monitor, fresh: pd.DataFrame, number: int) -> tuple[bool, float]:
@@ -55,7 +65,6 @@ def trial(case: str, seed: int, folder: Path, preset: str | None = None) -> dict
     return {
         "advice": design.advice,
         "chance": design.advice_details.chance,
-        "cost": design.cost,
         "meets": bool(meets),
         "fails": [undeserved(test, bool(meets)) for test in tests],
     }
@@ -68,56 +77,42 @@ def undeserved(test, meets: bool) -> bool:
     return any(rate.position in ("better", "worse") for rate in rates) or (meets and test.verdict == "FAIL")
 
 
-def of(flags) -> str:
-    flags = list(flags)
-    return f"{sum(flags)} of {len(flags)}" + (f" ({np.mean(flags):.0%})" if flags else "")
+def mean_chance(designs: list[dict]) -> str:
+    return f"{np.mean([one['chance'] for one in designs]):.0%}" if designs else "-"
 
 
 def row(name: str, studies: list[dict]) -> list:
     designs = [study for study in studies if study]
-    bought = [one for one in designs if one["advice"] == "buy"]
-    return [
-        name,
-        len(studies),
-        of(one["meets"] for one in bought),
-        f"${np.mean([one['cost'] for one in bought]):,.0f}" if bought else "-",
-        f"{np.mean([one['chance'] for one in designs]):.0%}" if designs else "-",
-        of(one["meets"] for one in designs),
-        ", ".join(str(sum(one["fails"][test] for one in designs)) for test in (0, 1)),
-    ]
+    bought = of(one["meets"] for one in designs if one["advice"] == "buy")
+    return [name, len(studies), bought, of(one["meets"] for one in designs), mean_chance(designs)]
 
 
 def report(found: dict[str, list[dict]]) -> None:
     every = [study for studies in found.values() for study in studies]
     print_table(
-        [
-            "Scenario",
-            "Studies",
-            "`buy` that meet",
-            "Their price",
-            "Mean chance",
-            "All that meet",
-            "FAIL: held out, new",
-        ],
-        [row(*one) for one in (found | {"all": every}).items()],
+        ["Studies", "Number", "`buy` designs that meet", "All designs that meet", "Mean stated chance"],
+        [row(*one) for one in (found | {"All": every}).items()],
     )
     designs = list(filter(None, every))
     place = np.digitize([design["chance"] for design in designs], BINS)
-    groups = (
+    groups = [
         [one for one, at in zip(designs, place, strict=True) if at == bin_] for bin_ in np.unique(place)
-    )
+    ]
     print_table(
-        ["Mean chance", "Designs that meet"],
-        (
-            [f"{np.mean([one['chance'] for one in group]):.0%}", of(one["meets"] for one in group)]
-            for group in groups
-        ),
+        ["Stated chance", *map(mean_chance, groups)],
+        [["Designs that meet", *(of(one["meets"] for one in group) for group in groups)]],
+    )
+    held_out, new = (of(one["fails"][test] for one in designs) for test in (0, 1))
+    print(
+        f"A correct device failed undeservedly in {held_out} held-out tests, and {new} on new units and days."
     )
 
 
 if __name__ == "__main__":
     arguments = parser(__doc__, 60)
-    arguments.add_argument("--scenario", action="append", choices=CAMPAIGNS, help="default: all")
+    arguments.add_argument("--scenario", action="append", choices=CAMPAIGNS, help="only this, in its own row")
     arguments.add_argument("--preset", help="in place of the default one")
     options = arguments.parse_args()
-    report(results(partial(trial, preset=options.preset), options.scenario or CAMPAIGNS, options))
+    found = results(partial(trial, preset=options.preset), options.scenario or CAMPAIGNS, options)
+    kinds = {name: [name] for name in options.scenario} if options.scenario else KINDS
+    report({kind: [study for name in names for study in found[name]] for kind, names in kinds.items()})

@@ -10,9 +10,8 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from printing import print_table
-from resumable import parser, results, share
-from scipy import stats
+from printing import of, print_table
+from resumable import parser, results
 from simulated_studies import (
     FINAL_SEEDS,
     MODELS,
@@ -32,7 +31,6 @@ from rigwatch.core.verdict import judge
 from rigwatch.data.cycles.snapshot import Snapshot
 
 CASES = SCENARIOS | {"new_units": NEW_UNITS}
-TAIL = 0.0125
 SENSOR_FAULTS = {
     "reads zero": lambda column, is_level, sign: 0 * column,
     "stuck at rest": lambda column, is_level, sign: 0 * column + RESTING_LEVEL,
@@ -109,75 +107,26 @@ def trial(case: str, seed: int, folder: Path, model: str = "tree", wide: bool = 
     return {"verdict": correct.verdict, "wrong_fail": wrong_fail, "caught": caught, **rates}
 
 
-def widths(rates: list[dict]) -> tuple[float, float, float]:
-    """The median band, the central 97.5% range of realised minus predicted, and the median binomial width.
-
-    The binomial width takes the predicted rate as known, which is the narrowest that it can be defined.
-    """
-    band = np.median([rate["high"] - rate["low"] for rate in rates])
-    low, high = np.quantile([rate["value"] - rate["predicted"] for rate in rates], [TAIL, 1 - TAIL])
-    cycles, predicted = (np.array([rate[key] for rate in rates]) for key in ("cycles", "predicted"))
-    binomial = (stats.binom.isf(TAIL, cycles, predicted) - stats.binom.ppf(TAIL, cycles, predicted)) / cycles
-    return float(band), float(high - low), float(np.median(binomial))
-
-
-def width_ratio(rates: list[dict]) -> float:
-    band, *references = widths(rates)
-    return band / max(references)
+def row(name: str, studies: list[dict]) -> list:
+    rates = ([study[rate] for study in studies] for rate in ("tpr", "fpr"))
+    return [
+        name.replace("_", " ").capitalize(),
+        *(sum(study["verdict"] == verdict for study in studies) for verdict in ("PASS", "INCONCLUSIVE")),
+        of(study["wrong_fail"] for study in studies),
+        ", ".join(f"{np.median([one['high'] - one['low'] for one in own]):.2f}" for own in rates),
+    ]
 
 
 def report(found: dict[str, list[dict]]) -> None:
     judged = {case: [study for study in studies if study] for case, studies in found.items()}
-    rows = []
-    for case, studies in judged.items():
-        large = [s for s in studies if min(s["tpr"]["runs"], s["fpr"]["runs"]) >= 20]
-        verdicts = [
-            share(s["verdict"] == verdict for s in studies) for verdict in ("FAIL", "INCONCLUSIVE", "PASS")
-        ]
-        passes = f"{share(s['verdict'] == 'PASS' for s in large)} of {len(large)}"
-        rows.append(
-            [
-                case,
-                f"{len(studies)} of {len(found[case])}",
-                *verdicts,
-                passes,
-                share(s["wrong_fail"] for s in studies),
-            ]
-        )
+    every = [study for studies in judged.values() for study in studies]
     print_table(
-        [
-            "Scenario",
-            "With a design",
-            "FAIL",
-            "INCONCLUSIVE",
-            "PASS",
-            "PASS, 20+ runs a class",
-            "FAIL, but for true violations",
-        ],
-        rows,
+        ["Studies", "PASS", "INCONCLUSIVE", "Undeserved FAIL", "Median band width: TPR, FPR"],
+        (row(*one) for one in (judged | {"all": every}).items()),
     )
-    rows = []
-    for case, studies in judged.items():
-        for name in ("tpr", "fpr"):
-            rates = [study[name] for study in studies]
-            rows.append(
-                [case, name.upper(), *(f"{w:.3f}" for w in widths(rates)), f"{width_ratio(rates):.2f}"]
-            )
-    print_table(["Scenario", "Rate", "Median band", "Realised range", "Binomial", "Ratio"], rows)
-    faults = [*SENSOR_FAULTS, BLIND, STATED_DROP]
-    print_table(
-        ["Scenario", *faults],
-        (
-            [
-                case,
-                *(
-                    share(study["caught"][name] for study in studies if name in study["caught"])
-                    for name in faults
-                ),
-            ]
-            for case, studies in judged.items()
-        ),
-    )
+    defects = [*SENSOR_FAULTS, BLIND, STATED_DROP]
+    caught = (of(study["caught"][name] for study in every if name in study["caught"]) for name in defects)
+    print_table(["Defect", *defects], [["FAIL", *caught]])
 
 
 if __name__ == "__main__":

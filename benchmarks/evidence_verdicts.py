@@ -1,13 +1,12 @@
 """Which evidence verdict do simulated studies get: well-designed ones, and those with one planted flaw?"""
 
-from collections import Counter
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 from printing import print_table
-from resumable import parser, results, share
+from resumable import parser, results
 from simulated_studies import MODELS, WELL_DESIGNED, catalog_of, requirement_of, simulate, widened
 from study_files import write_study
 
@@ -102,6 +101,7 @@ def one_unit_after_another(cycles: Cycles) -> Cycles:
 
 
 BOTH_LIMITS = "both limits, with assurance"
+SOUND = (BOTH_LIMITS, "a perfect sensor", "one unit after another")
 CHANGES = {
     flaw.__name__.replace("_", " "): flaw
     for flaw in (
@@ -145,13 +145,9 @@ def trial(case: str, seed: int, folder: Path, model: str = "tree", wide: bool = 
     )
     workflow.select(study, folder / "work")
     try:
-        evidence = workflow.choose(folder / "work").evidence
+        return {"verdict": workflow.choose(folder / "work").evidence.verdict}
     except NoDesignError:
-        return {"verdict": "no design", "failed": []}
-    return {
-        "verdict": evidence.verdict,
-        "failed": [c.name for c in evidence.checks if c.allows != "supported"],
-    }
+        return {"verdict": "no design"}
 
 
 if __name__ == "__main__":
@@ -165,7 +161,6 @@ if __name__ == "__main__":
     for case, studies in results(
         partial(trial, model=options.model, wide=options.wide), options.study or cases, options
     ).items():
-        failed = Counter(name for study in studies for name in study["failed"])
-        shares = (share(study["verdict"] == verdict for study in studies) for verdict in verdicts)
-        rows.append([case, *shares, ", ".join(f"{name} {times}" for name, times in failed.most_common())])
-    print_table(["Study", *verdicts, "Checks that failed"], rows)
+        counts = (sum(study["verdict"] == verdict for study in studies) or "" for verdict in verdicts)
+        rows.append([case.capitalize() + " (no flaw)" * (case in SOUND), *counts])
+    print_table(["Study", *(f"`{verdict}`" for verdict in verdicts[:-1]), "No design"], rows)

@@ -104,13 +104,13 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         monitor = clean_monitor(Path(folder))
     columns = {
-        **{f"Falsely proven, {runs} runs": ("shown", runs, 0.051) for runs in (20, 60, 240)},
+        **{f"Falsely proven, {runs} runs": ("shown", runs, 0.051) for runs in (60, 240)},
         "Falsely violated, 240 runs": ("violated", 240, LIMIT),
         "Proven at FPR 0.01, 240 runs": ("shown", 240, 0.01),
     }
     rows = (
         [
-            name,
+            name.capitalize(),
             *(
                 f"{share_of(status, monitor, test, runs, fpr, trials):.1%}"
                 for status, runs, fpr in columns.values()

@@ -16,7 +16,8 @@ WIRED = {"wired": {"unfamiliar": False}, "wired, with the flag": {"unfamiliar": 
 
 
 def row(name, record):
-    memory, kept = record.memory, record.taping.sample_bytes if record.taping else 0
+    memory, taping = record.memory, record.taping
+    kept = taping.slots * taping.sample_bytes if taping else 0
     return [name, record.toolchain, *(f"{n:,}" for n in (memory.flash, memory.ram + memory.stack, kept))]
 
 

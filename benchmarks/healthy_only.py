@@ -5,8 +5,8 @@ runs alone, and `predict` scores the held-out healthy cycles and the faulty cycl
 did not see. The first figures are TPRs at the score that 5% of those healthy cycles reach. "As chosen" is at
 the monitor's own threshold, and "kept" counts the splits whose held-out FPR was at most 5%.
 
-"With errors" is the default: the design allows for another part's gain and for a device's clock, though the
-test is of the recorded parts. The other detectors make no such allowance.
+By default the design allows for another part's gain and for a device's clock, though the test is of the
+recorded parts. The other detectors make no such allowance, so one column has it switched off.
 """
 
 import contextlib
@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from printing import print_head, print_row
+from printing import of, print_head, print_row, verdicts_of
 from public_problems import parser_with_data
 from sklearn.cluster import KMeans
 from sklearn.covariance import EllipticEnvelope
@@ -46,9 +46,6 @@ CASES = {
     "Gearbox, a1": Case("gearbox", "frequency_bands.toml", 'state = ["h"]', ["a1"]),
     "Hydraulic valve, PS2": Case("hydraulic", "valve.toml", "valve = [100]", ["PS2"], "segments = 8"),
     "Hydraulic pump, PS1": Case("hydraulic", "pump.toml", "pump = [0]", ["PS1"]),
-    "Hydraulic pump, PS1 with TS1": Case(
-        "hydraulic", "pump.toml", "pump = [0]", ["PS1"], model='compensate = ["TS1"]'
-    ),
     "Hydraulic pump, FS1 with TS1": Case(
         "hydraulic", "pump.toml", "pump = [0]", ["FS1"], model='compensate = ["TS1"]'
     ),
@@ -100,14 +97,9 @@ def one_split(case, study, table, seed, errors):
     answers, fault = workflow.predict(work, test).to_frame(), test.rigwatch_fault.to_numpy(bool)
     rates = [tpr_at_limit(answers.score, fault), answers.alarm[fault].mean(), answers.alarm[~fault].mean()]
     if errors:
-        return [*rates, monitor.chance_of_meeting]
+        return rates, monitor.evidence.verdict
     others = other_scores(*(one[list(monitor.features)].to_numpy(float) for one in (design, test)), seed)
-    return [*rates, monitor.chance_of_meeting, *(tpr_at_limit(scores, fault) for scores in others)]
-
-
-def as_chosen(splits):
-    tpr, fpr, chance = splits[:, 1:4].T
-    return f"{tpr.mean():.2f}, {fpr.mean():.3f}", f"{(fpr <= MAX_FPR).sum()} ({chance.mean():.0%})"
+    return [*(tpr_at_limit(scores, fault) for scores in others), rates[0]], monitor.evidence.verdict
 
 
 def main():
@@ -118,10 +110,8 @@ def main():
     seeds = range(FIRST_SEED, FIRST_SEED + options.seeds)
     logging.disable(logging.WARNING)
     warnings.simplefilter("ignore")
-    of_each = ("As chosen", f"Kept, of {options.seeds} (forecast)")
-    print_head(
-        "Case", "Isolation forest", "k-means", "emlearn", "rigwatch", *of_each, "With errors", *of_each
-    )
+    ranked = ("Isolation forest", "k-means", "emlearn", "rigwatch, no tolerances", "rigwatch")
+    print_head("Data, sensors", *ranked, "As chosen: TPR, FPR", "FPR kept", "Evidence")
     for name, case in CASES.items():
         if options.cases not in name:
             continue
@@ -129,12 +119,15 @@ def main():
             workflow.dataset(case.dataset, folder, source=options.data / case.dataset)
             study = Path(folder) / case.study
             table = workflow.features(variant(study, "whole", case.data)).to_frame()
-            plain, erring = (
-                np.array([one_split(case, study, table, seed, errors) for seed in seeds])
+            (plain, _), (erring, evidence) = (
+                zip(*(one_split(case, study, table, seed, errors) for seed in seeds), strict=True)
                 for errors in (False, True)
             )
-        tprs = (f"{one:.2f}" for one in plain[:, [4, 5, 6, 0]].mean(axis=0))
-        print_row(name, *tprs, *as_chosen(plain), f"{erring[:, 0].mean():.2f}", *as_chosen(erring))
+        at_limit, tpr, fpr = np.transpose(erring)
+        tprs = (f"{one:.2f}" for one in (*np.mean(plain, axis=0), at_limit.mean()))
+        print_row(
+            name, *tprs, f"{tpr.mean():.2f}, {fpr.mean():.3f}", of(fpr <= MAX_FPR), verdicts_of(evidence)
+        )
 
 
 if __name__ == "__main__":

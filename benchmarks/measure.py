@@ -3,7 +3,7 @@
     python benchmarks/measure.py [NAME ...]
 
 What each command prints is kept in results/, with the commit, the date and the time that it took. With no
-name, only the page is written. `$NAME` in a command is taken from the environment, and is stored as it stands.
+name, only the page is written. `$NAME` in a command comes from the environment, and is stored as it stands.
 """
 
 import argparse

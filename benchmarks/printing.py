@@ -16,3 +16,14 @@ def print_table(header, rows):
     for row in rows:
         print_row(*row)
     print()
+
+
+def of(flags):
+    """How many are true, beside how many there are, so that a small sample shows."""
+    flags = list(flags)
+    return f"{sum(flags):,} of {len(flags):,}" if flags else "none"
+
+
+def verdicts_of(verdicts):
+    """The evidence verdicts that occurred, from the weakest."""
+    return ", ".join(f"`{verdict}`" for verdict in sorted(set(verdicts)))

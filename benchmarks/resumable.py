@@ -35,8 +35,3 @@ def results(
                         stream.write(json.dumps([case, seed, known[case, seed]]) + "\n")
             gathered.append(known[case, seed])
     return found
-
-
-def share(flags: Iterable[bool]) -> str:
-    outcomes = list(flags)
-    return f"{sum(outcomes) / len(outcomes):.1%}" if outcomes else "-"

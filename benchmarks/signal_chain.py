@@ -1,12 +1,10 @@
 """Whether `buy` designs keep their limits on devices whose timer and converter are off, and what that costs.
 
-Simulated  The demo's rig is recorded with many seeds, and each study goes through `select` and `choose`. The
-           truth is the rig's physics on 300 fresh units, read at its own integration steps and so with none
-           of rigwatch's resampling. Each stroke starts 0 to 1 sample before the first reading. Each run has
-           its own clock and full scale, drawn evenly within the case's limits, and goes through the demo's
-           wiring and 10 bits. A second table holds the bounds on alarm events against that truth.
-Real       With --data: the public rigs, designed with the errors and without, on their held-out runs. There
-           the errors are added by rigwatch itself.
+The demo's simulated rig is recorded with many seeds, and each study goes through `select` and `choose`. The
+truth is the rig's physics on 300 fresh units, read at its own integration steps and so with none of
+rigwatch's resampling. Each stroke starts 0 to 1 sample before the first reading. Each run has its own clock
+and full scale, drawn evenly within the case's limits, and goes through the demo's wiring and 10 bits. The
+bounds on alarm events are held against the same truth.
 """
 
 import re
@@ -16,8 +14,7 @@ from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
-from advice import of
-from printing import print_table
+from printing import of, print_table
 from resumable import parser, results
 
 from rigwatch import workflow
@@ -25,8 +22,6 @@ from rigwatch.core.errors import NoDesignError
 from rigwatch.core.features.compute import features_of_slices
 from rigwatch.core.validation.votes import Timeline
 from rigwatch.data.simulation import rig, write_simulated_study
-from rigwatch.selection.sets.tolerances import Tolerances
-from rigwatch.workflow.workspace import Workspace
 
 FRESH_RIGS = range(1_000_000, 1_000_020)
 MIN_TPR, MAX_FPR, CYCLES_A_MONTH = 0.85, 0.05, 200 * 30
@@ -42,8 +37,6 @@ CASES = {
 """The edits to the demo's study and wiring, and the true limits of clock and full scale."""
 WIRED = {"Angle": (-19, 128 / 3.3), "PG": (-48, 160 / 2.4), "Flow": (-6, 16 / 2.4)}
 """What each analog input reads at 0 V, and for each volt."""
-REAL = {"actuators": (1, 32), "cranfield": (1, 32)}
-"""With the numbers of trees."""
 
 
 def off_the_grid(random: np.random.Generator, clock: float):
@@ -115,34 +108,10 @@ def simulated(case: str, seed: int, folder: Path) -> dict:
         "events": [said.per_month.value, said.per_month.high, events],
         "caught": [said.delay.caught.low, caught],
         "advice": monitor.advice,
-        "cost": monitor.cost,
         "said": [monitor.predicted.tpr, monitor.predicted.fpr],
         "true": [alarm[fault].mean(), alarm[~fault].mean()],
         "meets": bool(min(alarm[fault].mean(), caught) >= MIN_TPR and alarm[~fault].mean() <= MAX_FPR),
-        "fails": workflow.evaluate(folder / "work").verdict == "FAIL",
     }
-
-
-def real(case: str, seed: int, folder: Path, data: Path) -> dict:
-    name, trees, applied = case.split()
-    workflow.dataset(name, folder, source=data / name)
-    study, work = folder / "study.toml", folder / "work"
-    text = re.sub(r"(?ms)^\[requirement\].*", "", study.read_text(encoding="utf-8"))
-    text = text.replace("[data]\n", "[data]\nsegments = 8\n")
-    text += f"[model]\ntrees = {trees}\napply_tolerances = {applied}\n[validation]\nseed = {seed}\n"
-    study.write_text(text, encoding="utf-8")
-    workflow.select(study, work, max_sensors=1, jobs=1)
-    monitor = workflow.choose(
-        work, sensors=["current" if name == "cranfield" else "PG_1"], max_fpr=0.1, assurance=0
-    )
-    snapshot = Workspace.open(work).snapshot()
-    held, read = snapshot.held_out, [snapshot.catalog.features.index(name) for name in monitor.features]
-    rates = {"said": [monitor.predicted.tpr, monitor.predicted.fpr]}
-    with_errors = Tolerances.of(snapshot).by_run(held.sampled, held.run_codes(), seed + 1)
-    for key, values in {"recorded": held.values, "true": with_errors}.items():
-        alarm = monitor.alarms(values[:, read])
-        rates[key] = [alarm[held.fault].mean(), alarm[~held.fault].mean()]
-    return rates
 
 
 def rates(studies: list[dict], key: str) -> str:
@@ -150,20 +119,7 @@ def rates(studies: list[dict], key: str) -> str:
 
 
 def main() -> None:
-    arguments = parser(__doc__, 30)
-    arguments.add_argument("--data", type=Path, help="measure the public rigs in this folder instead")
-    options = arguments.parse_args()
-    if options.data:
-        cases = [f"{name} {trees} {on}" for name in REAL for trees in REAL[name] for on in ("false", "true")]
-        found = results(lambda *trial: real(*trial, options.data), cases, options)
-        print_table(
-            ["Rig", "Trees", "Trained with errors", "Predicted", "As recorded", "With errors"],
-            [
-                [*case.split(), *(rates(found[case], key) for key in ("said", "recorded", "true"))]
-                for case in cases
-            ],
-        )
-        return
+    options = parser(__doc__, 30).parse_args()
     rows, with_errors = [], []
     for case, studies in results(simulated, CASES, options).items():
         designs = [one for one in studies if one]
@@ -173,35 +129,19 @@ def main() -> None:
                 case,
                 of(one["meets"] for one in designs if one["advice"] == "buy"),
                 of(one["meets"] for one in designs),
-                f"${np.median([one['cost'] for one in designs]):,.0f}" if designs else "-",
                 rates(designs, "said"),
                 rates(designs, "true"),
-                sum(one["fails"] for one in designs),
             ]
         )
-    header = [
-        "Study",
-        "`buy` that meet",
-        "All that meet",
-        "Median price",
-        "Predicted",
-        "True",
-        "FAIL, held out",
-    ]
+    header = ["Study", "`buy` designs that meet", "All designs that meet", "Predicted TPR, FPR", "True"]
     print_table(header, rows)
     said, most, true = np.transpose([one["events"] for one in with_errors])
     least, caught = np.transpose([one["caught"] for one in with_errors])
-    print_table(
-        ["Events a month: said", "True", "Upper bound holds", "Faults caught", "Lower bound holds"],
-        [
-            [
-                f"{said.mean():.1f}",
-                f"{true.mean():.1f}",
-                of(true <= most),
-                f"{caught.mean():.0%}",
-                of(least <= caught),
-            ]
-        ],
+    print(
+        f"With tolerances, the mean forecast was {said.mean():.1f} false alarm events a month and the truth "
+        f"{true.mean():.1f}; the upper bound held for {of(true <= most)} designs.\n"
+        f"Their votes caught {caught.mean():.0%} of faults; the lower bound held for {of(least <= caught)}, "
+        f"and was at worst {100 * max((least - caught).max(), 0):.1f} points too high."
     )
 
 
