@@ -111,7 +111,9 @@ def load_rig(path: Path, flashed_as: Board | None = None) -> list[Target]:
     try:
         rig = Rig.model_validate(read_toml(path))
     except ValidationError as error:
-        raise InputError(f"{path}: {first_problem(error)}. See docs/hil.md for a rig file's keys.") from error
+        raise InputError(
+            f"{path}: {first_problem(error)}. See docs/fleet.md for a rig file's keys."
+        ) from error
     _require_distinct(rig, path)
     targets = [_target(name, device, path, flashed_as) for name, device in rig.devices.items()]
     _require_named_probes(targets, path)

@@ -1,7 +1,7 @@
 """A distance fitted to one machine's healthy runs, and how many of those it takes to keep `max_fpr`.
 
 The design says how alike the cycles of a run, and of a day, are. The forecast turns that into the chance that
-a threshold, set on runs that were left out, keeps the limit. docs/commissioning.md has the measurements.
+a threshold, set on runs that were left out, keeps the limit.
 """
 
 from collections.abc import Sequence

@@ -1,6 +1,11 @@
 """The signal chain: what a device's timer and converter make of a signal that was recorded without them.
 
 Training, the forecast, `build` and the test through the pins all take their errors from here.
+
+- Each cycle gets a start and a clock of its own, and is read again between its samples. A fifth of the
+  training cycles keep the recorder's timing, as sensor code that starts its timer with the stroke has that.
+- Training draws gain and offset for each cycle, as one draw for a run would stamp it with a level of its own.
+  The forecast draws them for each run, since a device keeps its errors and no vote averages them out.
 """
 
 from functools import cache

@@ -1,7 +1,13 @@
 """Prediction bands: the frozen model of each rate, and the limits that follow for a given test.
 
 Limits depend on the model and on how the test's cycles fall into classes, runs, units and days. They never
-depend on what the monitor said about those cycles. docs/bands.md derives the formulas.
+depend on what the monitor said about those cycles.
+
+The forecast of a rate is a Beta variable of centre p and weight w. A test of N cycles, in runs of sizes n_i
+whose alarms correlate by r, has the effective size n = 1 / ((1 - r) / N + r * sum((n_i / N)^2)), with further
+terms for another mix of units and for new days. Its alarms are beta-binomial, and their share has the
+variance p (1 - p) (1 + w / n) / (1 + w). The four sides of the two bands share 1 - level, which is divided
+further among several faults. Where fault types have low limits, those together take half of it.
 """
 
 from collections.abc import Mapping, Sequence

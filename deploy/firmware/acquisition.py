@@ -148,7 +148,7 @@ def _sized(
     if not board.clock:
         raise InputError(
             f"{board.folders[-1] / 'board.toml'}: clock: missing, so nothing shows that the board can "
-            "keep up with a wiring. Add it; see docs/boards/adding.md."
+            "keep up with a wiring. Add it; see docs/boards.md."
         )
     is_avr, trigger = board.architecture == "avr", acquisition.trigger
     check_speed(acquisition.axis_rate, board.clock, is_avr, f"{acquisition.file}: {board.name}")

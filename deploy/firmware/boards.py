@@ -133,6 +133,8 @@ class Qemu(Record):
 
 
 class Renode(Record):
+    """The platform names its storage `flash_controller`, and its ports `gpio0`, `gpio1` and so on."""
+
     platform: str
     """A `.repl` file in the board's folder or that of the board it extends, or one of Renode's own."""
     serial: PeripheralName
@@ -156,6 +158,8 @@ class Emulators(Choices):
     renode: Renode | None = None
     rp2040js: Rp2040js | None = None
     command: Annotated[tuple[str, ...], Field(min_length=1)] | None = None
+    """A program and its arguments, with `{elf}`, `{hex}`, `{bin}` or `{board}`. It talks on stdio, or
+    connects to the local ports `{serial}` and `{bus}`. Status 75 restarts it."""
 
 
 class Pyocd(Record):
@@ -193,7 +197,13 @@ class Flashers(Choices):
 
 
 class Description(Record):
-    """The keys of `board.toml`."""
+    """The keys of `board.toml`, beside `extends`, which takes everything from one of rigwatch's boards.
+
+    A variant inherits the parts `adc`, `storage` and `bus`. If it replaces `board.c`, or for storage changes
+    `flash`, it keeps only those whose tables it names. With a part's C of its own it inherits no `band_gap`
+    or `bauds`, and with another `clock` or `board.c` no `clock_tolerance`. A `board.c` puts a part's
+    interrupt handler in its vectors under `#if __has_include("rw_board_adc.h")`, as rigwatch's own do.
+    """
 
     format: Literal[1] = 1
     description: str = ""
@@ -202,12 +212,13 @@ class Description(Record):
     """One of rigwatch's boards, whose C this board shares."""
     core: Literal["cortex_m0", "cortex_m4", "cortex_m4f", "avr", "riscv"] | None = None
     clock: PositiveInt | None = None
-    """Of the core, in Hz."""
+    """Of the core, in Hz. The C gets it as `RW_CLOCK`, by which the STM32s and the Pico set their speed."""
     cache_miss_clocks: Annotated[StrictInt, Field(ge=0)] = 0
     """What eight bytes of code take to arrive, where it runs from a serial flash through a cache."""
     baud: PositiveInt = 115200
     rx_buffer: PositiveInt = DEFAULT_RX_BUFFER
     defines: dict[Annotated[str, Field(pattern=r"^[A-Za-z_]\w*$")], StrictInt] = Field(default_factory=dict)
+    """Macros for the C."""
     usb_ids: tuple[Annotated[str, Field(pattern="^[0-9a-f]{4}:[0-9a-f]{4}$")], ...] = ()
     """Vendor and product of its USB serial port, by which `flash` finds it."""
     usb_serials: tuple[str, ...] = ()
@@ -368,7 +379,7 @@ def _complaint(error: ValidationError) -> str:
     if problem["type"] == "extra_forbidden" and len(problem["loc"]) == 1:
         key = str(problem["loc"][0])
         return f"{key}: unknown key. {closest(key, ['extends', *Description.model_fields])}"
-    return f"{first_problem(error)}. See docs/boards/adding.md for the keys."
+    return f"{first_problem(error)}. See docs/boards.md for the keys."
 
 
 def _own_folder(path: Path) -> Path:

@@ -69,7 +69,7 @@ def _files(board: Board, part: str) -> dict[str, bytes]:
         others = [other for other in board_names() if getattr(find_board(other), part)]
         raise InputError(
             f"{board.name} offers no {_IN_WORDS[part]}: its board.toml has no [{part}]. Take one of "
-            f"{', '.join(others)}, or see docs/boards/adding.md."
+            f"{', '.join(others)}, or see docs/boards.md."
         )
     if (source := board.file(f"parts/{name}.c")) is None:
         raise InputError(

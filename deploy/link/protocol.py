@@ -1,4 +1,4 @@
-"""The bytes of the serial protocol, as docs/protocol.md specifies them. No I/O happens here."""
+"""The bytes of the serial protocol, as the runtime's rw_link.h specifies them. No I/O happens here."""
 
 import struct
 import zlib

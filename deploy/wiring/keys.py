@@ -136,7 +136,7 @@ def _validated(model: type[Keys], keys: object, where: str) -> Keys:
     except ValidationError as error:
         problems = [one["loc"] for one in error.errors() if one["type"] == "extra_forbidden"]
         if not problems:
-            raise InputError(f"{where}: {first_problem(error)}. See docs/wiring.md for the keys.") from error
+            raise InputError(f"{where}: {first_problem(error)}. See docs/boards.md for the keys.") from error
         *table, key = map(str, problems[0])
         known = (Wire if len(table) == 2 else Adxl345 if table else model).model_fields
         raise InputError(f"{where}: {'.'.join([*table, key])}: unknown key. {closest(key, known)}") from error

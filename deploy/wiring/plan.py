@@ -372,7 +372,7 @@ class _Planner:
         if cycle is None:
             raise InputError(
                 f'{self._file}: cycle: missing. Say what starts a cycle: cycle = {{ while_high = "Valve" }}, '
-                '{ trigger = "Angle", moves_by = 2, samples = 500 } or { window = 256 }. See docs/wiring.md.'
+                '{ trigger = "Angle", moves_by = 2, samples = 500 } or { window = 256 }. See docs/boards.md.'
             )
         if isinstance(cycle, Gate):
             return None

@@ -2,7 +2,7 @@
  * supply. A cycle is each second in turn, which suits a machine that runs steadily, such as a pump. If the
  * study has a trigger, that cuts the cycles instead.
  *
- * A wiring file generates better sampling than this, and needs no C: see docs/wiring.md.
+ * A wiring file generates better sampling than this, and needs no C: see docs/boards.md.
  *
  *     rigwatch build W --capture --channel PG1:500 --channel Angle:100 --source microbit_adc.c
  *     rigwatch build W --source microbit_adc.c

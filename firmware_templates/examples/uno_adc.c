@@ -1,7 +1,7 @@
 /* Sensors on an Arduino Uno: channel 0 on pin A0, channel 1 on A1, and so on, in ADC counts of 0 to 1023 against
  * the 5 V supply. A cycle lasts while pin D2 is high, as from a valve's drive signal; give it a pull-down.
  *
- * A wiring file generates better sampling than this, and needs no C: see docs/wiring.md.
+ * A wiring file generates better sampling than this, and needs no C: see docs/boards.md.
  *
  *     rigwatch build W --board uno --capture --channel PG1:500 --channel Angle:100 --source uno_adc.c
  *     rigwatch build W --board uno --source uno_adc.c

@@ -1,5 +1,17 @@
 /* A Modbus RTU server, through which a master can read the monitor and acknowledge it, and do nothing else.
- * rw_modbus_line.c cuts the line into frames, and rw_modbus.c answers them. docs/modbus.md has the map. */
+ * rw_modbus_line.c cuts the line into frames, and rw_modbus.c answers them. docs/protocols.md has the map.
+ *
+ * A function that is not served gets exception 1. A bad quantity, value or length gets exception 3, and then an
+ * address beyond the map gets exception 2. A frame with a wrong CRC, a pause of more than 1.5 characters, or more than
+ * 256 bytes gets no reply; so does one with a parity error on a second UART. The reply begins once the line has been
+ * silent for 3.5 characters.
+ *
+ * A reply that the line returns, as it is sent or within 250 ms, is not taken for a request. The reply to a write of
+ * one coil is that request again, so a repeat within those 250 ms counts as the echo, until some reply has gone
+ * unreturned since the start. Any earlier read settles that.
+ *
+ * On a shared UART, each burst of bytes is held until the line falls silent, and goes to the protocol of rw_link.h
+ * only if it is not a Modbus frame. */
 #ifndef RW_MODBUS_H
 #define RW_MODBUS_H
 

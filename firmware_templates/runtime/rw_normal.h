@@ -1,5 +1,18 @@
-/* A machine's own normal, which `commission --learn` sends: for each detector, a distance and a threshold that
- * take the place of the design's. docs/protocol.md gives the bytes. */
+/* A machine's own normal, which `commission --learn` sends: for each detector, a distance and a threshold that take
+ * the place of the design's. rw_link.h has the requests NORMAL and LEARN that carry it.
+ *
+ * A device with the capability NORMAL (4096) holds its machine's normal. STATUS has the flag 128 while that judges
+ * the sensors' cycles. DECIDE and a host's cycles always go by the design.
+ *
+ * It starts with a u32 id of the machine and a u32 stage: 0 the design is in force, 1 provisional, 2 assured. All
+ * zeros is no normal. Each detector follows, padded to whole words, with these fields of a `distance` over n
+ * features:
+ *
+ *   n i32       centre
+ *   i16 each    weights: the last w of each row, where w is the most that the normal's length allows
+ *   u16         The threshold, in 2^-15
+ *   n u8, n u8  exponent plus 127, and spread less 257
+ *   u8          shift */
 #ifndef RW_NORMAL_H
 #define RW_NORMAL_H
 

@@ -43,7 +43,11 @@ void rw_sensors_alive(void);
 /* A cycle begins. One that was never ended is forgotten.
  *
  * Firmware with a trigger (RW_TRIGGER) cuts the cycles itself, until you first call this. Just pass it every
- * sample, with all channels paced by one clock and in the order of their times. */
+ * sample, with all channels paced by one clock and in the order of their times, not in blocks. Report losses only
+ * between two moments of sampling, after which all channels start again together. Their rates may differ from the
+ * trigger's by a factor of up to 20,000. A channel that is more than a few samples out of step is a sensor fault, and
+ * a cycle that reaches back to a broken sample counts as broken. Each channel keeps its `before` samples, at four
+ * bytes each. */
 void rw_cycle_start(void);
 
 /* A channel's next sample, in the units of the recordings: the study's calibration is applied later. Channels
@@ -79,7 +83,7 @@ void rw_feed_all(uint8_t detector, const float *features);
  * sensor fault `missing`, here and below. */
 rw_state rw_detector_state(uint8_t detector);
 
-/* The last cycle's score, and its sensor faults as docs/protocol.md numbers them in the status. */
+/* The last cycle's score, and its sensor faults as rw_link.h numbers them in the status. */
 float rw_detector_score(uint8_t detector);
 uint8_t rw_detector_sensor_faults(uint8_t detector);
 

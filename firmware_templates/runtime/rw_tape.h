@@ -1,5 +1,24 @@
-/* The sensors' cycles as records, for a capture firmware and a monitor alike. docs/protocol.md gives the bytes.
- * Records go to a queue while a host listens, and in a monitor also to the cycle that rw_keep.c may keep. */
+/* The sensors' cycles as records, for a capture firmware and a monitor alike. Records go to a queue while a host
+ * listens, and in a monitor also to the cycle that rw_keep.c may keep. rw_link.h has the frames that carry them.
+ *
+ * After STREAM, a capture firmware or a monitor sends frames of kind `A2` (DATA) unasked, with the open session, and
+ * with detector and result 0. Their sequence counts from 0, so a gap shows a lost frame; they are never sent again.
+ * A repeated STREAM changes nothing, and serves as a sign of life. The payload is a series of whole records:
+ *
+ *   00 to EF  A sample of that channel follows, in its encoding.
+ *   F9        From a monitor: the open cycle was only a gate's bounce.
+ *   FA        From a monitor: the cycle ends, and was left out or had a sensor fault.
+ *   FB        From a monitor, in place of FE: a u32 follows, the number of the cycle since the reset.
+ *   FC        A sample did not fit its channel's encoding.
+ *   FD        Records were lost here.
+ *   FE, FF    A cycle starts, or ends.
+ *
+ * A capture's stream ends with the session. A monitor's also ends after 5 s without a request. It borrows nothing,
+ * and its samples are those of the sensors, before the trims. After `FC` or `FD`, a monitor sends no more samples of
+ * that cycle.
+ *
+ * On a UART that it shares with Modbus, a monitor sends no DATA. Each reply to STREAM then holds a u16 sequence and
+ * the records that wait, so the host asks again at once. */
 #ifndef RW_TAPE_H
 #define RW_TAPE_H
 

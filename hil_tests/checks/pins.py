@@ -1,4 +1,20 @@
-"""The check of the whole path: recordings into an emulated board's inputs, and alarms from its pin."""
+"""The check of the whole path: recordings into an emulated board's inputs, and alarms from its pin.
+
+Cycles come at any phase of the sampling timer, after uneven rests that are the same in every test. Each run
+has the board's worst clock and reference, with the signs changing from run to run. The check fails if:
+
+- the device does not end one cycle for each that was played, though a user's own windows may lag by 1%;
+- in 12 cycles at the start, the middle or the end, a rate is over 1% off, a length over a sample and 0.5%
+  off, or a feature further off than a count, 0.25% of gain and a sample's shift explain;
+- over 1% of the answers are not the host's on what was played, at any phase;
+- over a tenth of the healthy cycles are sensor faults;
+- the pin is not what the alarms, the vote and `runtime.output` call for, or gives the alarm between two sound
+  cycles;
+- TPR or FPR is outside its band.
+
+The rates are read from the pin where one detector has no vote, warm-up or heartbeat, and otherwise from the
+serial line. A sensor fault that raises the pin counts as an alarm. Cycles with gaps are left out.
+"""
 
 import contextlib
 from collections import Counter

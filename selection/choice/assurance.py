@@ -1,7 +1,7 @@
 """The requirement's rule, applied only to designs that are likely to meet the limits in service.
 
 The search's own cross-validation nominates sets. Each is then vetted: its final model is grown, and tried
-at several thresholds on cycles that were left out. docs/assurance.md has the measurements.
+at several thresholds on cycles that were left out.
 """
 
 from collections.abc import Iterator, Sequence

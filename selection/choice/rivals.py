@@ -1,7 +1,7 @@
 """Other models than those of the search, held to the same forecast: forests, and a distance.
 
 A forest may meet the limits on cheaper sensors. A distance learns nothing from the faults, so a few of them
-cannot mislead it as they do a tree. docs/distance.md has the measurements.
+cannot mislead it as they do a tree.
 """
 
 from contextlib import suppress

@@ -1,4 +1,8 @@
-"""How many independent runs and units stand behind each class and fault type."""
+"""How many independent runs and units stand behind each class and fault type.
+
+Row numbers that are given as runs show as a likeness of each run to the next. A correlation of 0.2 for single
+cycles, or of 0.8 for longer runs, allows `pilot_only`; one of 0.8 for single cycles refutes the design.
+"""
 
 from dataclasses import dataclass
 

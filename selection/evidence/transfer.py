@@ -1,4 +1,12 @@
-"""Does the design hold on a unit or a day, or under a condition, that it has never seen?"""
+"""Does the design hold on a unit or a day, or under a condition, that it has never seen?
+
+It is grown again without each unit, day, context value or third of a measured context, and is tested on what
+was left out. It fails if:
+
+- TPR - FPR falls below 0.25, and to under half of what it was;
+- a rate worsens by over `OVERALL_MARGIN`, or in one case by over `SINGLE_MARGIN`, and leaves its limit;
+- a rate worsens, and ends beyond its limit by more than chance explains.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace

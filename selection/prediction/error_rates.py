@@ -1,7 +1,6 @@
 """From errors on cycles that were left out to the distribution of a true error rate.
 
-docs/assurance.md gives the method and its measurements. The constants were set on simulated studies, with
-other seeds than those that are reported.
+The constants were set on simulated studies, with other seeds than those that docs/measurements.md reports.
 """
 
 from dataclasses import dataclass, replace

@@ -1,7 +1,15 @@
 """The one forecast of a design as it ships: of its set, its model, its threshold and its vote.
 
 The range, the chance, the bands, the bounds on alarm events and the runs that would settle a doubt are all
-read from it. docs/assurance.md gives the method.
+read from it.
+
+1. The model is grown again without each tenth of the units, and without each tenth of the days, and is tested
+   on what was left out (`left_out.py`). Each class goes by the worse of the two. With too few of those, runs
+   are left out.
+2. Cycles count as fewer independent ones, by the correlation of their errors within runs, units and days.
+   Part of an error and part of a wholly bad run are always assumed. That gives each rate a Beta distribution
+   (`error_rates.py`).
+3. For the chance, the classes count as independent. Of several limits on one class, the weakest counts.
 """
 
 from collections.abc import Iterator
