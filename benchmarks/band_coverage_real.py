@@ -4,13 +4,13 @@ The sets are in $RIGWATCH_DATA. The splits share one set of recordings, so they 
 """
 
 import os
-import re
 import tempfile
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 from printing import of, print_table, verdicts_of
+from public_problems import reseeded
 from resumable import parser, results
 
 from rigwatch import workflow
@@ -24,14 +24,7 @@ STUDIES = {
 
 
 def trial(datasets: Path, case: str, seed: int, folder: Path) -> dict:
-    shipped = datasets / STUDIES[case]
-    text = shipped.read_text(encoding="utf-8")
-    if "[validation]" not in text:
-        text += "\n[validation]\n"
-    study = shipped.with_name("reseeded.toml")
-    reseeded = re.sub(r"(?m)^seed = .*\n", "", text).replace("[validation]", f"[validation]\nseed = {seed}")
-    study.write_text(reseeded, encoding="utf-8")
-    workflow.select(study, folder)
+    workflow.select(reseeded(datasets / STUDIES[case], seed), folder)
     try:
         workflow.choose(folder)
     except NoDesignError:

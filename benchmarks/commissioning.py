@@ -4,7 +4,7 @@ Each rig has the monitors of runtime_real.py, and with --each also one on each o
 session is the first ten healthy cycles of a held-out run, or all that it has, if three or more. Each wiring
 fault is put into one of the monitor's channels at a time. It counts as changing the monitor's answers if it
 changes the alarm or the sensor check on more than 5% of all held-out cycles. The device is the host's
-reference for the firmware.
+reference for the firmware. The last column is of each held-out cycle and each channel of a rig.
 """
 
 import logging
@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 from printing import print_head, print_row
 from public_problems import parser_with_data
-from runtime_real import RIGS, WIRING, designed
+from runtime_real import RIGS, designed, one_recipe_each
 
 from rigwatch import workflow
 from rigwatch.core.errors import NoDesignError
@@ -23,9 +23,22 @@ from rigwatch.data.cycles.cases import iter_samples
 from rigwatch.data.cycles.stored_results import open_detectors
 from rigwatch.deploy.commissioning.assessment import Expectation
 from rigwatch.deploy.link.survey import ChannelSeen, CycleSeen, DetectorSeen
-from rigwatch.deploy.runtime.sensor_limits import check_samples
+from rigwatch.deploy.runtime.sensor_limits import check_samples, fit_runtime
 from rigwatch.deploy.wiring.effect import features_of
 
+WIRING = {
+    "No samples": lambda own, other, rng: own[:0],
+    "Frozen": lambda own, other, rng: np.full_like(own, own[0]),
+    "Open, with noise about zero": lambda own, other, rng: rng.normal(0, own.std() or 1, len(own)),
+    "Floating, with noise about its level": lambda own, other, rng: rng.normal(
+        own.mean(), own.std(), len(own)
+    ),
+    "Frozen after 40 samples": lambda own, other, rng: np.where(np.arange(len(own)) < 40, own, own[39]),
+    "Ends after 20 samples": lambda own, other, rng: own[:20],
+    "Reversed": lambda own, other, rng: -own,
+    "Half the gain": lambda own, other, rng: own / 2,
+    "Swapped with the next channel": lambda own, other, rng: other,
+}
 OFFSET = "Offset by a fifth of its usual span"
 CAUSES = {
     "Frozen": "flat",
@@ -89,6 +102,24 @@ def measure(snapshot, monitor, cycles, tally):
                 tally[fault].update(sessions=1, complaints=bool(complaints), named=named)
 
 
+def wiring_misses(snapshot):
+    recipes, rng, missed = one_recipe_each(snapshot), np.random.default_rng(0), Counter()
+    settings = fit_runtime(
+        snapshot.study.runtime,
+        snapshot.design.features,
+        snapshot.recipes,
+        snapshot.design,
+        snapshot.sample_counts,
+    )
+    channels = list(recipes)
+    for samples in iter_samples(snapshot, snapshot.held_out, channels):
+        for channel, neighbour in zip(channels, np.roll(channels, -1), strict=True):
+            for fault, spoil in WIRING.items():
+                spoilt = {channel: spoil(samples[channel], samples[neighbour], rng)}
+                missed[fault] += check_samples(settings, [recipes[channel]], spoilt) is None
+    return {fault: missed[fault] / (len(snapshot.held_out) * len(channels)) for fault in WIRING}
+
+
 def on_single_sensors(folder, sensors):
     for sensor in sensors:
         work = folder / f"only_{sensor}"
@@ -102,8 +133,8 @@ def on_single_sensors(folder, sensors):
         yield from ((snapshot, monitor) for _, snapshot, monitor in open_detectors(work))
 
 
-def share(tally, key):
-    return f"{tally[key] / tally['sessions']:.0%} of {tally['sessions']}" if tally["sessions"] else "-"
+def count(tally, key):
+    return f"{tally[key]} of {tally['sessions']}"
 
 
 def main():
@@ -115,22 +146,25 @@ def main():
     parser.add_argument("--keep", type=Path, help="a folder in which to keep and reuse the workspaces")
     options = parser.parse_args()
     logging.disable(logging.WARNING)
-    tallies = {name: defaultdict(Counter) for name in options.rigs}
+    tally, misses = defaultdict(Counter), []
     with tempfile.TemporaryDirectory() as scratch:
-        for name, tally in tallies.items():
+        for name in options.rigs:
             folder = Path(options.keep or scratch, name)
             detectors = designed(name, options.data, folder)
             snapshot = detectors[0][0]
+            misses.append(wiring_misses(snapshot))
             detectors += on_single_sensors(folder, list(snapshot.study.sensors)[: options.each])
             channels = list(dict.fromkeys(recipe.channel for recipe in snapshot.recipes.values()))
             cycles = list(iter_samples(snapshot, snapshot.held_out, channels))
             for own, monitor in detectors:
                 measure(own, monitor, cycles, tally)
-    print_head("Sessions with a complaint", *tallies, "All", "Cause named")
+    alone = f"Cycles that the device's own checks catch: {', '.join(options.rigs)}"
+    print_head("Wiring", "Sessions with a complaint", "Cause named", alone)
     for fault in ("Sound", *WIRING, OFFSET):
-        total = sum((tally[fault] for tally in tallies.values()), Counter())
-        cells = (share(one, "complaints") for one in (*(tally[fault] for tally in tallies.values()), total))
-        print_row(fault, *cells, share(total, "named").partition(" ")[0] if fault in CAUSES else "")
+        caught = ", ".join(f"{1 - own[fault]:.0%}" for own in misses if fault in own)
+        print_row(
+            fault, count(tally[fault], "complaints"), tally[fault]["named"] if fault in CAUSES else "", caught
+        )
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from printing import print_head, print_row
+from printing import of, print_head, print_row
 from public_problems import parser_with_data
 
 from rigwatch import workflow
@@ -85,9 +85,7 @@ def judge_channel(program, cycles, rng):
 def main():
     options = parser_with_data(__doc__).parse_args()
     logging.disable(logging.WARNING)
-    print_head(
-        "Rig", "Channels", "Always noticed", "Noticed in 95% or more", "In under 50%", "Rests", "Faults"
-    )
+    print_head("Rig", "Channels that always noticed", "Noise taken for strokes")
     for name in RIGS:
         with tempfile.TemporaryDirectory() as scratch:
             folder, rng, found = Path(scratch), np.random.default_rng(0), {}
@@ -102,9 +100,7 @@ def main():
                 own = [cycle[channel] for cycle in cycles]
                 found[channel] = judge_channel(program, own, rng) if program else (0, 0, 0)
         shares, faults, rests = np.array(list(found.values())).T
-        poor = ", ".join(channel for channel, share in zip(found, shares, strict=True) if share < 0.5)
-        counts = len(found), sum(shares == 1), sum(shares >= 0.95)
-        print_row(name, *counts, poor or "none", f"{3 * rests.sum():,.0f}", f"{faults.sum():.0f}")
+        print_row(name, of(shares == 1), f"{faults.sum():.0f} of {3 * rests.sum():,.0f}")
 
 
 if __name__ == "__main__":

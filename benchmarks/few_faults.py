@@ -1,10 +1,9 @@
-"""What `choose --max-fpr 0.05` makes of a few faulty runs: by default, as a tree, and as a distance.
+"""What `choose --max-fpr 0.05` makes of a few faulty runs.
 
 A design sees three quarters of the healthy runs and so many faulty ones, drawn by the seed, as a table of
 features. It picks its own sensors. Cells are the mean TPR and FPR on all other runs, and the designs given.
 """
 
-import contextlib
 import logging
 import tempfile
 from pathlib import Path
@@ -23,11 +22,10 @@ CASES = {
     "Cranfield": ("cranfield", "study.toml", "segments = 8", ["current", "position_error"]),
     "Hydraulic valve": ("hydraulic", "valve.toml", "segments = 8", ["PS1", "PS2", "PS3", "FS1"]),
 }
-KINDS = {"By default": "", "Tree": 'kind = "tree"', "Distance": 'kind = "distance"'}
 
 
 def rates(folder, table, sensors, faulty_runs, seed):
-    """For each kind, TPR, FPR and whether it is a distance; None where it is refused."""
+    """TPR and FPR; None where it is refused."""
     rng, fault = np.random.default_rng(seed), table.rigwatch_fault == 1
     healthy, faulty = (
         rng.permutation(table.rigwatch_run[rows].unique().tolist()) for rows in (~fault, fault)
@@ -37,22 +35,19 @@ def rates(folder, table, sensors, faulty_runs, seed):
     text = '[data]\nfiles = "table.csv"\nrun = "rigwatch_run"\n'
     text += '[label]\nfield = "rigwatch_fault"\nhealthy = [0]\n'
     text += "".join(f'[sensors.{name}]\nprice = 1\nfeatures = ["{name}_*"]\n' for name in sensors)
-    for kind in KINDS.values():
-        (folder / "table.toml").write_text(
-            f"{text}[validation]\nholdout = 0\n[model]\n{kind}", encoding="utf-8"
-        )
-        found = None
-        with contextlib.suppress(InputError, NoDesignError):
-            workflow.select(folder / "table.toml", folder / "work")
-            monitor = workflow.choose(folder / "work", max_fpr=0.05)
-            alarm = workflow.predict(folder / "work", table[~seen]).to_frame().alarm
-            found = alarm[fault[~seen]].mean(), alarm[~fault[~seen]].mean(), bool(monitor.distance)
-        yield found
+    (folder / "table.toml").write_text(f"{text}[validation]\nholdout = 0\n", encoding="utf-8")
+    try:
+        workflow.select(folder / "table.toml", folder / "work")
+        workflow.choose(folder / "work", max_fpr=0.05)
+    except (InputError, NoDesignError):
+        return None
+    alarm = workflow.predict(folder / "work", table[~seen]).to_frame().alarm
+    return alarm[fault[~seen]].mean(), alarm[~fault[~seen]].mean()
 
 
 def cell(results):
     given = [one for one in results if one]
-    tpr, fpr, _ = np.mean(given or [[np.nan] * 3], axis=0)
+    tpr, fpr = np.mean(given or [[np.nan] * 2], axis=0)
     return f"{tpr:.2f}, {fpr:.3f} ({len(given)})" if given else "none"
 
 
@@ -63,17 +58,15 @@ def main():
     parser.add_argument("--runs", type=int, nargs="+", default=[1, 3, 7])
     options = parser.parse_args()
     logging.disable(logging.WARNING)
-    print_head("Data", "Faulty runs", *KINDS, "Distances by default")
+    print_head("Faulty runs", *options.runs)
     for name, (dataset, file, data, sensors) in CASES.items():
         with tempfile.TemporaryDirectory() as scratch:
             folder, source = Path(scratch), None if dataset == "simulated" else options.data / dataset
             workflow.dataset(dataset, folder, source=source)
             table = workflow.features(variant(folder / file, "whole", data)).to_frame()
-            for runs in options.runs:
-                seeds = range(options.first_seed, options.first_seed + options.seeds)
-                found = [list(rates(folder, table, sensors, runs, seed)) for seed in seeds]
-                by_kind = list(zip(*found, strict=True))
-                print_row(name, runs, *map(cell, by_kind), sum(one[2] for one in by_kind[0] if one))
+            seeds = range(options.first_seed, options.first_seed + options.seeds)
+            found = ([rates(folder, table, sensors, runs, seed) for seed in seeds] for runs in options.runs)
+            print_row(name, *map(cell, found))
 
 
 if __name__ == "__main__":

@@ -6,9 +6,10 @@ import tempfile
 from pathlib import Path
 
 from printing import print_table
+from study_files import demo_workspace
 
 from rigwatch import workflow
-from rigwatch.data.simulation import write_simulated_study
+from rigwatch.workflow.workspace import Workspace
 
 BOARDS = ("microbit", "microbit_v2", "pico", "nucleo_f411re", "stm32f405", "hifive1", "uno")
 ALONE = {"no_sensors": True, "unfamiliar": False}
@@ -25,8 +26,8 @@ if __name__ == "__main__":
     argparse.ArgumentParser(description=__doc__).parse_args()
     logging.disable(logging.WARNING)
     with tempfile.TemporaryDirectory() as scratch:
-        workflow.select(write_simulated_study(Path(scratch, "rig")), work := Path(scratch, "work"))
-        monitor = workflow.choose(work)
+        work = demo_workspace(Path(scratch))
+        monitor = Workspace.open(work).monitor()
         rows = [row(f"`{board}`", workflow.build(work, board=board, **ALONE)) for board in BOARDS]
         rows += [row(f"`microbit`, {name}", workflow.build(work, **how)) for name, how in WIRED.items()]
     print(f"The monitor has {monitor.model.nodes} nodes on {len(monitor.features)} features.")

@@ -2,8 +2,8 @@
 
 Every form is compiled by arm-none-eabi-gcc -Os and linked alone, so flash includes the library
 routines that it pulls in. Instructions are counted in Unicorn, as the mean over rows that the tree
-was not trained on. The same image then answers cases at every threshold, and NaN; "wrong" counts
-those on which it differs from the host. Needs the `bench` extra.
+was not trained on. The same image then answers cases at every threshold, and NaN, and those on
+which it differs from the host are counted. Needs the `bench` extra.
 """
 
 import argparse
@@ -11,15 +11,15 @@ import contextlib
 import itertools
 import subprocess
 import tempfile
+from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import replace
 from multiprocessing import get_context
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+from printing import print_table
 
-from rigwatch.core.models.compensation import fit_effects
 from rigwatch.core.models.detector import Detector, new_detector
 from rigwatch.core.models.distance import Cloud
 from rigwatch.core.models.estimator import from_estimator, to_estimator, to_regressor
@@ -34,7 +34,7 @@ CPUS = {
     "m0": ["-mcpu=cortex-m0"],
     "m4f": ["-mcpu=cortex-m4", "-mfloat-abi=hard", "-mfpu=fpv4-sp-d16"],
 }
-REFERENCE = "emlearn inline float"
+REFERENCE = "emlearn, class only"
 FLASH, RAM, RETURN = 0x8000, 0x20000000, 0x100
 STRING_H = """
 void *memcpy(void *to, const void *from, unsigned size)
@@ -50,6 +50,14 @@ class Form(NamedTuple):
     files: dict[str, str]
     entry: str
     gives_score: bool
+    own: bool = False
+
+
+class Figures(NamedTuple):
+    cell: str
+    own: bool
+    wrong: int
+    cases: int
 
 
 def grow(leaves: str, nodes: int) -> tuple[Detector, np.ndarray]:
@@ -104,15 +112,13 @@ def forms(detector: Detector, emlearn: ProcessPoolExecutor) -> dict[str, Form]:
         found = {
             REFERENCE: Form({"model.c": by_class}, "entry", False),
             "emlearn, with scores": Form({"model.c": by_score}, "entry", True),
-            "m2cgen as shipped": Form(
-                {"model.c": m2cgen_source(detector), "string.h": STRING_H}, "entry", True
-            ),
+            "m2cgen": Form({"model.c": m2cgen_source(detector), "string.h": STRING_H}, "entry", True),
         }
     for optimize in ("speed", "size"):
-        found[f"rigwatch {optimize}"] = Form(c_sources(detector, "model", optimize), "model_score", True)
+        found[f"`{optimize}`"] = Form(c_sources(detector, "model", optimize), "model_score", True, own=True)
     for optimize in ("speed", "size"):
         sources = c_sources(detector, "model", optimize, alarm_only=True)
-        found[f"rigwatch {optimize}, alarm only"] = Form(sources, "model_alarm", False)
+        found[f"`{optimize} --alarm-only`"] = Form(sources, "model_alarm", False, own=True)
     return found
 
 
@@ -167,7 +173,7 @@ def emlearn_forest(detector: Detector) -> str:
     return f"{converted.save(name='model')}\n{entry}\n"
 
 
-def cranfield_forest(preset: str) -> tuple[Detector, np.ndarray]:
+def cranfield_forest() -> tuple[Detector, np.ndarray]:
     """The forest that `choose` gives for the current sensor with segments, and the held-out cycles."""
     from accuracy import bare_study, with_features, write
 
@@ -177,46 +183,32 @@ def cranfield_forest(preset: str) -> tuple[Detector, np.ndarray]:
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         text = with_features(bare_study("cranfield", folder, 0), "segments = 8")
-        study = write(folder, f'{text}\n[model]\npreset = "{preset}"\ntrees = 32\n')
+        study = write(folder, f"{text}\n[model]\ntrees = 32\n")
         workflow.select(study, folder / "work", forbid=["position_error"])
         monitor = workflow.choose(folder / "work", max_fpr=0.05)
         rows = Workspace.open(folder / "work").snapshot().held_out.columns(monitor.features)
     return new_detector(monitor.model, monitor.features, monitor.threshold), rows
 
 
-def count_wrong(detector: Detector, cases: np.ndarray, answers: np.ndarray, form: Form, slack: float) -> int:
-    """The others get `slack` for printing scores with six decimals, so that only wrong turns count."""
+def count_wrong(detector: Detector, cases: np.ndarray, answers: np.ndarray, form: Form) -> int:
+    """The others get slack for printing scores with six decimals, so that only wrong turns count."""
+    slack = 0 if form.own else 1e-6
     if not form.gives_score:
         return int((answers != detector.alarms(cases)).sum())
     return int((~(np.abs(answers.view(np.float32) - detector.scores(cases)) <= slack)).sum())
 
 
-def compare(
-    kind: str,
-    detector: Detector,
-    rows: np.ndarray,
-    cpu: str,
-    emlearn: ProcessPoolExecutor,
-    unicorn: ProcessPoolExecutor,
-) -> int:
-    """Print one table, and return how many of rigwatch's answers were wrong."""
+def measured(form: Form, detector: Detector | None, rows: np.ndarray, cpu: str, unicorn) -> Figures:
+    """Answers are checked against the `detector`, if the form is of one."""
+    run = (execute, *(linked := link(form, cpu)), cpu, form.gives_score and cpu == "m4f")
+    cell = f"{len(linked[0]):,}; {unicorn.submit(*run, rows).result()[1]:,.0f}"
+    if detector is None:
+        return Figures(cell, form.own, 0, 0)
     made = generate_cases(detector).values
-    cases = np.vstack([rows, made[:: max(len(made) // MOST_CASES, 1)] if detector.forest else made])
-    scores = len({score for tree in detector.model.trees for score in tree.leaf_scores().tolist()})
-    print(f"\n{cpu}, {detector.model.nodes} nodes, {kind} ({scores} distinct scores), {len(cases)} cases")
-    print(f"{'form':28}{'flash B':>8}{'ratio':>7}{'instr.':>8}{'ratio':>7}{'wrong':>7}")
-    reference, own_wrong = None, 0
-    for name, form in forms(detector, emlearn).items():
-        image, entry = link(form, cpu)
-        run = (execute, image, entry, cpu, form.gives_score and cpu == "m4f")
-        steps, answers = unicorn.submit(*run, rows).result()[1], unicorn.submit(*run, cases).result()[0]
-        own = name.startswith("rigwatch")
-        wrong = count_wrong(detector, cases, np.array(answers, np.uint32), form, 0 if own else 1e-6)
-        own_wrong += wrong * own
-        reference = reference or (len(image), steps)
-        flash_ratio, step_ratio = len(image) / reference[0], steps / reference[1]
-        print(f"{name:28}{len(image):8}{flash_ratio:7.2f}{steps:8.0f}{step_ratio:7.2f}{wrong:7}")
-    return own_wrong
+    made = made[:: max(len(made) // MOST_CASES, 1)] if detector.forest else made
+    cases = np.vstack([rows[:, : len(detector.features)], made])
+    answers = np.array(unicorn.submit(*run, cases).result()[0], np.uint32)
+    return Figures(cell, form.own, count_wrong(detector, cases, answers, form), len(cases))
 
 
 def emlearn_distance(rows: np.ndarray) -> dict[str, str]:
@@ -238,70 +230,62 @@ def emlearn_distance(rows: np.ndarray) -> dict[str, str]:
     )
 
 
-def compare_distance(cpu: str, emlearn: ProcessPoolExecutor, unicorn: ProcessPoolExecutor) -> int:
-    """As `compare`. Both are fitted to the same simulated rows, and their models differ, as their ways do."""
+def distance_column(
+    cpu: str, emlearn: ProcessPoolExecutor, unicorn: ProcessPoolExecutor
+) -> dict[str, Figures]:
+    """Both are fitted to the same simulated rows, and their models differ, as their ways do."""
     rng, size = np.random.default_rng(0), DISTANCE_FEATURES
     values = (rng.normal(size=(1500, size)) @ rng.normal(size=(size, size)) + rng.normal(0, 20, size)).astype(
         "f4"
     )
     fitted, rows, names = values[:1000], values[1000:], [f"f{n}" for n in range(size)]
-    model = Model(distance=Cloud.of(fitted).distance(np.arange(size)))
-    plain = new_detector(model, names, 0.625)
-    condition = rng.normal(size=(len(values), 1)).astype("f4")
-    effects = fit_effects(np.hstack([values, condition])[:1000], [size], range(size))
-    compensated = new_detector(replace(model, compensation=effects), [*names, "condition"], 0.625)
+    own = new_detector(Model(distance=Cloud.of(fitted).distance(np.arange(size))), names, 0.625)
     entries = {
-        "emlearn EllipticEnvelope": (
-            None,
+        "emlearn, with scores": (
             Form(emlearn.submit(emlearn_distance, fitted).result(), "entry", True),
+            None,
         ),
-        "rigwatch": (plain, Form(c_sources(plain, "model"), "model_score", True)),
-        "rigwatch, alarm only": (
-            plain,
-            Form(c_sources(plain, "model", alarm_only=True), "model_alarm", False),
+        "`speed`": (Form(c_sources(own, "model"), "model_score", True, own=True), own),
+        "`speed --alarm-only`": (
+            Form(c_sources(own, "model", alarm_only=True), "model_alarm", False, own=True),
+            own,
         ),
-        "rigwatch, with one line": (compensated, Form(c_sources(compensated, "model"), "model_score", True)),
     }
-    print(f"\n{cpu}, a distance over {size} features")
-    print(f"{'form':28}{'flash B':>8}{'ratio':>7}{'instr.':>8}{'ratio':>7}{'wrong':>7}")
-    reference, own_wrong, rows = None, 0, np.hstack([rows, condition[1000:]])
-    for name, (detector, form) in entries.items():
-        image, entry = link(form, cpu)
-        run = (execute, image, entry, cpu, form.gives_score and cpu == "m4f")
-        steps, wrong = unicorn.submit(*run, rows).result()[1], "-"
-        if detector:
-            cases = np.vstack([rows[:, : len(detector.features)], generate_cases(detector).values])
-            answers = np.array(unicorn.submit(*run, cases).result()[0], np.uint32)
-            own_wrong += (wrong := count_wrong(detector, cases, answers, form, 0))
-        reference = reference or (len(image), steps)
-        flash_ratio, step_ratio = len(image) / reference[0], steps / reference[1]
-        print(f"{name:28}{len(image):8}{flash_ratio:7.2f}{steps:8.0f}{step_ratio:7.3f}{wrong:>7}")
-    return own_wrong
+    return {name: measured(*entry, rows, cpu, unicorn) for name, entry in entries.items()}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--nodes", type=int, nargs="+", default=[15, 99, 999])
     parser.add_argument("--cpu", choices=CPUS, default="m0")
-    parser.add_argument("--forest", action="store_true", help="Cranfield's forests; needs $RIGWATCH_DATA")
-    parser.add_argument("--distance", action="store_true", help="a distance, beside emlearn's Mahalanobis")
+    parser.add_argument("--leaves", choices=["laplace", "raw"], default="laplace")
+    parser.add_argument("--forest", action="store_true", help="add Cranfield's forest; needs $RIGWATCH_DATA")
     options = parser.parse_args()
+    models = [grow(options.leaves, nodes) for nodes in options.nodes]
+    models += [cranfield_forest()] if options.forest else []
     # Importing emlearn changes numpy's error handling, and Unicorn is only ever run apart.
     emlearn, unicorn = (ProcessPoolExecutor(1, get_context("spawn")) for _ in range(2))
     with emlearn, unicorn:
-        if options.distance:
-            models = []
-        elif options.forest:
-            models = [(f"{preset} forest", *cranfield_forest(preset)) for preset in ("robust", "compact")]
-        else:
-            kinds = ("raw", "laplace")
-            models = [
-                (f"{leaves} leaves", *grow(leaves, nodes)) for leaves in kinds for nodes in options.nodes
-            ]
-        wrong = sum(compare(*model, options.cpu, emlearn, unicorn) for model in models)
-        wrong += compare_distance(options.cpu, emlearn, unicorn) if options.distance else 0
-    if wrong:
-        raise SystemExit(f"rigwatch gave {wrong} wrong answers")
+        columns = {
+            f"{'Forest' if model.forest else 'Tree'}, {model.model.nodes} nodes": {
+                name: measured(form, model, rows, options.cpu, unicorn)
+                for name, form in forms(model, emlearn).items()
+            }
+            for model, rows in models
+        }
+        columns[f"Distance, {DISTANCE_FEATURES} features"] = distance_column(options.cpu, emlearn, unicorn)
+    names = sorted({name for column in columns.values() for name in column})
+    cells = ([name, *(one[name].cell if name in one else "" for one in columns.values())] for name in names)
+    print_table(["Flash bytes; instructions", *columns], cells)
+    wrong, cases = Counter(), Counter()
+    for name, one in (item for column in columns.values() for item in column.items()):
+        tool = "rigwatch" if one.own else name.partition(",")[0]
+        wrong[tool] += one.wrong
+        cases[tool] += one.cases
+    counts = ", ".join(f"{tool} {wrong[tool]:,} of {cases[tool]:,}" for tool in sorted(cases))
+    print(f"Answers that differed from the host's: {counts}.")
+    if wrong["rigwatch"]:
+        raise SystemExit(1)
 
 
 if __name__ == "__main__":

@@ -22,18 +22,7 @@ from rigwatch.deploy.commissioning.assessment import Expectation
 from rigwatch.deploy.wiring.effect import features_of
 from rigwatch.workflow.workspace import Workspace
 
-ERRORS = [
-    (1, 0),
-    (0.969, 0),
-    (1.01, 0),
-    (1.031, 0),
-    (0.969, 3),
-    (1.031, 3),
-    (1, -1.5),
-    (1, 0.7),
-    (1, 1.5),
-    (1, 3),
-]
+ERRORS = [(1, 0), (1.01, 0), (0.969, 0), (1.031, 0), (1.031, 3), (1, 3)]
 """The gain of the whole loop current, and an offset in bar."""
 
 
@@ -66,7 +55,7 @@ def main(folder):
     )
     counts = np.array([one["PG2"] for one in iter_samples(snapshot, held, ["PG2"])])
     sessions = [np.flatnonzero(held.run == run)[:SESSION] for run in np.unique(held.run[~held.fault])]
-    print_head("Gain", "Offset", "TPR, FPR if trimmed", "No trim", "Trim: FAIL", "INCONCLUSIVE", "PASS")
+    print_head("Gain", "Offset, bar", "TPR, FPR if trimmed", "Not trimmed", "FAIL", "INCONCLUSIVE", "PASS")
     for gain, offset in ERRORS:
         read = counts * gain + ((1 - gain) * (zero - scale.offset) + offset) / scale.gain
         rest = (read - counts)[:, slice(*data.idle)].mean()

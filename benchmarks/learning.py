@@ -15,7 +15,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from printing import print_head, print_row
+from printing import of, print_head, print_row
 from public_problems import parser_with_data
 
 from rigwatch import workflow
@@ -25,6 +25,11 @@ from rigwatch.selection.own_normal import HealthyRun, Learner
 from rigwatch.workflow.workspace import Workspace
 
 MAX_FPR, FEATURES, FEWEST_TESTED = 0.05, 8, 20
+SIMULATED = {
+    "Simulated": (0.3, 0, 10),
+    "Simulated, strong run effects": (0.9, 0, 10),
+    "Simulated, heavy tails": (0.5, 3, 10),
+}
 STUDY = f"""
 [data]
 files = "cycles.csv"
@@ -61,7 +66,7 @@ def measure(learner, runs, faulty, found):
         return
     own = [HealthyRun(values, str(day)) for day, values in enumerate(runs[:needed])]
     found["runs"].append(needed)
-    stages = {"designed": monitor, "one run": with_normal(monitor, *learner.provisional(own[:1]))}
+    stages = {"designed": monitor}
     if assured := learner.assured(own):
         stages["promised"] = with_normal(monitor, *assured)
     for stage, detector in stages.items():
@@ -124,11 +129,10 @@ def skab(data):
 
 def print_result(name, found):
     cells = []
-    for stage in ("designed", "one run", "promised"):
+    for stage in ("designed", "promised"):
         fpr, tpr = np.reshape(found[stage], (-1, 2)).T
-        cells.append(f"{(fpr <= MAX_FPR).mean():.0%}, {fpr.mean():.3f}, {tpr.mean():.2f}" if len(fpr) else "")
-    runs = " to ".join(map(str, sorted({min(found["runs"]), max(found["runs"])})))
-    print_row(name, runs, f"{len(found['promised'])} of {len(found['runs'])}", *cells)
+        cells.append(f"{of(fpr <= MAX_FPR)}; {tpr.mean():.2f}" if len(fpr) else "none")
+    print_row(name, max(found["runs"]), *cells)
 
 
 def main():
@@ -137,16 +141,14 @@ def main():
     parser.add_argument("--seeds", type=int, default=5)
     options = parser.parse_args()
     logging.disable(logging.WARNING)
-    print("Each cell: the share of machines whose FPR holds, the mean FPR, and the mean TPR.")
-    print_head("Units", "Runs asked for", "Then promised", "As designed", "After one run", "Where promised")
-    for alike, tails, cycles in ((0, 0, 10), (0.3, 0, 10), (0.3, 0, 3), (0.9, 0, 10), (0.5, 3, 10)):
+    print_head("Units", "Most runs asked for", "As designed: FPR kept; TPR", "Where learned and promised")
+    for name, (alike, tails, cycles) in SIMULATED.items():
         found = defaultdict(list)
         for seed in range(options.seeds):
             design, machines = simulated(np.random.default_rng(seed), alike, tails, cycles, 40)
             learner = learner_for(design, options.width)
             for machine in machines:
                 measure(learner, *machine, found)
-        name = f"Simulated, {alike:.0%} between runs{', heavy tails' * bool(tails)}, {cycles} cycles"
         print_result(name, found)
     for name, read, folds in (("Actuators", actuators, 4), ("C-MAPSS", cmapss, 2), ("SKAB", skab, 2)):
         units, rng = read(options.data), np.random.default_rng(0)
@@ -158,7 +160,7 @@ def main():
                 for _ in range(options.seeds):
                     measure(learner, rng.permutation(runs), faulty, drawn)
         for how, found in (("random blocks", drawn), ("first blocks", first)):
-            print_result(f"{name}, {how} of {units[0][0].shape[1]}", found)
+            print_result(f"{name}, {how}", found)
 
 
 if __name__ == "__main__":

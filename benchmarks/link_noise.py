@@ -1,6 +1,6 @@
-"""Does a corrupting link change the HIL test's counts, and does memory grow as cases stream?
+"""Does a corrupting link change the HIL test's answers, and does memory grow as cases stream?
 
-The cases are a workspace's held-out cycles, repeated as new runs with 1% of noise on every value. The whole
+The cases are the demo's held-out cycles, repeated as new runs with 1% of noise on every value. The whole
 `hil` command runs twice against the emulated board: through a clean relay, and through one that flips, drops
 or repeats one byte in 1,000 in each direction.
 """
@@ -9,15 +9,14 @@ import argparse
 import contextlib
 import csv
 import logging
-import shutil
 import tempfile
-from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import psutil
 from link_faults import LinkFaults, faulty_link
 from printing import print_head, print_row
+from study_files import demo_workspace
 
 from rigwatch import workflow
 from rigwatch.core.progress import showing
@@ -71,41 +70,34 @@ def measure(layout, table, faults, options):
     ):
         result = workflow.hil(layout.root, port=link.port, data=table)
     answers = stored_answers(layout, result)
-    counts = Counter(faulty + alarm for faulty, alarm, _ in answers)
     row = [
         f"{link.damaged:,} of {link.to_device.bytes + link.to_host.bytes:,}",
         f"{result.device.link['retries']:,}",
-        *(f"{counts[key]:,}" for key in ("11", "10", "01", "00")),
         result.mismatches,
-        " / ".join(f"{memory[mark]:.1f}" for mark in marks),
+        " / ".join(f"{memory[mark]:.0f}" for mark in marks),
     ]
     return row, answers
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workspace", type=Path, help="as `rigwatch demo --out` leaves it; it is not changed")
     parser.add_argument("--cases", type=int, default=100_000)
     parser.add_argument("--board", default="microbit")
     options = parser.parse_args()
     logging.disable(logging.WARNING)
     answers = []
     with tempfile.TemporaryDirectory() as scratch:
-        (subject,) = load_subjects(shutil.copytree(options.workspace, Path(scratch, "work")))
+        (subject,) = load_subjects(demo_workspace(Path(scratch)))
         workflow.build(subject.layout.root, board=options.board)
         table = write_cases(subject, options.cases, Path(scratch, "cases.csv"))
-        print(
-            f"{options.cases:,} cases of {len(subject.monitor.features)} features; emulated {options.board}"
-        )
-        memory = "MB after a tenth / all"
-        print_head("Link", "Bytes damaged", "Sent again", "TP", "FN", "FP", "TN", "Mismatches", memory)
+        print_head("Link", "Bytes damaged", "Sent again", "Mismatches", "MB after a tenth / all")
         for name, faults in LINKS.items():
             row, own = measure(subject.layout, table, faults, options)
             print_row(name, *row)
             answers.append(own)
     if answers[0] != answers[1] or len(answers[0]) != options.cases:
         raise SystemExit("The two links gave different answers, or too few.")
-    print("\nEvery case got the same score and alarm over both links.")
+    print(f"\nAll {options.cases:,} cases got the same score and alarm over both links.")
 
 
 if __name__ == "__main__":

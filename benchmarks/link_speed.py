@@ -7,6 +7,7 @@ measurement, so other work on the machine lowers it.
 """
 
 import argparse
+import logging
 import tempfile
 import time
 from pathlib import Path
@@ -14,6 +15,7 @@ from pathlib import Path
 import numpy as np
 from link_faults import LinkFaults, faulty_link
 from printing import print_head, print_row
+from study_files import demo_workspace
 
 from rigwatch.deploy.firmware.build import build_firmware
 from rigwatch.deploy.link.client import connect
@@ -51,13 +53,11 @@ def stream(monitor, port, options):
         dropped = link.buffer.overflowed + device.status().overruns
     if scores != monitor.scores(values).tolist():
         raise SystemExit("The device's scores are not the host's.")
-    used = f"{link.buffer.fullest} of {buffer}"
-    print_row(width, f"{limit:.0f}", f"{rate:.0f}", f"{rate / limit:.1%}", used, dropped)
+    print_row(width, f"{limit:.0f}", f"{rate / limit:.0%}", dropped)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("workspace", type=Path, help="as `rigwatch demo --out` leaves it; it is not changed")
     parser.add_argument("--board", default="microbit")
     parser.add_argument("--emulator", help="another of the board's emulators")
     parser.add_argument("--baud", type=int, default=115200)
@@ -65,9 +65,11 @@ def main():
     parser.add_argument("--seconds", type=float, default=10, help="of the wire's time, for each width")
     parser.add_argument("--widths", type=int, nargs="*", default=[28, 56], help="beside the monitor's own")
     options = parser.parse_args()
-    monitor = Workspace.open(options.workspace).monitors()[0]
-    print(f"Emulated {options.board}, {options.baud:,} baud, {options.latency:g} ms of latency")
-    print_head("Features", "Limit, cases/s", "Reached", "Share", "Buffer used, B", "Bytes dropped")
+    logging.disable(logging.WARNING)
+    with tempfile.TemporaryDirectory() as scratch:
+        monitor = Workspace.open(demo_workspace(Path(scratch))).monitor()
+    print(f"The board is `{options.board}`, at {options.baud:,} baud with {options.latency:g} ms of latency.")
+    print_head("Features", "The wire's limit, cases a second", "Share reached", "Bytes dropped")
     for one in (monitor, *(widened(monitor, width) for width in options.widths)):
         with tempfile.TemporaryDirectory() as scratch:
             build_firmware([one], options.board, Path(scratch))

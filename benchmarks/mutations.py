@@ -14,6 +14,7 @@ from collections import Counter
 from pathlib import Path
 
 import numpy as np
+from printing import print_table
 
 from rigwatch import workflow
 from rigwatch.core.models.tree import LEAF, Tree
@@ -115,11 +116,6 @@ def main() -> None:
         width, trees = len(monitor.features), monitor.model.trees
         tried = set(trees)
         control = run_as(monitor, trees, layout, options)
-        print(f"{monitor.model.nodes} nodes on {width} features; simulated data, emulated {options.board}")
-        print(
-            f"Unchanged: {control.mismatches} mismatches in {control.cases} + {control.generated} cases",
-            flush=True,
-        )
         for _ in range(1000 * options.mutants):
             if tally["all", "mutants"] == options.mutants:
                 break
@@ -133,9 +129,13 @@ def main() -> None:
                 tally[row, "mutants"] += 1
                 tally[row, "held-out"] += result.check("agreement").status == "FAIL"
                 tally[row, "caught"] += result.verdict == "FAIL" and result.mismatches > 0
-    print(f"{'change':14}{'mutants':>8}{'caught':>8}{'by held-out cases alone':>25}")
-    for row in (*KINDS, "all", "harmless"):
-        print(f"{row:14}{tally[row, 'mutants']:8}{tally[row, 'caught']:8}{tally[row, 'held-out']:25}")
+    print_table(
+        [f"Change to {monitor.model.nodes} nodes", "Images", "Caught", "By held-out cases alone"],
+        (
+            [row, *(tally[row, key] for key in ("mutants", "caught", "held-out"))]
+            for row in (*KINDS, "all", "harmless")
+        ),
+    )
     if control.mismatches or tally["harmless", "caught"] or tally["all", "caught"] < options.mutants:
         raise SystemExit("A mutant escaped, a sound image was blamed, or the tree has too few mutants.")
 

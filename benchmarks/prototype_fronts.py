@@ -61,7 +61,7 @@ def member_counts(front, values, fault):
 
 
 def one_run(train, test, seed, generations):
-    """AEC on test data of the front, its baseline and plain GLVQ; then the first two on training data."""
+    """AEC on test data of the front, its baseline and plain GLVQ."""
     front = PrototypeFront(generations=generations, random_state=seed).fit(*train)
     glvq = PrototypeClassifier(random_state=seed).fit(*train)
 
@@ -72,8 +72,7 @@ def one_run(train, test, seed, generations):
         scores = model.decision_function
         return pick_thresholds(scores(train[0]), train[1], scores(data[0]), data[1]).aec()
 
-    on_test = by_member(test), by_threshold(front, test), by_threshold(glvq, test)
-    return *on_test, by_member(train), by_threshold(front, train)
+    return by_member(test), by_threshold(front, test), by_threshold(glvq, test)
 
 
 def experiment(name, folder, generations):
@@ -97,10 +96,10 @@ def experiment(name, folder, generations):
     return np.array(rows), len(test) / len(train)
 
 
-def interval(results, test_to_train, sign=""):
+def interval(results, test_to_train):
     """95%, widened because partitions of one sample overlap (Nadeau and Bengio, 2003)."""
     error = results.std(ddof=1) * np.sqrt(1 / len(results) + test_to_train)
-    return f"{results.mean():{sign}.4f} ± {stats.t.ppf(0.975, len(results) - 1) * error:.4f}"
+    return f"{results.mean():+.3f} ± {stats.t.ppf(0.975, len(results) - 1) * error:.3f}"
 
 
 def main():
@@ -111,20 +110,11 @@ def main():
     options = parser.parse_args()
     if options.data is None and set(options.domains) & set(TABLES):
         parser.error("give --data or set RIGWATCH_DATA")
-    print_head("Domain", "Front", "Threshold", "Difference", "Front wins", "GLVQ alone", "Training: both")
+    print_head("Data", "Prototypes", "GLVQ alone")
     for name in options.domains:
         rows, ratio = experiment(name, options.data, options.generations)
-        front, moved, glvq, front_train, moved_train = rows.T
-        cells = [
-            name,
-            interval(front, ratio),
-            interval(moved, ratio),
-            interval(front - moved, ratio, "+"),
-            f"{(front < moved).sum()} of {len(rows)}",
-            f"{glvq.mean():.4f}",
-            f"{front_train.mean():.4f}, {moved_train.mean():.4f}",
-        ]
-        print_row(*cells)
+        front, moved, glvq = rows.T
+        print_row(name, f"{moved.mean():.3f}; {interval(front - moved, ratio)}", f"{glvq.mean():.3f}")
 
 
 if __name__ == "__main__":

@@ -25,6 +25,15 @@ def parser_with_data(description):
     return parser
 
 
+def reseeded(study, seed):
+    """A copy of the study, beside it, whose split and folds follow from this seed."""
+    text = re.sub(r"(?m)^seed = .*\n", "", study.read_text(encoding="utf-8"))
+    text += "\n[validation]\n" * ("[validation]" not in text)
+    copy = study.with_name("reseeded.toml")
+    copy.write_text(text.replace("[validation]", f"[validation]\nseed = {seed}"), encoding="utf-8")
+    return copy
+
+
 def datasets_of(name, data):
     """One for each of the study's faults, with the whole slice's statistics as the only features."""
     with tempfile.TemporaryDirectory() as folder:

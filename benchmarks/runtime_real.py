@@ -1,11 +1,8 @@
-"""The device runtime on real recordings: the vote, the sensor checks, and features from raw samples.
+"""The device runtime on real recordings: false trips of its sensor checks, and features from raw samples.
 
 Each public rig gets a monitor through `select` and `choose`, on at most two sensors and with a 3-of-5 vote.
 
-Vote         out-of-fold alarms in their recorded order, within runs.
 False trips  sensor checks on every channel, with limits learned without the cycle's fold.
-Wiring       faults injected into one channel at a time of the held-out cycles. The host's reference judges
-             them; the replay below holds the firmware to that reference.
 Replay       evenly spread cycles, through the `host` firmware, which here computes all 11 statistics, 4
              segments and 4 frequency bands of every channel, whole counts by the integer path; and the
              held-out cycles through the unchanged monitor on the emulated Cortex-M0.
@@ -14,7 +11,6 @@ Replay       evenly spread cycles, through the `host` firmware, which here compu
 import logging
 import math
 import tempfile
-from collections import Counter
 from pathlib import Path
 from typing import get_args
 
@@ -29,7 +25,6 @@ from rigwatch.data.cycles.stored_results import open_detectors
 from rigwatch.deploy.firmware.build import build_firmware
 from rigwatch.deploy.link.client import connect
 from rigwatch.deploy.runtime.effects import measure_sensor_checks
-from rigwatch.deploy.runtime.sensor_limits import check_samples, fit_runtime
 from rigwatch.deploy.runtime.streams import device_channels
 from rigwatch.hil_tests.checks.replay import replay
 from rigwatch.hil_tests.emulators import emulate
@@ -39,19 +34,6 @@ INTEGER_SENSORS = """#include "rw_sensors.h"
 void rw_sensors_init(void) { rw_sample_int(0, 0); }
 void rw_sensors_poll(void) {}
 """
-WIRING = {
-    "No samples": lambda own, other, rng: own[:0],
-    "Frozen": lambda own, other, rng: np.full_like(own, own[0]),
-    "Open, with noise about zero": lambda own, other, rng: rng.normal(0, own.std() or 1, len(own)),
-    "Floating, with noise about its level": lambda own, other, rng: rng.normal(
-        own.mean(), own.std(), len(own)
-    ),
-    "Frozen after 40 samples": lambda own, other, rng: np.where(np.arange(len(own)) < 40, own, own[39]),
-    "Ends after 20 samples": lambda own, other, rng: own[:20],
-    "Reversed": lambda own, other, rng: -own,
-    "Half the gain": lambda own, other, rng: own / 2,
-    "Swapped with the next channel": lambda own, other, rng: other,
-}
 
 
 def designed(name, data, folder):
@@ -70,51 +52,12 @@ def one_recipe_each(snapshot):
     return {recipe.channel: recipe for recipe in snapshot.recipes.values()}
 
 
-def print_votes(rigs):
-    print_head("Detector", "Windows", "FPR", "Voted", "If independent", "TPR", "Voted")
-    for name, detectors in rigs.items():
-        for _, monitor in detectors:
-            vote = monitor.runtime_effect.vote
-            rates = vote.fpr, vote.voted_fpr, vote.independent_fpr, vote.tpr, vote.voted_tpr
-            title = " ".join(filter(None, [name, monitor.fault]))
-            print_row(title, f"{vote.cycles:,}", *(f"{rate:.2%}" for rate in rates))
-
-
-def print_false_trips(rigs):
-    print_head("Rig", "Channels", "Cycles", "Tripped by any channel", "Checks not learned")
-    for name, ((snapshot, _), *_) in rigs.items():
-        design = snapshot.design
-        effect = measure_sensor_checks(
-            snapshot.study.runtime, design.features, snapshot.recipes, design, snapshot.design_fold
-        )
-        lacking = "; ".join(f"{channel}: {', '.join(checks)}" for channel, checks in effect.unchecked.items())
-        trips = effect.healthy_trips + effect.fault_trips
-        print_row(name, len(one_recipe_each(snapshot)), f"{len(design):,}", trips, lacking or "none")
-
-
-def wiring_misses(snapshot):
-    recipes, rng, missed = one_recipe_each(snapshot), np.random.default_rng(0), Counter()
-    settings = fit_runtime(
-        snapshot.study.runtime,
-        snapshot.design.features,
-        snapshot.recipes,
-        snapshot.design,
-        snapshot.sample_counts,
+def false_trips(snapshot):
+    design = snapshot.design
+    effect = measure_sensor_checks(
+        snapshot.study.runtime, design.features, snapshot.recipes, design, snapshot.design_fold
     )
-    channels = list(recipes)
-    for samples in iter_samples(snapshot, snapshot.held_out, channels):
-        for channel, neighbour in zip(channels, np.roll(channels, -1), strict=True):
-            for fault, spoil in WIRING.items():
-                spoilt = {channel: spoil(samples[channel], samples[neighbour], rng)}
-                missed[fault] += check_samples(settings, [recipes[channel]], spoilt) is None
-    return {fault: missed[fault] / (len(snapshot.held_out) * len(channels)) for fault in WIRING}
-
-
-def print_wiring(rigs):
-    misses = [wiring_misses(detectors[0][0]) for detectors in rigs.values()]
-    print_head("Wiring fault: share missed", *rigs)
-    for fault in WIRING:
-        print_row(fault, *(f"{own[fault]:.1%}" for own in misses))
+    return f"{effect.healthy_trips + effect.fault_trips} of {len(design):,}"
 
 
 def with_every_feature(snapshot, monitor):
@@ -144,49 +87,37 @@ def replayed(snapshot, monitors, cycles, board):
             return replay(device, monitors, iter_samples(snapshot, cycles, device_channels(monitors)))
 
 
-def print_replays(rigs, most):
-    print_head(
-        "Rig", "Board", "Features", "Outside tolerance", "Most of it used", "Mismatches", "Alarms that differ"
-    )
-    for name, detectors in rigs.items():
-        snapshot, monitors = detectors[0][0], [monitor for _, monitor in detectors]
-        wide = [with_every_feature(snapshot, monitors[0]), *monitors[1:]]
-        for board, held, cycles in (
-            ("host", wide, snapshot.cycles),
-            ("microbit", monitors, snapshot.held_out),
-        ):
-            spread = np.arange(len(cycles)) % math.ceil(len(cycles) / most) == 0
-            found = replayed(snapshot, held, cycles.take(spread), board)
-            print_row(
-                name,
-                board,
-                f"{found.cycles * sum(len(monitor.features) for monitor in held):,}",
-                found.features_outside,
-                f"{found.worst_error:.1%}",
-                found.mismatches + found.state_mismatches,
-                f"{found.decisions_differing} of {found.cycles * len(held):,}",
-            )
-            for problem in found.problems:
-                print(problem)
-
-
-PARTS = {"vote": print_votes, "trips": print_false_trips, "wiring": print_wiring, "replay": print_replays}
+def replays(detectors, most):
+    """Of both boards together: the features outside their tolerance, and the alarms that differ."""
+    snapshot, monitors = detectors[0][0], [monitor for _, monitor in detectors]
+    wide, total = [with_every_feature(snapshot, monitors[0]), *monitors[1:]], 0
+    for board, held, cycles in (("host", wide, snapshot.cycles), ("microbit", monitors, snapshot.held_out)):
+        spread = np.arange(len(cycles)) % math.ceil(len(cycles) / most) == 0
+        found = replayed(snapshot, held, cycles.take(spread), board)
+        if found.mismatches or found.state_mismatches or found.problems:
+            raise SystemExit(f"The {board} firmware is not the design: {found}")
+        features = sum(len(monitor.features) for monitor in held)
+        total += np.array(
+            [
+                [found.features_outside, found.cycles * features],
+                [found.decisions_differing, found.cycles * len(held)],
+            ]
+        )
+    return (f"{wrong} of {count:,}" for wrong, count in total)
 
 
 def main():
     parser = parser_with_data(__doc__)
     parser.add_argument("--rigs", nargs="+", choices=RIGS, default=RIGS)
-    parser.add_argument("--parts", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--keep", type=Path, help="a folder in which to keep and reuse the workspaces")
     parser.add_argument("--cycles", type=int, default=100, help="the most that each replay takes of a rig")
     options = parser.parse_args()
     logging.disable(logging.WARNING)
+    print_head("Rig", "False trips", "Features outside tolerance", "Alarms that differ")
     with tempfile.TemporaryDirectory() as scratch:
-        rigs = {
-            name: designed(name, options.data, Path(options.keep or scratch, name)) for name in options.rigs
-        }
-        for part in options.parts:
-            PARTS[part](rigs, *([options.cycles] if part == "replay" else []))
+        for name in options.rigs:
+            detectors = designed(name, options.data, Path(options.keep or scratch, name))
+            print_row(name, false_trips(detectors[0][0]), *replays(detectors, options.cycles))
 
 
 if __name__ == "__main__":

@@ -4,6 +4,8 @@ Each image is the real runtime, compiled as `build` compiles it. Samples are noi
 M0, Unicorn counts the instructions from the call to its return, and clocks follow from Arm's timing table.
 On the Uno, simavr counts clocks, and the loop that makes the calls is taken off.
 
+With --estimates, it gives every case beside the clocks that `build` assumes for it.
+
 With --taping, it gives what a sample costs more when its cycle is kept, and when a host also listens. With
 --workspace, it gives the same for that workspace's own Cortex-M0 image, on a healthy cycle.
 
@@ -21,6 +23,7 @@ from unittest import mock
 
 import numpy as np
 import serial
+from printing import print_table
 
 from rigwatch.core.features.filters import band_pass
 from rigwatch.core.features.recipe import THESIS_STATISTICS, FeatureRecipe, Segment
@@ -279,6 +282,16 @@ def measure(
     }
 
 
+def summary() -> None:
+    rows = []
+    for name in ("std", "seven statistics", "and a frequency band", "and 8 segments", "and a trigger"):
+        m0, uno = (measure(cases()[name], board) for board in ("microbit", "uno"))
+        pairs = ((m0, "instructions"), (m0, "ending"), (uno, "clocks"))
+        cells = (f"{getattr(cost[True], key):,.0f}; {getattr(cost[False], key):,.0f}" for cost, key in pairs)
+        rows.append([name, *cells])
+    print_table(["Features", "Cortex-M0 instructions", "Its clocks at a cycle's end", "Uno clocks"], rows)
+
+
 def taping_costs(board: str, samples: int = 40) -> None:
     """Few samples, so that an Uno's queue and slots hold them all."""
     monitor, is_avr = cases()["std"], find_board(board).architecture == "avr"
@@ -363,11 +376,15 @@ def main() -> None:
     parser.add_argument("--boards", nargs="*", default=["microbit", "uno"], choices=["microbit", "uno"])
     parser.add_argument("--cases", nargs="+", default=list(cases()), choices=list(cases()))
     parser.add_argument("--cmsis", type=Path)
+    parser.add_argument("--estimates", action="store_true")
     parser.add_argument("--taping", action="store_true")
     parser.add_argument("--workspace", type=Path)
     options = parser.parse_args()
     if options.workspace:
         workspace_costs(options.workspace)
+        return
+    if not (options.estimates or options.taping or options.cmsis):
+        summary()
         return
     for board in options.boards:
         core = find_board(board).architecture

@@ -1,143 +1,87 @@
-"""How much of the exact answer each search finds, against the share of sets that it evaluates.
+"""How much of the exact answer each search of `select` finds, and how many sets it evaluates.
 
-    python benchmarks/searches.py [--figure searches.png] [CASE ...]
-
-The public cases repeat figure 22 of Meekins's thesis. `wide` is simulated, with 25 to 60 sensors.
-The genetic search was tuned on Hepatitis with fold seeds 100 to 103; keep those out of reported figures.
+The public cases repeat figure 22 of Meekins's thesis, and are means over fold seeds. The others are
+simulated, and so limited in size that the exact answer can be had. The genetic search was tuned on Hepatitis
+with fold seeds 100 to 103; keep those out of reported figures.
 """
 
-import time
-from dataclasses import replace
-from decimal import Decimal
+import logging
+import tempfile
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from printing import print_head, print_row
-from public_problems import datasets_of, parser_with_data, problem_of
+from public_problems import parser_with_data, reseeded
 from sklearn.datasets import make_classification
 
-from rigwatch.core.models.settings import PRESETS
-from rigwatch.data.study.catalog import Catalog, Ledger, Sensor
-from rigwatch.selection.engine import evaluate_sets
-from rigwatch.selection.rocchc.frontier import merge
-from rigwatch.selection.rocchc.hull import budget_hulls, rocchc
-from rigwatch.selection.searches import run_search
-from rigwatch.selection.sets.allowed import every_set
-from rigwatch.selection.sets.problem import Problem, SetLimits
+from rigwatch import workflow
+from rigwatch.selection.rocchc.hull import budget_hulls
 
-GENETIC_SHARE = {"actuators": 0.3, "pima": 0.3, "hepatitis": 0.05}
-WIDE = ((25, 7), (40, 5), (60, 4), (60, None))
-"""Sensors, and the most in a set. With a limit there are few enough sets to know the exact answer."""
-WIDE_EVALUATIONS = 20_000
-"""The budget where there is such a limit; elsewhere each search has its default."""
+SEARCHES = ("forward", "backward", "genetic")
+PUBLIC = (("pima", "thesis", 0.3), ("hepatitis", "thesis", 0.05), ("hepatitis", "compact", 0.05))
+"""With the preset, and the share of the sets that the genetic search may evaluate."""
+WIDE = ((25, 7), (40, 5), (60, 4))
+"""Sensors, and the most in a set."""
+WIDE_SHARE = 0.03
 
 
-def vertices(frontier):
+def vertices(selection):
     """The vertices of the hulls at all budgets, each with the lowest cost that reaches it."""
+    frontier = selection.frontier()
     return {(frontier.cost[v.rows[0]], v.fp, v.tp) for hull in budget_hulls(frontier) for v in hull.vertices}
 
 
-def share_found(frontier, truth):
-    return len(vertices(frontier) & vertices(truth)) / len(vertices(truth))
+def attempts(study, share, **limits):
+    """The number of sets; and for each search, the shares of the vertices found and the sets evaluated."""
+    work = study.parent / "work"
+    exact, shares = workflow.select(study, work, search="exhaustive", **limits), []
+    for search in SEARCHES:
+        budget = int(share * exact.evaluated) if search == "genetic" else None
+        found = workflow.select(study, work, search=search, evaluations=budget, **limits)
+        held = len(vertices(found) & vertices(exact)) / len(vertices(exact))
+        shares.append((held, found.evaluated / exact.evaluated))
+    return exact.evaluated, shares
 
 
-def attempts(problem, budget, seed):
-    """The sets that each search evaluates, in order, beside two blind ways to spend the same budget."""
-    found = {name: run_search(name, problem, jobs=1).history for name in ("forward", "backward")}
-    found["genetic"] = run_search("genetic", problem, seed=seed, jobs=1, evaluations=budget).history
-    shuffled = np.random.default_rng(seed).permutation(every_set(problem, 2**20))
-    found["smallest first"] = shuffled[np.argsort(np.bitwise_count(shuffled), kind="stable")[:budget]]
-    found["random"] = shuffled[:budget]
-    return found
-
-
-def percent(shares):
-    return f"{np.mean(shares):.0%} ({min(shares):.0%}-{max(shares):.0%})"
-
-
-def public_case(name, data, preset, seeds):
-    """Prints a row per search, and returns the first seed's progress curves."""
-    dataset = datasets_of(name, data)[0]
-    rows, progress = {}, {}
-    for seed in range(seeds):
-        problem = problem_of(dataset.cycles, dataset.catalog, (PRESETS[preset],), seed)
-        exact = run_search("exhaustive", problem, jobs=1)
-        pareto = [selected.mask for selected in rocchc(exact.frontier)]
-        for search, history in attempts(problem, int(GENETIC_SHARE[name] * exact.evaluated), seed).items():
-            found = np.isin(history, pareto).cumsum() / len(pareto)
-            held = share_found(evaluate_sets(problem, history), exact.frontier)
-            rows.setdefault(search, []).append((len(history) / exact.evaluated, found[-1], held))
-            progress.setdefault(search, (np.arange(1, len(found) + 1) / exact.evaluated, found))
-    for search, results in rows.items():
-        evaluated, sets, held = np.transpose(results)
-        print_row(name, preset, search, f"{evaluated.mean():.2%}", percent(sets), percent(held))
-    return progress
-
-
-def wide_problem(sensors):
+def wide_study(sensors, folder):
     """300 cycles and two features a sensor, of which a quarter carry the fault or echo those that do."""
     useful = sensors // 4
     values, label = make_classification(
         300, 2 * sensors, n_informative=useful, n_redundant=useful, class_sep=1.5, random_state=0
     )
-    prices = [Decimal(int(price)) for price in np.random.default_rng(0).integers(10, 500, sensors)]
-    catalog = Catalog(
-        sensors=tuple(Sensor(name=f"S{i}", features=(f"S{i}_a", f"S{i}_b")) for i in range(sensors)),
-        ledgers={"price": Ledger.of(prices)},
-    )
-    return Problem(values.astype(np.float32), label == 1, np.arange(300), np.arange(300) % 10, catalog)
+    names = [f"S{sensor}_{half}" for sensor in range(sensors) for half in "ab"]
+    folder.mkdir()
+    pd.DataFrame(values, columns=names).assign(state=label).to_csv(folder / "cycles.csv", index=False)
+    text = 'simulated = true\n[data]\nfiles = "cycles.csv"\n[label]\nfield = "state"\nhealthy = [0]\n'
+    for sensor, price in enumerate(np.random.default_rng(0).integers(10, 500, sensors)):
+        text += f'[sensors.S{sensor}]\nprice = {price}\nfeatures = ["S{sensor}_*"]\n'
+    (folder / "study.toml").write_text(f"{text}[validation]\nholdout = 0\n", encoding="utf-8")
+    return folder / "study.toml"
 
 
-def wide_cases():
-    print_head("Sensors", "Most in a set", "Search", "Sets evaluated", "Hull vertices found", "CPU seconds")
-    run_search("forward", wide_problem(8))  # so that no timing includes loading the engine
-    for sensors, most in WIDE:
-        problem = replace(wide_problem(sensors), limits=SetLimits(max_sensors=most))
-        results = {}
-        for search in ["forward", "backward", "genetic", *(["exhaustive"] if most else [])]:
-            evaluations = WIDE_EVALUATIONS if most else None
-            start = time.process_time()
-            results[search] = (
-                run_search(search, problem, jobs=1, evaluations=evaluations),
-                time.process_time() - start,
-            )
-        best = merge(result.frontier for result, _ in results.values())
-        for search, (result, seconds) in results.items():
-            found = f"{share_found(result.frontier, best):.0%}" + ("" if most else " of the best known")
-            print_row(sensors, most or "any", search, f"{result.evaluated:,}", found, f"{seconds:.1f}")
-
-
-def draw(progress, path):
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(4 * len(progress), 3.5), layout="constrained")
-    for axes, (title, curves) in zip(
-        figure.subplots(1, len(progress), squeeze=False)[0], progress.items(), strict=True
-    ):
-        for search, curve in curves.items():
-            axes.step(*curve, where="post", label=search)
-        axes.set(
-            title=title, xlabel="Share of sets evaluated", ylabel="Share of Pareto set found", ylim=(0, 1.02)
-        )
-    axes.legend()
-    figure.savefig(path)
+def print_case(name, seeds):
+    sets, shares = zip(*seeds, strict=True)
+    cells = (f"{held:.0%} ({100 * tried:.2g}%)" for held, tried in np.mean(shares, axis=0))
+    print_row(name, f"{sets[0]:,}", *cells)
 
 
 def main():
     parser = parser_with_data(__doc__)
-    parser.add_argument("cases", nargs="*", default=[*GENETIC_SHARE, "wide"])
     parser.add_argument("--seeds", type=int, default=5)
-    parser.add_argument("--figure", help="draw the first seed's progress into this file")
     options = parser.parse_args()
-    progress = {}
-    if public := [case for case in options.cases if case != "wide"]:
-        print_head("Data", "Preset", "Search", "Sets evaluated", "Pareto sets found", "Hull vertices found")
-    for name in public:
-        for preset in PRESETS if name == "hepatitis" else ["thesis"]:
-            progress[f"{name}, {preset}"] = public_case(name, options.data, preset, options.seeds)
-    if options.figure and progress:
-        draw(progress, options.figure)
-    if "wide" in options.cases:
-        wide_cases()
+    logging.disable(logging.WARNING)
+    print_head("Study", "Sets", *map(str.capitalize, SEARCHES))
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, preset, share in PUBLIC:
+            workflow.dataset(name, folder := Path(scratch, name + preset), source=options.data / name)
+            text = (folder / "study.toml").read_text(encoding="utf-8")
+            (folder / "study.toml").write_text(text.replace('"thesis"', f'"{preset}"'), encoding="utf-8")
+            seeds = (attempts(reseeded(folder / "study.toml", seed), share) for seed in range(options.seeds))
+            print_case(f"{name.capitalize()}, `{preset}`", seeds)
+        for sensors, most in WIDE:
+            found = attempts(wide_study(sensors, Path(scratch, str(sensors))), WIDE_SHARE, max_sensors=most)
+            print_case(f"{most} of {sensors} simulated sensors", [found])
 
 
 if __name__ == "__main__":

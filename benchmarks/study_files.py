@@ -3,9 +3,11 @@
 import json
 from pathlib import Path
 
+from rigwatch import workflow
 from rigwatch.core.requirement import Requirement
 from rigwatch.core.text import csv_text
 from rigwatch.data.cycles.cycles import Cycles
+from rigwatch.data.simulation import write_simulated_study
 from rigwatch.data.study.catalog import Catalog
 
 
@@ -53,3 +55,10 @@ def write_study(
     path = folder / "study.toml"
     path.write_text("\n".join(lines) + "\n", encoding="utf-8")
     return path
+
+
+def demo_workspace(folder: Path) -> Path:
+    """The demo's study, selected and chosen."""
+    workflow.select(write_simulated_study(folder / "rig"), folder / "work")
+    workflow.choose(folder / "work")
+    return folder / "work"

@@ -21,11 +21,7 @@ from rigwatch.selection.fold_counts import count_by_fold, thresholds_offered
 from rigwatch.selection.sets.preparation import variants
 from rigwatch.selection.summary.cost_curves import pick_points
 
-TREES = {
-    "robust": {"preset": "robust"},
-    "thesis": {"preset": "thesis"},
-    "max_depth = 2": {"preset": "robust", "max_depth": 2},
-}
+TREES = {"Default trees": {}, "`max_depth = 2`": {"max_depth": 2}}
 
 
 def cost_by_run(problem, mask, cycles, held):
@@ -59,30 +55,26 @@ def held_out_costs(dataset, model, seeds):
     return costs
 
 
+def compared(dataset, settings, seeds):
+    """The moving threshold's cost, and the front's less that, with a 95% interval over runs."""
+    moved, front = (
+        held_out_costs(dataset, ModelPlan(curve=curve, **settings), seeds) for curve in ("threshold", "front")
+    )
+    by_run = (front - moved).mean(axis=0)
+    reach = stats.t.ppf(0.975, len(by_run) - 1) * by_run.std(ddof=1) * np.sqrt(len(by_run))
+    return f"{moved.sum(axis=1).mean():.3f}; {by_run.sum():+.3f} ± {reach:.3f}"
+
+
 def main():
     parser = parser_with_data(__doc__)
     parser.add_argument("names", nargs="*", default=["simulated", "actuators", "cranfield", "hydraulic"])
     parser.add_argument("--seeds", type=int, default=2)
     options = parser.parse_args()
-    print_head(
-        "Data", "Trees", "Threshold", "Front", "Front - threshold, 95% over runs", "Sets where the front wins"
-    )
+    print_head("Data", *TREES)
     for name in options.names:
         for dataset in datasets_of(name, options.data):
-            for trees, settings in TREES.items():
-                moved, front = (
-                    held_out_costs(dataset, ModelPlan(curve=curve, **settings), options.seeds)
-                    for curve in ("threshold", "front")
-                )
-                by_run = (front - moved).mean(axis=0)
-                reach = stats.t.ppf(0.975, len(by_run) - 1) * by_run.std(ddof=1) * np.sqrt(len(by_run))
-                print_row(
-                    f"{name} {dataset.fault or ''}".strip(),
-                    trees,
-                    *(f"{costs.sum(axis=1).mean():.4f}" for costs in (moved, front)),
-                    f"{by_run.sum():+.4f} ± {reach:.4f}",
-                    f"{(front.sum(axis=1) < moved.sum(axis=1) - 1e-9).sum()} of {len(front)}",
-                )
+            cells = (compared(dataset, settings, options.seeds) for settings in TREES.values())
+            print_row(f"{name} {dataset.fault or ''}".strip(), *cells)
 
 
 if __name__ == "__main__":

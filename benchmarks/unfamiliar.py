@@ -25,7 +25,6 @@ SENSORS = ("PS1", "PS2", "PS3", "FS1", "EPS1")
 
 def cranfield(study, seeds):
     table = workflow.features(variant(study, "whole", "segments = 8")).to_frame()
-    print_head("Cranfield, sensors", *(f"Load {load} flagged" for load in LOADS), "Known flagged")
     for sensors in (["current"], None):
         shares = []
         for load, seed in product(LOADS, seeds):
@@ -38,10 +37,13 @@ def cranfield(study, seeds):
             shares.append(
                 [flagged(work, rows).unfamiliar.mean() for rows in (table[table.load == load], known)]
             )
-        new, known = np.reshape(shares, (len(LOADS), -1, 2)).T
+        new, known = np.mean(shares, axis=0)
         print_row(
-            sensors[0] if sensors else "as chosen",
-            *(f"{one:.1%}" for one in (*new.mean(axis=0), known.mean())),
+            f"Cranfield, new load, {sensors[0] if sensors else 'sensors as chosen'}",
+            len(shares),
+            "",
+            f"{new:.0%}",
+            f"{known:.1%}",
         )
 
 
@@ -53,7 +55,6 @@ def hydraulic(study, seeds):
     table = workflow.features(variant(study, "whole", "segments = 8")).to_frame()
     faults = table[list(HEALTHY)] != list(HEALTHY.values())
     table["state"] = np.where(faults.any(axis=1), "fault", "ok")
-    print_head("Hydraulic, model", "New fault alarms", "Alarms or is flagged", "Known flagged", "Designs")
     for name, model in MODELS.items():
         shares = []
         for new, seed in product(HEALTHY, seeds):
@@ -68,21 +69,18 @@ def hydraulic(study, seeds):
                 except NoDesignError:
                     continue
                 answers = flagged(work, table[faults[new] & (faults.sum(axis=1) == 1)])
-                either = answers.alarm | answers.unfamiliar
-                shares.append([answers.alarm.mean(), either.mean(), flagged(work, known).unfamiliar.mean()])
-        print_row(name, *(f"{one:.1%}" for one in np.mean(shares, axis=0)), len(shares))
+                shares.append(
+                    [answers.alarm.mean(), answers.unfamiliar.mean(), flagged(work, known).unfamiliar.mean()]
+                )
+        alarms, new, known = np.mean(shares, axis=0)
+        print_row(f"Hydraulic, new fault, {name}", len(shares), f"{alarms:.0%}", f"{new:.0%}", f"{known:.1%}")
 
 
-MODELS = {
-    "Tree": "",
-    "Tree, compensate TS1": 'compensate = ["TS1"]',
-    "Forest": "trees = 32",
-    "Forest, compensate TS1": 'trees = 32\ncompensate = ["TS1"]',
-}
+MODELS = {"tree": "", "forest": "trees = 32"}
 
 
 def table_study(tables):
-    sensors = "".join(f'{name} = {{ price = 1, features = ["{name}_*"] }}\n' for name in (*SENSORS, "TS1"))
+    sensors = "".join(f'{name} = {{ price = 1, features = ["{name}_*"] }}\n' for name in SENSORS)
     data = '[data]\nfiles = "table.csv"\nrun = "rigwatch_run"\n'
     return f'{data}[label]\nfield = "state"\nhealthy = ["ok"]\n[sensors]\n{sensors}{tables}\n'
 
@@ -92,6 +90,7 @@ def main():
     parser.add_argument("--seeds", type=int, default=5)
     options = parser.parse_args()
     logging.disable(logging.WARNING)
+    print_head("Case", "Designs", "New cycles that alarm", "New cycles flagged", "Known cycles flagged")
     for name, file, measure in (
         ("cranfield", "study.toml", cranfield),
         ("hydraulic", "valve.toml", hydraulic),
