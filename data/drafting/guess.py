@@ -19,6 +19,7 @@ from ..values.patterns import matching_names, natural_key
 from ..values.times import seconds_in
 from ..values.units import without_unit
 from .file_names import is_stamp
+from .peek import MARKS_OR_LABEL
 from .run_sheet import COLUMNS, DATE, SIMULATED, RunSheet
 from .sampling import Lives, Sampling, find_lives, guess_cycle, guess_sampling
 from .survey import FolderSurvey, numeric_share
@@ -329,6 +330,7 @@ def _reading_keys(guess: Guess, survey: FolderSurvey) -> None:
     """How the files were read, so that the reader need not guess again."""
     for key in ("long", "quality"):
         stated = [peek.keys[key] for peek in survey.peeks if key in peek.keys]
+        stated = [one for one in stated if one.get("column", "") != guess.label]
         good = {"good": sorted({mark for one in stated for mark in one["good"]})} if key == "quality" else {}
         guess.keys |= {key: stated[0] | good} if stated else {}
     if len(clocks := {peek.clock for peek in survey.peeks}) == 1 and (clock := clocks.pop()):
@@ -427,10 +429,14 @@ def make_guess(survey: FolderSurvey, label: str | None, healthy: list[str] | Non
             )
         return _as_the_sheet_says(survey, survey.sheet, healthy)
     fields = survey.columns | survey.side_columns | survey.captures
-    qualifiers = {n: f"gives {what}" for peek in survey.peeks[:1] for n, what in peek.qualifiers.items()}
-    qualifiers = {n: why for n, why in qualifiers.items() if n != label and guess_cycle(survey, label)}
-    fields = {name: texts for name, texts in fields.items() if name not in qualifiers}
-    guess, fault = Guess(label=_guess_label(survey, fields, label), left_out=qualifiers), None
+    qualifiers = {name: what for peek in survey.peeks[::-1] for name, what in peek.qualifiers.items()}
+    qualifiers = qualifiers if qualifiers and guess_cycle(survey, label) else {}
+    free = {name: texts for name, texts in fields.items() if label or name not in qualifiers}
+    doubtful = {name: fields[name] for name in fields if qualifiers.get(name) == MARKS_OR_LABEL}
+    label = _guess_label(survey, free, label) or (_guess_label(survey, doubtful, None) if doubtful else None)
+    left_out = {name: f"gives {what}" for name, what in qualifiers.items() if name != label}
+    fields = {name: texts for name, texts in fields.items() if name not in left_out}
+    guess, fault = Guess(label=label, left_out=left_out), None
     if guess.label and healthy and any(map(comparisons, healthy)):
         guess.healthy, fault = healthy, ~Field(fields.pop(guess.label), str).among(healthy)
     elif guess.label:

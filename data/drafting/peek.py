@@ -10,16 +10,18 @@ import numpy as np
 
 from ...core.arrays import Floats, Ints, Texts
 from ...core.errors import InputError
-from ..readers.clocks import find_clock
-from ..readers.qualifiers import UNIT, called, holds_units, likely_good, quality_columns, subject_of
+from ..readers.clocks import Clock, find_clock
+from ..readers.qualifiers import like_quality, likely_good, quality_columns, subject_of, unit_columns
 from ..readers.reading import read_chunks
 from ..readers.table import ReadRequest, Table
+from ..recordings.resampling import LONGEST_GAP
 from ..recordings.stretches import appended
 from ..values.cells import as_texts
 from ..values.patterns import Found
 from ..values.times import Step, epoch_scale, measure_steps
 
 _REQUEST = ReadRequest(headless=True, long=None)
+MARKS_OR_LABEL = "marks of good and bad"
 _SIGNAL_VALUES = 400_000
 """How many samples of a file are kept in their order, over all its columns; at least 20,000 of each."""
 
@@ -86,13 +88,27 @@ def _columns_of(table: Table) -> dict[str, Floats | Texts]:
         return {name: table.measured(name) for name in names}
 
 
+def _clock_of(table: Table, columns: dict[str, Floats | Texts]) -> Clock | None:
+    """The reader's; or else a column that counts on from 1970, whatever its name."""
+    rising = (
+        name
+        for name, values in columns.items()
+        if values.dtype.kind == "f" and len(values) > 8 and values[-1] > values[0]
+        if (np.diff(values) >= 0).all() and epoch_scale(np.asarray(values, np.float64))
+    )
+    return find_clock(table, _REQUEST) or find_clock(table, replace(_REQUEST, time=next(rising, False)))
+
+
 def _timed(peek: Peek, table: Table, columns: dict[str, Floats | Texts]) -> Peek:
     """With what the first chunk, `table`, tells of time and units."""
-    clock, rows, problems = find_clock(table, _REQUEST), None, []
+    clock, rows, problems = _clock_of(table, columns), None, []
     if clock:
         times = clock.values[::-1] if (np.diff(clock.values) < 0).mean() > 0.5 else clock.values
         restarts = np.flatnonzero(np.diff(times) < 0) + 1
         rows, problem = measure_steps(np.split(times, restarts[:1])[0], clock.in_seconds)
+        if rows and problem == "gap":  # but for pauses, which nothing fills
+            lengths = np.diff(times) / rows.size
+            problems.append(bool(((lengths > 1.5) & (lengths <= LONGEST_GAP)).any()))
         problems.append(problem == "uneven" or any("data.resample" in remark for remark in table.remarks))
         dated = clock.in_seconds and epoch_scale(clock.values) == 1
         peek = replace(peek, clock=clock.column, restarts=restarts, dated=dated)
@@ -114,11 +130,14 @@ def _timed(peek: Peek, table: Table, columns: dict[str, Floats | Texts]) -> Peek
 
 def _note_qualifiers(peek: Peek, table: Table) -> None:
     peek.keys.update({"long": table.long.model_dump()} if table.long else {})
-    peek.qualifiers.update({name: "units" for name in called(UNIT, table) if holds_units(table.texts(name))})
-    for name in quality_columns(table, replace(_REQUEST, quality=None), long=bool(table.long)):
-        if (subject := subject_of(name, table)) != [] and (good := likely_good(table.texts(name), name)):
-            peek.qualifiers[name] = "marks of quality"
-            peek.keys.update({} if subject else {"quality": {"column": name, "good": good}})
+    peek.qualifiers.update(
+        dict.fromkeys(unit_columns(table, request := replace(_REQUEST, quality=None)), "units")
+    )
+    alike = like_quality(table, request, long=bool(table.long))
+    for name in (*alike, *quality_columns(table, request, long=bool(table.long))):
+        if len(marks := table.texts(name)) == len(table) and (good := likely_good(marks, name)):
+            peek.qualifiers[name] = MARKS_OR_LABEL if name in alike else "marks of quality"
+            peek.keys.update({} if subject_of(name, table) else {"quality": {"column": name, "good": good}})
 
 
 def _describe(peek: Peek, name: str, values: Floats | Texts, shares: Floats) -> None:

@@ -27,7 +27,7 @@ _READING_NOTES = {
 }
 _SAMPLING_NOTES = {
     "rate": "samples per second",
-    "resample": 'CHECK: the steps are uneven or differ; "hold" suits values that are logged on change',
+    "resample": 'CHECK: samples are lost, uneven or at other rates; "hold" suits a log of changes',
     "slice": "CHECK: the samples of a cycle that count; motion ends before the last",
     "idle": "the machine rests here",
     "segments": "mean and spread of each part of the stroke",

@@ -21,7 +21,8 @@ from ..values.times import Step
 from ..values.units import plain_unit
 from .table import Cell, Column, ReadRequest, Table, require_distinct
 
-RATES = ("sample_rate", "sampling_rate", "samplerate", "sampling_frequency", "fs")
+_INTERVALS = ("dt", "sample_interval", "sampling_interval")
+TIMINGS = ("sample_rate", "sampling_rate", "samplerate", "sampling_frequency", "fs", *_INTERVALS)
 
 
 def library(module: str, extra: str, path: Path) -> Any:
@@ -138,9 +139,13 @@ class Unread:
     load: Callable[[], NDArray[Any]]
 
 
-def stated_step(value: object) -> Step | None:
-    """Of a rate that is a `value` of one of the `RATES`."""
-    return Step(1 / value) if isinstance(value, float) and value > 0 else None
+def stated_step(name: str, value: object) -> Step | None:
+    """Of a variable or attribute, if it is one of the `TIMINGS`. An interval need not be in seconds."""
+    if (key := name_key(name.rpartition(".")[2])) not in TIMINGS or not (
+        isinstance(value, float) and value > 0
+    ):
+        return None
+    return Step(value, in_seconds=False) if key in _INTERVALS else Step(1 / value)
 
 
 def array_table(path: Path, request: ReadRequest, arrays: Mapping[str, NDArray[Any] | Unread]) -> Table:
@@ -184,8 +189,11 @@ def array_table(path: Path, request: ReadRequest, arrays: Mapping[str, NDArray[A
         )  # samples run along the longer side
 
     lone = (name for name, one in arrays.items() if math.prod(one.shape) == 1)
-    rates = (stated_step(as_cell(array(n).item())) for n in lone if name_key(n.rpartition(".")[2]) in RATES)
-    rows, steps = max(max(one.shape, default=1) for one in arrays.values()), set(filter(None, rates))
+    rates = [step for name in lone if (step := stated_step(name, as_cell(array(name).item())))]
+    rows, steps = (
+        max(max(one.shape, default=1) for one in arrays.values()),
+        {one for one in rates if one.in_seconds} or set(rates),
+    )
     table = named_table(path, request, list(columns), load, rows)
     return replace(table, steps={"": steps.pop()}) if len(steps) == 1 else table
 

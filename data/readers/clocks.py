@@ -112,9 +112,9 @@ def _with_fraction(table: Table, clock: Clock, request: ReadRequest) -> Clock:
         return clock
     parts, is_same = np.asarray(read, np.float64), np.diff(clock.values) == 0
     scale, rises = times.seconds_in(name) or times.seconds_in(table.unit(name)), np.diff(parts)
-    if scale is None and (rises * np.diff(clock.values) < 0).any():
-        scale = next((one for one in _FRACTIONS if parts.max() * one < 1), None)
-    if not scale or (parts % 1).any() or not ((rises[is_same] > 0).all() or (rises[is_same] < 0).all()):
+    if scale is None and (rises * np.diff(clock.values) < 0).any():  # and, unlike tags, spans the second
+        scale = next((one for one in _FRACTIONS if parts.max() * one < 1 <= 2 * np.ptp(parts) * one), None)
+    if not scale or (parts % 1).any() or len(set(np.sign(rises[is_same]).tolist()) - {0}) != 1:
         return clock
     return replace(clock, values=clock.values + parts * scale, fraction=name)
 

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ...core.arrays import Floats, Texts
 from ...core.errors import InputError
@@ -17,7 +18,7 @@ from ..values.times import STAMP, epoch_scale, leaps_in
 from ..values.units import plain_unit
 from .binary import as_column
 from .clocks import Clock, find_clock
-from .qualifiers import UNIT, called, marked_bad, quality_columns
+from .qualifiers import UNIT, called, marked_bad, quality_columns, require_no_doubt
 from .table import Column, ReadRequest, Table
 
 if TYPE_CHECKING:
@@ -35,29 +36,40 @@ def _alternates(tags: np.ndarray) -> bool:
     return len(tags) > 3 and bool((tags[1:] != tags[:-1]).mean() > 0.5)
 
 
+def _parts_levels(tags: np.ndarray, values: Floats) -> bool:
+    """Whether the `values` of one tag follow each other far more closely than those of all rows do."""
+    by_tag = values[np.argsort(tags, kind="stable")]
+    return bool(5 * np.nanmedian(np.abs(np.diff(by_tag))) < np.nanmedian(np.abs(np.diff(values))))
+
+
 def _suspected(table: Table, request: ReadRequest) -> LongForm | None:
-    """By the names of its columns; or as its words part rows that cover the same time."""
-    values, tags, clock = called(_VALUE, table), called(_CHANNEL, table), find_clock(table, request)
-    if values and tags:
-        return LongForm(channel=tags[0], value=values[0])
-    others = {
-        name: table.measured(name) for name in table.columns if name and name != (clock and clock.column)
+    """By the names of its columns; or as one of them parts rows that cover the same time."""
+    values, tags = called(_VALUE, table), called(_CHANNEL, table)
+    named = LongForm(channel=tags[0], value=values[0]) if values and tags else None
+    if (named and len(set(table.texts(named.channel))) > 1) or not (clock := find_clock(table, request)):
+        return named
+    known = {
+        "",
+        clock.column,
+        clock.fraction,
+        *quality_columns(table, replace(request, quality=None), long=True),
     }
-    varying = {name: column for name, column in others.items() if (column != column[0]).any()}
-    values = values or [name for name, column in varying.items() if column.dtype.kind == "f"]
-    if len(values) != 1 or clock is None:
-        return None
-    stands_still = len(np.unique(clock.values)) <= 0.6 * len(table)
+    others = {name: table.measured(name) for name in table.columns if name not in known}
+    varying = {name: column for name, column in others.items() if len(np.unique(column)) > 1}
+    steps, stands_still = np.diff(clock.values), len(np.unique(clock.values)) <= 0.6 * len(table)
     for name, column in varying.items():
-        repeats = column.dtype.kind == "U" and len(np.unique(column)) <= len(column) / 2
+        numbers = [one for one in varying if one != name and varying[one].dtype.kind == "f"]
+        if len(own := values or numbers) != 1 or name in own or len(np.unique(column)) > len(column) / 2:
+            continue
+        changes, is_words = column[1:] != column[:-1], column.dtype.kind == "U"
         # A time since the start may begin afresh with each run, but a date does not.
-        overlap = (
-            epoch_scale(clock.values) == 1 and (np.diff(clock.values)[column[1:] != column[:-1]] < 0).all()
-        )
-        overlap = overlap and (np.diff(clock.values) > 0).mean() > 0.5
-        if repeats and (name in tags or overlap or (stands_still and _alternates(column))):
-            return LongForm(channel=name, value=values[0])
-    return None
+        overlap = epoch_scale(clock.values) == 1 and (steps[changes] < 0).all() and (steps > 0).mean() > 0.5
+        if (is_words and (name in tags or (stands_still and _alternates(column)))) or overlap:
+            return LongForm(channel=name, value=own[0])
+        takes_turns = changes.mean() > 0.9 and (is_words or stands_still) and own[0] in numbers
+        if takes_turns and _parts_levels(column, np.asarray(varying[own[0]], np.float64)):
+            return LongForm(channel=name, value=own[0])
+    return named
 
 
 def long_form_of(table: Table, request: ReadRequest) -> LongForm | None:
@@ -71,9 +83,8 @@ def long_form_of(table: Table, request: ReadRequest) -> LongForm | None:
     has_words = not all(
         cells.is_number(one) or cells.is_missing(one) or STAMP.search(one) for one in table.first_row
     )
-    if is_complete and not (
-        len(found) == 1 and (has_words or called(_VALUE, table) or called(_CHANNEL, table))
-    ):
+    may_have_tags = has_words or len(table.columns) == 3 or called(_VALUE, table) or called(_CHANNEL, table)
+    if is_complete and not (len(found) == 1 and may_have_tags):
         return None
     if (form := _suspected(table, request)) is None:
         return None
@@ -94,8 +105,11 @@ def _samples(table: Table, form: LongForm, request: ReadRequest) -> "pd.DataFram
     """A chunk's rows. The table's other columns keep their names; ours are numbered, so none can clash."""
     import pandas as pd
 
-    clock, tags = find_clock(table, request), table.texts(form.channel)
+    require_no_doubt(table, request, long=True)
+    clock = find_clock(table, replace(request, channels=(*request.channels, form.channel, form.value)))
+    tags = table.texts(form.channel)
     taken = {table.find(form.channel), table.find(form.value)}
+    taken |= {clock.fraction if clock else None} - set(map(table.find, request.expected))
     frame = pd.DataFrame(
         {name: pd.Categorical(table.texts(name)) for name in table.columns if name and name not in taken}
     )
@@ -213,25 +227,24 @@ def widened(tables: Iterable[Table], form: LongForm, request: ReadRequest) -> Ta
         raise InputError(
             f'{path}: "{form.channel}" names over {_MOST_CHANNELS:,} channels. Correct data.long.'
         )
-    units = dict.fromkeys(tags, table.unit(form.value))
-    for name in (name for name in called(UNIT, table) if name not in keys):
-        for tag, stated in frame.groupby(0)[name].unique().items():
-            if len(distinct := sorted(set(map(plain_unit, stated)) - {""})) > 1:
-                raise InputError(
-                    f'{path}: "{tag}" is in both {distinct[0]} and {distinct[1]}. Log it in one unit.'
-                )
-            units[tag] = "".join(distinct)
-        frame = frame.drop(columns=name)
+    units, unit_of_row = dict.fromkeys(tags, table.unit(form.value)), np.full(len(frame), "")
+    for name in (name for name in called(UNIT, table) if name not in keys and name in frame.columns):
+        unit_of_row = Field(frame.pop(name).to_numpy(np.str_), str).mapped(plain_unit)
+        units = {tag: next(filter(None, unit_of_row[own].tolist()), "") for tag, own in tags.items()}
     rest = frame.drop(columns=[0, 3, 4]).groupby(row).first()
     others = [name for name in rest.columns if isinstance(name, str) and name not in tags]
     columns, row_of, values = (*others, *map(str, tags)), row.to_numpy(), frame[3].to_numpy()
 
+    def spread(tag: str, of_rows: NDArray[Any]) -> NDArray[Any]:
+        column = np.full(len(rest), "", of_rows.dtype)
+        column[row_of[tags[tag]]] = of_rows[tags[tag]]
+        return column
+
     def load(index: int) -> Column:
-        if index < len(others):
-            return as_column(rest[columns[index]].to_numpy(object))
-        column = np.full(len(rest), "", object)
-        column[row_of[tags[columns[index]]]] = values[tags[columns[index]]]
-        return list(column.tolist())
+        name = columns[index]
+        return (
+            as_column(rest[name].to_numpy(object)) if name in others else list(spread(name, values).tolist())
+        )
 
     if max(map(len, tags.values())) < 0.9 * len(rest) and not getattr(request.options, "resample", None):
         remarks.append("its channels were logged at different times, which leaves gaps; set data.resample")
@@ -250,6 +263,11 @@ def widened(tables: Iterable[Table], form: LongForm, request: ReadRequest) -> Ta
         remarks=remarks,
         units=stated,
         bad={str(tag): np.isin(np.arange(len(rest)), row_of[own][bad[own]]) for tag, own in tags.items()},
+        row_units={
+            columns.index(str(tag)): spread(str(tag), unit_of_row)
+            for tag, own in tags.items()
+            if len(set(unit_of_row[own].tolist()) - {""}) > 1
+        },
         weights=np.bincount(row_of),
         long=form,
         load_seconds=seconds,

@@ -94,8 +94,6 @@ def read_chunks(path: Path, request: ReadRequest) -> Generator[Table, None, None
             raise InputError(f"{path}: has no rows of data. Export it again, or leave it out.")
         if form := long_form_of(first, request):
             yield widened(chain([first], filled), form, request)
-        elif first.line_word == "sample":
-            yield from chain([first], filled)
         else:
             yield from (qualified(table, request) for table in chain([first], filled))
 

@@ -177,10 +177,17 @@ class Table:
             if codes:
                 values[np.isin(values, codes)] = np.nan
             if (bad := self.bad.get(self.columns[index])) is not None:
+                if len(bad) != len(values):
+                    raise InputError(
+                        f'{self.path}: "{self.columns[index]}" and the marks of quality differ in length. '
+                        "Even them, or set data.quality = false."
+                    )
                 values[bad] = np.nan
             self._refuse(np.isinf(values), self.columns[index], "is infinite")
         return [
-            self._in_one_unit(index, values, self.row_units[index]) if index in self.row_units else values
+            self._in_one_unit(index, values, self.row_units[index])
+            if len(self.row_units.get(index, ())) == len(values) > 0
+            else values
             for index, values in zip(indices, loaded, strict=True)
         ]
 

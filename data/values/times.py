@@ -22,11 +22,11 @@ _SPELLINGS = {
     "h": "h|hrs?|hours?",
 }
 _TIME_NAME = re.compile(
-    r"_?(?:(?:date[_/]?|elapsed_?|sample_?|rel(?:ative)?_?)?time(?:_?stamp|_?string)?|stamp|elapsed|ts|x_value"
+    r"_?(?:(?:date[_/]?|elapsed_?|sample_?|rel(?:ative)?_?)?time(?:_?stamp|_?string)?|(?:t_?)?stamp|elapsed|ts|x_value"
     rf"|zeit(?:stempel)?|uhrzeit|t(?=$|_(?!min|h)))(?:_?(?P<unit>{'|'.join(_SPELLINGS.values())}))?"
     r"|(?P<alone>seconds?|millis|micros)"
 )
-_TIME_OF_DAY = re.compile(r"\d{1,2}:\d\d:\d\d(?:[.,]\d+)?")
+_TIME_OF_DAY = re.compile(r"\d{1,2}:\d\d:\d\d(?:[.,]\d+|:\d{3})?")
 _CLOCK_TIME = re.compile(r"\d+:\d\d(?::\d\d)?(?:[.,]\d+)? ?(?:[AP]M)? ?(?:Z|UTC|[+-][\d:]+)?", re.IGNORECASE)
 HOUR = 3600.0
 _UNIX_SECONDS = (1e9, 4e9)
@@ -83,7 +83,7 @@ def stamps_as_seconds(stamps: Sequence[object], date_format: str | None = None) 
     texts = (
         pd.Series(np.asarray(stamps, object), dtype=str)
         .str.strip()
-        .str.replace(r"(?<=:\d\d),", ".", regex=True)
+        .str.replace(r"(?<=:\d\d),|(?<=:\d\d:\d\d):(?=\d{3})", ".", regex=True)
     )
     first = next((text for text in texts if STAMP.search(str(text))), "")
     if is_time_of_day(first):

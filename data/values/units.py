@@ -16,6 +16,7 @@ _AFTER_A_NUMBER = re.compile(r"(.*\d) ?([^\d\s.,][^\s]*)")
 MILLI_OR_MEGA = re.compile("M[VASGML]")
 """A logger that writes in capitals means a thousandth."""
 _RESPELLINGS = (
+    (r"(?i)(?<=[VA]) ?DC$", lambda _: ""),
     (
         r"(?i)^(?:deg(?:rees?)?|[°º])[ ._]*([cf])$|^([CF])$",
         lambda found: f"deg{found[found.lastindex].upper()}",

@@ -3,18 +3,22 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ...values.patterns import matching_names
 from ...values.times import Step
 from ...values.units import plain_unit
-from ..binary import RATES, Unread, array_table, as_cell, library, library_errors, stated_step
+from ..binary import TIMINGS, Unread, array_table, as_cell, library, library_errors, stated_step
 from ..table import ReadRequest, Table
 
 _NO_VALUE = ("_fillvalue", "missing_value")
+_SCALES = ("scale", "scaling", "gain", "slope", "sensitivity", "offset")
+"""No convention says how these apply, nor whether they have been applied."""
 
 
 def hdf5_datasets(file: Any) -> Iterator[tuple[str, Any]]:
@@ -43,6 +47,7 @@ def _values(item: Any, field: str | None) -> NDArray[Any]:
         return np.array([as_cell(text) for text in values.flat]).reshape(values.shape)
     gain, offset = (_attribute(item, (name,)) for name in ("scale_factor", "add_offset"))
     codes = [code for name in item.attrs if name.lower() in _NO_VALUE for code in np.ravel(item.attrs[name])]
+    codes += [item.fillvalue] if not field and item.fillvalue else []  # where nothing was written yet
     if values.dtype.kind not in "fiu" or (gain is None and offset is None and not codes):
         return values
     scaled = values * np.float64(1 if gain is None else gain) + np.float64(offset or 0)
@@ -51,7 +56,7 @@ def _values(item: Any, field: str | None) -> NDArray[Any]:
 
 def read(path: Path, request: ReadRequest) -> Iterator[Table]:
     h5py = library("h5py", "hdf5", path)
-    units, steps = dict[str, str](), dict[str, Step]()
+    units, steps, remarks = dict[str, str](), dict[str, Step](), list[str]()
     with library_errors(path, "HDF5", whole=True), h5py.File(path, "r") as file:
         if "pandas_version" in {name for group in file.values() for name in getattr(group, "attrs", ())}:
             raise ValueError("it is in pandas' own layout, which is not supported; Parquet is")
@@ -59,9 +64,14 @@ def read(path: Path, request: ReadRequest) -> Iterator[Table]:
         arrays: dict[str, Any] = {name: np.array([as_cell(*value)]) for name, value in lone.items()}
         for name, item in hdf5_datasets(file):
             unit = _attribute(item, ("unit", "units"))
-            step = stated_step(
-                next(filter(None, (_attribute(one, RATES) for one in (item, item.parent, file))), None)
-            )
+            stated = (_attribute(one, (key,)) for one in (item, item.parent, file) for key in TIMINGS)
+            step = next(filter(None, map(stated_step, cycle(TIMINGS), stated)), None)
+            for key in _SCALES if any(matching_names(one, [name]) for one in request.channels) else ():
+                if isinstance(value := _attribute(item, (key,)), float) and value != (key != "offset"):
+                    remarks.append(
+                        f'"{name}" has the attribute {key} = {value:g}, which was not applied; if it should '
+                        "be, state the sensor's calibration"
+                    )
             for field in item.dtype.names or [None]:
                 own, kind = (f"{name}.{field}", item.dtype[field]) if field else (name, item.dtype)
                 shown = np.dtype(np.str_) if h5py.check_string_dtype(kind) else kind.base
@@ -72,6 +82,7 @@ def read(path: Path, request: ReadRequest) -> Iterator[Table]:
         origin = {name: name if name in arrays else name.rpartition("_")[0] for name in table.columns}
         yield replace(
             table,
+            remarks=remarks,
             units={name: units[own] for name, own in origin.items() if units.get(own)},
             steps={**table.steps, **{name: steps[own] for name, own in origin.items() if own in steps}},
         )

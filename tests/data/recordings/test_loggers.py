@@ -245,3 +245,23 @@ def test_too_much_json_is_refused_before_it_is_parsed(load, monkeypatch):
     monkeypatch.setattr(limits, "JSON_CHARACTERS", 2**20)
     with pytest.raises(InputError, match="over 1 MiB of JSON"):
         load(DATA.replace(".csv", ".json"), {"ok.json": "[" * (2**20 + 1)})
+
+
+def test_good_and_bad_under_any_heading_must_be_stated(load):
+    files = both("t,A,State of link", ["0,1,Good", "1,9,Bad"])
+    with pytest.raises(InputError, match=r'"Bad" may mark.*column = "State of link", good = \["good"\]'):
+        load(DATA, files)
+    assert means(load(DATA + "quality = false", files)) == [5]
+
+
+def test_a_binary_file_has_marks_fill_values_steps_and_scales_too(load, tmp_path, caplog):
+    h5py = pytest.importorskip("h5py")
+    for name in ("ok", "leak"):
+        with h5py.File(tmp_path / f"{name}.h5", "w") as file:
+            file.create_dataset("A", (30,), "f8", fillvalue=-1).attrs.update(gain=0.5, dt=2.0)
+            file["A"][:20], file["quality"] = 3, np.where(np.arange(30) == 4, 24, 192)
+    data = WINDOWS.replace(".csv", ".h5")
+    np.testing.assert_equal(load(data).cycles.values[:3, 0], [np.nan, 3, np.nan])
+    assert '"A" has the attribute gain = 0.5, which was not applied' in caplog.text
+    load(data.replace("rate = 1", "rate = 5"))
+    assert "a step of 2, which is the study's rate in no usual unit" in caplog.text
