@@ -83,14 +83,14 @@ def choose(
     if not as_json:
         summary.row("To settle it", advice.next_step)
         if not call.keywords["restore"]:
-            _describe_update(result, call.keywords["workspace"], verbose)
+            describe_update(result, call.keywords["workspace"], verbose)
         output.say(f"\nFor a page to decide on: {step('report', call.keywords['workspace'])}")
         if not advice.exit_status:
             _suggest_next(call.keywords["workspace"])
     return advice.exit_status
 
 
-def _describe_update(design: "Monitor | SharedBom", workspace: Path, verbose: bool) -> None:
+def describe_update(design: "Monitor | SharedBom", workspace: Path, verbose: bool) -> None:
     monitors = summary.monitors_of(design)
     for monitor in monitors:
         if monitor.replaces:

@@ -7,6 +7,7 @@ from .. import workflow
 from ..core.text import count
 from . import details, judgement, output, pareto, summary
 from .command import PATH, PYTHON_ONLY, Form, JsonOption, VerboseOption, command
+from .design_commands import describe_update
 
 if TYPE_CHECKING:
     from ..workflow.reporting import Report, Run
@@ -44,6 +45,7 @@ def _summarise_run(result: "Run") -> None:
     summary.describe_design(result.monitor, result.advice_details)
     summary.describe_test(result.hil)
     summary.row("Next", summary.next_step(result.advice_details, result.hil, result.report.parent))
+    describe_update(result.monitor, result.report.parent, verbose=False)
     output.say(f"\nReport: {result.report}. For the details here, add --verbose.")
     output.say(result.hil.line())
 
@@ -51,6 +53,7 @@ def _summarise_run(result: "Run") -> None:
 def _describe_run(result: "Run") -> None:
     pareto.describe_selection(result.selection, verbose=True)
     details.describe_design(result.monitor, result.advice_details)
+    describe_update(result.monitor, result.report.parent, verbose=True)
     output.say(f"Report: {result.report}\n")
     judgement.describe_hil(result.hil)
 
