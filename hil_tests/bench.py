@@ -17,7 +17,7 @@ from ..core.spelling import option
 from ..core.workspace.layout import Layout
 from ..core.workspace.records import Record
 from ..data.cycles.snapshot import Snapshot
-from ..data.simulation.rig import STATES, USUAL_OIL
+from ..data.simulation.rig import STATES, USUAL_OIL, USUAL_SUPPLY
 from ..deploy.firmware.boards import Board
 from ..deploy.firmware.build import build_firmware
 from ..deploy.firmware.build_record import RECORD_FILE, BuildRecord, current_build, last_build
@@ -52,6 +52,8 @@ class SimulatedMachine(Record):
 
     state: str = "healthy"
     oil_temperature: Annotated[float, Field(ge=-20, le=120)] = USUAL_OIL
+    supply: Annotated[float, Field(ge=50, le=140)] = USUAL_SUPPLY
+    """The pump's pressure, in bar."""
 
     @field_validator("state")
     @classmethod

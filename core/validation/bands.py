@@ -214,13 +214,15 @@ class RateModel(Record):
 
 def alarm_counts(cycles: int, rate: float, spread: float) -> Floats:
     """Beta-binomial chances of 0 to `cycles` alarms, whose share has variance spread * rate * (1 - rate)."""
-    from scipy.stats import betabinom, binom
+    from scipy.special import betaln, xlog1py, xlogy  # scipy.stats takes longer to load than a choice does
 
-    counts, correlation = np.arange(cycles + 1), (spread * cycles - 1) / max(cycles - 1, 1)
-    if correlation < 1e-8:  # nearer its limit, betabinom loses digits to huge logarithms
-        return np.asarray(binom.pmf(counts, cycles, rate))
-    weight = 1 / min(correlation, 1 - 1e-9) - 1
-    return np.asarray(betabinom.pmf(counts, cycles, rate * weight, (1 - rate) * weight))
+    alarms, correlation = np.arange(cycles + 1), (spread * cycles - 1) / max(cycles - 1, 1)
+    quiet = cycles - alarms
+    ways = -np.log1p(cycles) - betaln(alarms + 1, quiet + 1)
+    if correlation < 1e-8:  # nearer this limit, the beta functions lose digits to huge logarithms
+        return np.asarray(np.exp(ways + xlogy(alarms, rate) + xlog1py(quiet, -rate)))
+    a, b = np.array([rate, 1 - rate]) * (1 / min(correlation, 1 - 1e-9) - 1)
+    return np.asarray(np.exp(ways + betaln(alarms + a, quiet + b) - betaln(a, b)))
 
 
 class RateModels(Record):

@@ -41,7 +41,8 @@ def machine_script(
                 f"{file}: channels.{one.name}: the simulated actuator has no such sensor at {one.rate:g} "
                 f"samples a second, or its wire has no scale. {closest(one.name, INSTRUMENTS)}"
             )
-    counts = run_units([UnitRun(unit, machine.state, machine.oil_temperature, strokes, seed)])[0].counts
+    run = UnitRun(unit, machine.state, machine.oil_temperature, strokes, seed, machine.supply)
+    counts = run_units([run])[0].counts
     read = {name: one.low + one.gain * counts[:, :, at] for at, (name, one) in enumerate(INSTRUMENTS.items())}
     cycles = [
         {one.name: np.asarray((read[one.name][row] - one.offset) / one.gain) for one in channels}
