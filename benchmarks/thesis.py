@@ -20,25 +20,31 @@ PUBLISHED = {
     "With beta = 1": ("9", "37"),
     "Found by forward search, %": ("41", "9"),
     "Found by backward search, %": ("68", "0"),
+    "Kept at 99% confidence, %": ("over 50", ""),
 }
 """The rows, with the thesis's figures for each of the sets."""
 
 
-def measures(study):
+def measures(study, banded):
     """A figure for each row; and the Pareto sets themselves."""
-    exact, *searched = (
-        workflow.select(study, study.parent / "work", search=search).pareto
-        for search in ("exhaustive", "forward", "backward")
-    )
-    pareto = {one.sensors for one in exact}
-    found = (100 * len(pareto & {one.sensors for one in own}) / len(pareto) for own in searched)
-    return [len(exact), sum(one.rocch for one in exact), sum(one.beta == 1 for one in exact), *found], pareto
+    work = study.parent / "work"
+    searched = [workflow.select(study, work, search=search).pareto for search in ("forward", "backward")]
+    exact = workflow.select(study, work, search="exhaustive", confidence=0.99 if banded else None)
+    pareto = {one.sensors for one in exact.pareto}
+    return [
+        len(pareto),
+        sum(one.rocch for one in exact.pareto),
+        sum(one.beta == 1 for one in exact.pareto),
+        *(100 * len(pareto & {one.sensors for one in own}) / len(pareto) for own in searched),
+        100 * exact.confidence.levels[-1].share if banded else np.nan,
+    ], pareto
 
 
-def column(study, seeds):
-    figures, paretos = zip(*(measures(reseeded(study, seed)) for seed in range(seeds)), strict=True)
+def column(study, seeds, banded):
+    figures, paretos = zip(*(measures(reseeded(study, seed), banded) for seed in range(seeds)), strict=True)
     spreads = (
-        "{:.0f} ({:.0f}-{:.0f})".format(*one) for one in np.percentile(figures, [50, 0, 100], axis=0).T
+        "{:.0f} ({:.0f}-{:.0f})".format(*one) if np.isfinite(one[0]) else ""
+        for one in np.percentile(figures, [50, 0, 100], axis=0).T
     )
     return [*spreads, f"{len(set.intersection(*paretos))} of {len(set.union(*paretos))}"]
 
@@ -52,7 +58,7 @@ def main():
     for name, published in zip(SETS, zip(*rows.values(), strict=True), strict=True):
         with tempfile.TemporaryDirectory() as folder:
             workflow.dataset(name, folder, source=options.data / name)
-            columns += [published, column(Path(folder, "study.toml"), options.seeds)]
+            columns += [published, column(Path(folder, "study.toml"), options.seeds, banded=name == "pima")]
     header = ["", "Pima: thesis", "rigwatch", "Hepatitis: thesis", "rigwatch"]
     print_table(header, zip(rows, *columns, strict=True))
 
