@@ -1,11 +1,11 @@
-"""Writes the register map into docs/modbus.md."""
+"""Writes the register map into docs/protocols.md."""
 
 import re
 from pathlib import Path
 
 from rigwatch.deploy.modbus.registers import DETECTOR_BLOCK, REMARKS, REMARKS_BLOCK, places
 
-PAGE = Path(__file__).with_name("modbus.md")
+PAGE = Path(__file__).with_name("protocols.md")
 
 
 def page() -> str:

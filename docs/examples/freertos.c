@@ -1,4 +1,4 @@
-/* The monitor in a FreeRTOS task. docs/freertos.md says what else it needs. */
+/* The monitor in a FreeRTOS task. docs/export.md says what else it needs. */
 #include "FreeRTOS.h"
 #include "queue.h"
 #include "task.h"

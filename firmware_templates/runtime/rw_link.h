@@ -5,7 +5,7 @@
  * 115,200 baud unless the board says otherwise. Numbers are little-endian; `f32` is an IEEE 754 single, and `text`
  * is UTF-8 ended by a zero byte.
  *
- * `hil` needs at least OPEN, IDENTIFY and DECIDE.
+ * `hil` needs at least OPEN, IDENTIFY, RECIPE and DECIDE.
  *
  * ---- Frames ----
  *

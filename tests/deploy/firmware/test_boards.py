@@ -15,7 +15,7 @@ def test_the_command_line_and_the_docs_know_every_board():
         assert all(
             name in function.__doc__ for function in (workflow.build, workflow.flash, workflow.emulate)
         )
-        assert f"`{name}`" in (REPOSITORY / "docs" / "boards" / "README.md").read_text(encoding="utf-8")
+        assert f"`{name}`" in (REPOSITORY / "docs" / "boards.md").read_text(encoding="utf-8")
 
 
 def test_a_board_of_ones_own_inherits_keys_and_files(tmp_path):
