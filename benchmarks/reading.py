@@ -1,55 +1,59 @@
-"""CPU time and peak memory of reading one long recording, and many short ones. Needs Linux.
+"""CPU time and peak memory of reading, beside plain scripts that give the same features. Needs Linux.
 
-    python benchmarks/reading.py [--megabytes N] [--copies N] [--repeats N] [--only long|files]
-
-Each reading is a fresh process, whose imports are not timed. The long recording is simulated. The short ones
-are the actuators' strokes; their copies differ in one unused cell, so that the cache cannot tell.
+The recordings are simulated, with four channels. Each reading is a fresh process with an empty cache, whose
+imports are not timed. The readers take turns, and each keeps its least time.
 """
 
+import argparse
 import logging
-import multiprocessing
 import re
 import shutil
+import subprocess
+import sys
 import tempfile
 import time
-from concurrent.futures import ProcessPoolExecutor
 from importlib import import_module
 from pathlib import Path
 
 import numpy as np
-from printing import print_head, print_row
-from public_problems import parser_with_data
+from printing import print_table
 
-from rigwatch import workflow
-from rigwatch.data.cycles.dataset import load_datasets
-from rigwatch.data.recordings.cache import FOLDER
-
-CHANNELS = ["Accel_1", "Accel_2", "Accel_3", "Angle", "PG_1", "PG_2"]
 RATE, WINDOW, AXES = 25_000, 2500, ["x", "y", "z", "current"]
-LONG_STUDY = f"""
+STUDY = """
 [data]
-files = "long.csv"
-cycle = {{ window = {WINDOW} }}
-rate = {RATE}
+files = "*.csv"
+cycle = {{ window = {window} }}
+rate = {rate}
+{keys}
 [label]
 field = "position"
-healthy = "<= 10"
+healthy = "<= 2"
 [sensors]
 """ + "".join(f"{name}.price = 1\n" for name in AXES)
 
 
-def long_recording(folder, megabytes):
-    """A time column and four channels, with six decimals."""
+def write_recordings(folder, megabytes, files=1, layout="even"):
+    """Even steps; steps that `jitter` by a fifth; or a `long` table, with a row for each value."""
     folder.mkdir()
-    random, rows = np.random.default_rng(0), 0
-    with (folder / "long.csv").open("w", encoding="utf-8") as stream:
-        stream.write(",".join(["time [s]", *AXES]) + "\n")
-        cells = [",".join(f"{x:.6f}" for x in row) for row in random.normal(size=(40 * WINDOW, 4)).tolist()]
-        while stream.tell() < megabytes * 1e6:
-            order = random.integers(len(cells), size=4 * WINDOW).tolist()
-            stream.write("".join(f"{n / RATE:.5f},{cells[at]}\n" for n, at in enumerate(order, rows)))
-            rows += len(order)
-    (folder / "study.toml").write_text(LONG_STUDY, encoding="utf-8")
+    random = np.random.default_rng(0)
+    pool = [[f"{x:.6f}" for x in row] for row in random.normal(size=(40 * WINDOW, 4)).tolist()]
+    if layout == "long":
+        lines = ["".join(f"@,{name},{x}\n" for name, x in zip(AXES, row, strict=True)) for row in pool]
+    else:
+        lines = [f"@,{','.join(row)}\n" for row in pool]
+    for number in range(files):
+        with (folder / f"{number}.csv").open("w", encoding="utf-8") as stream:
+            stream.write(f"time [s],{'tag,value' if layout == 'long' else ','.join(AXES)}\n")
+            rows = 0
+            while stream.tell() < megabytes * 1e6 / files:
+                steps = rows + np.arange(WINDOW) + random.uniform(-0.1, 0.1, WINDOW) * (layout == "jitter")
+                stamps = map(f"{{:.{7 if layout == 'jitter' else 5}f}}".format, (steps / RATE).tolist())
+                picked = map(lines.__getitem__, random.integers(len(lines), size=WINDOW).tolist())
+                stream.write("".join(line.replace("@", at) for line, at in zip(picked, stamps, strict=True)))
+                rows += WINDOW
+    for name, keys in {"study": "", "resampled": 'resample = "linear"'}.items():
+        text = STUDY.format(window=WINDOW, rate=RATE, keys=keys)
+        (folder / f"{name}.toml").write_text(text, encoding="utf-8")
     return folder
 
 
@@ -67,156 +71,101 @@ def window_statistics(columns):
     return np.column_stack(features)
 
 
-def import_readers():
-    """rigwatch loads these when it first reads text."""
-    for module in ("pyarrow.csv", "xopen"):
-        import_module(module)
+def with_rigwatch(folder, study="study"):
+    from rigwatch.data.cycles.dataset import load_datasets
+
+    return load_datasets(folder / f"{study}.toml")[0].cycles.values
 
 
-def long_with_rigwatch(folder):
-    import_readers()
-    return lambda: load_datasets(folder / "study.toml")[0].cycles.values
+def resampling(folder):
+    return with_rigwatch(folder, "resampled")
 
 
-def long_with_pandas(folder):
-    import pandas as pd
-
-    def read():
-        table = pd.read_csv(folder / "long.csv")
-        return window_statistics(table[name].to_numpy() for name in AXES)
-
-    return read
-
-
-def long_with_pyarrow(folder):
-    import pandas  # noqa: F401  (`to_numpy` imports it)
-    from pyarrow import csv
-
-    def read():
-        table = csv.read_csv(folder / "long.csv", csv.ReadOptions(use_threads=False))
-        return window_statistics(table[name].to_numpy() for name in AXES)
-
-    return read
-
-
-def compare_long(folder, repeats):
-    readers, rounds = (long_with_rigwatch, long_with_pandas, long_with_pyarrow), []
-    for _ in range(repeats):
-        shutil.rmtree(folder / FOLDER, ignore_errors=True)
-        rounds.append([in_fresh_process(reader, folder) for reader in readers])
-    ours, *others = best = [min(results, key=lambda r: r[0]) for results in zip(*rounds, strict=True)]
-    for other in others:
-        np.testing.assert_allclose(ours[2], other[2], rtol=1e-5, atol=1e-6)
-    print_row(
-        f"{(folder / 'long.csv').stat().st_size / 1e6:.0f}",
-        *(f"{result[0]:.2f}" for result in best),
-        f"{ours[0] / min(other[0] for other in others):.2f}",
-        *(f"{result[1]:.0f}" for result in best),
-    )
-
-
-def multiplied(folder, out, times):
-    for file in folder.glob("data/*/*.txt"):
-        content, place = file.read_bytes(), out / file.parent.relative_to(folder)
-        place.mkdir(parents=True, exist_ok=True)
-        for copy in range(times):
-            changed = content.replace(b"Var_Accel1", b"Var_Accel%d" % copy, 1)
-            (place / file.name.replace("_000_", f"_{copy:03}_")).write_bytes(changed)
-    shutil.copy(folder / "study.toml", out)
-    return out
-
-
-def with_rigwatch(folder):
-    import_readers()
-    logging.disable(logging.WARNING)
-
-    def read():
-        cycles = load_datasets(folder / "study.toml")[0].cycles
-        return np.hstack([cycles.values, cycles.idle])[np.argsort(cycles.origin)]
-
-    return read
+def _of_each_file(folder, read):
+    tables = map(read, sorted(folder.glob("*.csv"), key=lambda file: int(file.stem)))
+    return np.vstack([window_statistics(table[name].to_numpy() for name in AXES) for table in tables])
 
 
 def with_pandas(folder):
-    """What an engineer would write for the same table: the motion's and the idle part's statistics."""
     import pandas as pd
-    from scipy import stats
 
-    def statistics(x):
-        moments = [
-            x.mean(0),
-            x.var(0, ddof=1),
-            x.std(0, ddof=1),
-            stats.skew(x),
-            stats.kurtosis(x, fisher=False),
-        ]
-        return np.column_stack([*moments, x.min(0), x.max(0)]).ravel()
+    def read(file):
+        table = pd.read_csv(file)
+        return table.pivot(index="time [s]", columns="tag", values="value") if "tag" in table else table
 
-    def read():
-        rows, temperatures = [], []
-        for file in sorted(folder.glob("data/*/*.txt"), key=str):
-            table = pd.read_csv(file, sep="\t", usecols=[*CHANNELS, "Internal_Temp"])
-            samples = table[CHANNELS].to_numpy(float)
-            rows.append(np.append(statistics(samples[:500]), statistics(samples[1000:3000])))
-            temperatures.append(table["Internal_Temp"].mean())
-        return np.array(rows)
+    return _of_each_file(folder, read)
 
-    return read
+
+def with_pyarrow(folder):
+    from pyarrow import csv
+
+    return _of_each_file(folder, lambda file: csv.read_csv(file, csv.ReadOptions(use_threads=False)))
+
+
+CASES = [
+    # Its name, megabytes, files, layout, how rigwatch reads it, and what that is set beside.
+    ("One recording", 200, 1, "even", with_rigwatch, {"pandas": with_pandas, "pyarrow": with_pyarrow}),
+    ("500 files", 50, 500, "even", with_rigwatch, {"pandas": with_pandas, "pyarrow": with_pyarrow}),
+    ("Resampled", 60, 1, "jitter", resampling, {"unresampled": with_rigwatch}),
+    ("Long table", 30, 1, "long", with_rigwatch, {"pandas": with_pandas}),
+]
 
 
 def measure(reader, folder):
-    read = reader(folder)
+    """In this process. pandas is loaded only for the readers that would load it anyway."""
+    ours, is_long = reader in (with_rigwatch, resampling), "long" in folder.name
+    modules = ["pyarrow.csv", *["rigwatch.data.cycles.dataset", "xopen", "chardet"] * ours]
+    for module in modules + ["pandas"] * (is_long or not ours):
+        import_module(module)
+    logging.disable(logging.WARNING)
     start = time.process_time()
-    table = read()
+    table = reader(folder)
     seconds = time.process_time() - start
     kibibytes = re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text(encoding="utf-8"))[1]
-    return seconds, int(kibibytes) * 1024 / 1e6, table
+    np.savez(folder / "result.npz", seconds=seconds, megabytes=int(kibibytes) * 1024 / 1e6, table=table)
 
 
-def in_fresh_process(reader, folder):
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
-        return fresh.submit(measure, reader, folder).result()
+def in_fresh_process(reader, folder, python=sys.executable):
+    shutil.rmtree(folder / ".rigwatch-cache", ignore_errors=True)
+    code = f"import sys, reading as r; r.measure(r.{reader.__name__}, r.Path(sys.argv[1]))"
+    flags = [] if python == sys.executable else ["-E"]  # or PYTHONPATH might lead it to this installation
+    subprocess.run([python, *flags, "-c", code, folder], cwd=Path(__file__).parent, check=True)
+    with np.load(folder / "result.npz") as result:
+        return dict(result)
 
 
-def compare(folder, repeats):
-    """The three readings take turns, and each keeps its fastest."""
-    rounds = []
-    for _ in range(repeats):
-        shutil.rmtree(folder / FOLDER, ignore_errors=True)
-        rounds.append([in_fresh_process(r, folder) for r in (with_rigwatch, with_rigwatch, with_pandas)])
-    first, again, plain = (min(results, key=lambda r: r[0]) for results in zip(*rounds, strict=True))
-    known = ~np.isnan(plain[2])  # SciPy gives a flat signal no skewness
-    np.testing.assert_allclose(first[2][known], plain[2][known], rtol=1e-5, atol=1e-6)
-    np.testing.assert_array_equal(first[2], again[2])
-    print_row(
-        f"{len(first[2]):,}",
-        *(f"{result[0]:.2f}" for result in (first, plain)),
-        f"{first[0] / plain[0]:.2f}",
-        f"{again[0]:.2f}",
-        *(f"{result[1]:.0f}" for result in (first, plain)),
-    )
+def compare(scratch, case, options):
+    name, megabytes, files, layout, reader, others = case
+    large = write_recordings(scratch / f"{layout}{files}", megabytes, files, layout)
+    small = write_recordings(scratch / f"{layout}{files}-tenth", megabytes / 10, max(files // 10, 1), layout)
+    turns = [(reader, large), (reader, small), *((other, large) for other in others.values())]
+    rounds = [[in_fresh_process(*turn) for turn in turns] for _ in range(options.repeats)]
+    ours, tenth, *theirs = (min(own, key=lambda one: one["seconds"]) for own in zip(*rounds, strict=True))
+    for other in theirs if reader is with_rigwatch else ():
+        np.testing.assert_allclose(ours["table"], other["table"], rtol=1e-5, atol=1e-6)
+    megabytes = round(sum(file.stat().st_size for file in large.glob("*.csv")) / 1e6)
+    seconds, fastest = min(zip((one["seconds"] for one in theirs), others, strict=True))
+    row = [
+        f"{name}, {megabytes} MB",
+        f"{ours['seconds']:.2f}",
+        f"{ours['seconds'] / seconds:.2f} ({fastest})",
+    ]
+    row += [f"{ours['seconds'] / tenth['seconds']:.1f}", f"{ours['megabytes']:.0f}"]
+    if options.against:
+        other = in_fresh_process(reader, large, options.against)
+        row += [f"{ours[key] / other[key]:.2f}" for key in ("seconds", "megabytes")]
+    return row
 
 
 if __name__ == "__main__":
-    parser = parser_with_data(__doc__)
-    parser.add_argument("--repeats", type=int, default=2)
-    parser.add_argument("--megabytes", type=int, default=200)
-    parser.add_argument("--copies", type=int, default=10)
-    parser.add_argument("--only", choices=["long", "files"])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--against", metavar="PYTHON", help="an interpreter with another release installed")
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--only", metavar="WORD", default="", help="of a case's name")
     options = parser.parse_args()
+    header = ["Input", "CPU, s", "Ratio to", "Ratio to a tenth of it", "Peak, MB"]
     with tempfile.TemporaryDirectory() as scratch:
-        if options.only != "files":
-            names = ("rigwatch", "pandas", "pyarrow")
-            print_head("MB of text", *(f"{n}, s" for n in names), "Ratio", *(f"{n}, MB" for n in names))
-            for megabytes in (options.megabytes // 4, options.megabytes):
-                compare_long(long_recording(Path(scratch, f"long{megabytes}"), megabytes), options.repeats)
-        if options.only != "long":
-            once = Path(scratch, "once")
-            workflow.dataset("actuators", once, source=options.data / "actuators")
-            more = [multiplied(once, Path(scratch, "more"), options.copies)] if options.copies > 1 else []
-            time.sleep(2)  # the cache does not trust the times of fresher files
-            print_head(
-                "Files", "rigwatch, s", "pandas, s", "Ratio", "Read again, s", "rigwatch, MB", "pandas, MB"
-            )
-            for folder in (once, *more):
-                compare(folder, options.repeats)
+        print_table(
+            header + ["CPU, ratio to other release", "Peak, likewise"] * bool(options.against),
+            [compare(Path(scratch), case, options) for case in CASES if options.only in case[0]],
+        )

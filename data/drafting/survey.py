@@ -24,7 +24,7 @@ from .run_sheet import RECORDED, RunSheet
 log = logging.getLogger(__name__)
 _FILES = 120
 _ROWS = 20_000
-_CHUNKS = 16
+_CHUNKS = 32
 """How many files are opened; and over all of them, how many rows are kept and how many chunks are read."""
 _SIGNAL_FILES = 12
 """Of how many the samples are kept in their order."""
@@ -95,7 +95,7 @@ def _peek_at_some(files: Sequence[Found]) -> list[Peek]:
     with progress.task("Looking at files", len(chosen)) as advance:
         for number, file in enumerate(chosen.values()):
             try:
-                keep, chunks = _ROWS // len(chosen), max(_CHUNKS // len(chosen), 1)
+                keep, chunks = _ROWS // len(chosen), max(_CHUNKS // len(chosen), 2)
                 signals = number % (len(chosen) // _SIGNAL_FILES + 1) == 0
                 peeks.append(peek_at(file, keep, chunks, signals=signals))
             except InputError as error:

@@ -1,14 +1,14 @@
 """Long tables, as historians write them: each row names a channel, and gives a time and one value."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.arrays import Floats, Texts
+from ...core.arrays import Floats
 from ...core.errors import InputError
 from ..study.fields import Field
 from ..study.vocabulary import LongForm
@@ -19,7 +19,8 @@ from ..values.units import plain_unit
 from .binary import as_column
 from .clocks import Clock, find_clock
 from .qualifiers import UNIT, called, marked_bad, quality_columns, require_no_doubt
-from .table import Column, ReadRequest, Table
+from .table import Column, ReadRequest, Table, as_array
+from .text.columnar import Rows
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -101,24 +102,36 @@ def long_form_of(table: Table, request: ReadRequest) -> LongForm | None:
     return None
 
 
+def _coded(table: Table, name: str) -> "pd.Categorical":
+    import pandas as pd
+
+    distinct, codes = table.coded(name)
+    own, names = pd.factorize(distinct)
+    return pd.Categorical.from_codes(own[codes], pd.Index(names))
+
+
 def _samples(table: Table, form: LongForm, request: ReadRequest) -> "pd.DataFrame":
     """A chunk's rows. The table's other columns keep their names; ours are numbered, so none can clash."""
     import pandas as pd
 
     require_no_doubt(table, request, long=True)
     clock = find_clock(table, replace(request, channels=(*request.channels, form.channel, form.value)))
-    tags = table.texts(form.channel)
-    taken = {table.find(form.channel), table.find(form.value)}
-    taken |= {clock.fraction if clock else None} - set(map(table.find, request.expected))
-    frame = pd.DataFrame(
-        {name: pd.Categorical(table.texts(name)) for name in table.columns if name and name not in taken}
-    )
-    frame = frame.reindex(range(len(table)))
-    frame[0], frame[1], frame[2] = tags, clock.values if clock else 0.0, table.lines
-    frame[3] = np.array(table.load(table.columns.index(table.find(form.value) or form.value)), object)
+    value, used = table.find(form.value) or form.value, set(map(table.find, request.expected))
+    taken = {table.find(form.channel), value, *{clock.fraction if clock else None} - used}
+    frame = pd.DataFrame({0: _coded(table, form.channel), 1: clock.values if clock else 0.0})
+    if clock and clock.in_seconds and clock.column not in used and request.channels and table.first_row:
+        # Its seconds are kept, so the first time may stand for all, which would be slow to spell.
+        frame[clock.column] = pd.Categorical([table.first_row[table.columns.index(clock.column)]]).repeat(
+            len(table)
+        )
+    for name in (name for name in table.columns if name and name not in taken and name not in frame):
+        frame[name] = _coded(table, name)
+    numbers = table.load_numbers([table.columns.index(value)]) if table.load_numbers else None
+    frame[2] = as_array(table.lines)
+    frame[3] = numbers[0] if numbers else np.array(table.load(table.columns.index(value)), object)
     frame.attrs["clock"] = clock and replace(clock, values=clock.values[:0])
-    request.passed["name no tag"] += int((tags == "").sum())
-    return frame.loc[np.asarray(tags != "", bool), :]
+    request.passed["name no tag"] += int((untagged := np.asarray(frame[0] == "", bool)).sum())
+    return frame.loc[~untagged, :]
 
 
 def _blank_bad_values(frame: "pd.DataFrame", table: Table, request: ReadRequest, remarks: list[str]) -> None:
@@ -129,18 +142,18 @@ def _blank_bad_values(frame: "pd.DataFrame", table: Table, request: ReadRequest,
             return f'{table.path}: {table.line_word} {lines[row]}, column "{name}"'
 
         frame[4] |= marked_bad(Field(frame.pop(name).to_numpy(np.str_), place), name, request, remarks)
-    frame.loc[frame[4], 3] = ""
+    frame.loc[frame[4], 3] = np.nan
 
 
-def _in_one_spelling(frame: "pd.DataFrame") -> Texts:
+def _in_one_spelling(frame: "pd.DataFrame") -> "pd.Series[str]":
     """Tags that differ only in case are one, unless they have samples at the same time."""
-    tags = frame[0].to_numpy(np.str_)
-    unified = Field(tags, str).unified()
-    if (unified == tags).all():
-        return tags
-    pairs = frame[[0, 1]].assign(unified=unified).drop_duplicates()
-    clashing = pairs["unified"][pairs.duplicated(["unified", 1])]
-    return np.where(np.isin(unified, clashing.to_numpy(np.str_)), tags, unified)
+    tags = np.array(frame[0].unique().tolist())
+    unified = dict(zip(tags.tolist(), Field(tags, str).unified().tolist(), strict=True))
+    if len(set(unified.values())) == len(tags):
+        return frame[0]
+    pairs = frame[[0, 1]].assign(unified=frame[0].map(unified)).drop_duplicates()
+    clashing = set(pairs["unified"][pairs.duplicated(["unified", 1])])
+    return frame[0].map({tag: tag if one in clashing else one for tag, one in unified.items()})
 
 
 def _carried_on(times: "pd.Series[float]", clock: Clock) -> Floats:
@@ -152,8 +165,7 @@ def _row_numbers(frame: "pd.DataFrame", keys: list[str]) -> "pd.Series[int]":
     """Samples of one time share a row. Channels that only take turns are paired by their turn."""
     turn = frame.groupby([*keys, 0], observed=True).cumcount()
     order = frame.groupby(keys, observed=True, sort=False).ngroup() if keys else 0
-    at_time = frame.assign(k=order, n=frame.groupby([*keys, 0, 1], observed=True, dropna=False).cumcount())
-    by_turn = frame.assign(k=order, n=turn).groupby(["k", "n"]).ngroup()
+    by_turn = frame.assign(k=order, n=turn).groupby(["k", "n"]).ngroup() if keys else turn
     spans = frame[1].groupby(by_turn).agg(["min", "max"])
     in_step = (
         by_turn.value_counts().nunique() == 1
@@ -161,15 +173,16 @@ def _row_numbers(frame: "pd.DataFrame", keys: list[str]) -> "pd.Series[int]":
     )
     if in_step:
         return by_turn
+    at_time = frame.assign(k=order, n=frame.groupby([*keys, 0, 1], observed=True, dropna=False).cumcount())
     shared = keys and at_time.duplicated([0, 1, "n"]).any()  # several units were logged at once
     return at_time.groupby(["k", 1, "n"] if shared else [1, "k", "n"], dropna=False).ngroup()
 
 
 def _second_source(frame: "pd.DataFrame", keys: list[str]) -> str | None:
     """A column that alone tells apart the values that a tag has at one time, as a machine's name would."""
-    if frame.duplicated([*keys, 0, 1]).mean() < 0.25:
+    others = [name for name in frame.columns if isinstance(name, str) and name not in keys]
+    if all(frame[name].nunique() < 2 for name in others) or frame.duplicated([*keys, 0, 1]).mean() < 0.25:
         return None
-    others = (name for name in frame.columns if isinstance(name, str) and name not in keys)
     few = (name for name in others if frame[name].nunique() ** 2 <= len(frame) / frame[0].nunique())
     return next((name for name in few if not frame.duplicated([*keys, name, 0, 1]).any()), None)
 
@@ -193,11 +206,12 @@ def _all_samples(
     for one in frames:
         one.attrs.clear()
     frame, path = pd.concat(frames, ignore_index=True), table.path
+    frames.clear()
     if frame.empty:
         raise InputError(
             f'{path}: column "{form.channel}": names no channel. Fill it in, or correct data.long.'
         )
-    frame[0] = _in_one_spelling(frame)
+    frame[0] = _in_one_spelling(frame).astype("category")
     if clock:
         frame[1] = frame.groupby(0)[1].transform(_carried_on, clock)
     if request.channels:
@@ -236,15 +250,21 @@ def widened(tables: Iterable[Table], form: LongForm, request: ReadRequest) -> Ta
     columns, row_of, values = (*others, *map(str, tags)), row.to_numpy(), frame[3].to_numpy()
 
     def spread(tag: str, of_rows: NDArray[Any]) -> NDArray[Any]:
-        column = np.full(len(rest), "", of_rows.dtype)
+        column = np.full(len(rest), np.nan if of_rows.dtype.kind == "f" else "", of_rows.dtype)
         column[row_of[tags[tag]]] = of_rows[tags[tag]]
         return column
 
     def load(index: int) -> Column:
         name = columns[index]
-        return (
-            as_column(rest[name].to_numpy(object)) if name in others else list(spread(name, values).tolist())
-        )
+        return as_column(rest[name].to_numpy(object) if name in others else spread(name, values))
+
+    def numbers(indices: Sequence[int]) -> list[Floats] | None:
+        """Where another tag has words, this one's numbers are still texts."""
+        if len(indices) > 1 or isinstance(column := load(indices[0]), np.ndarray):
+            return None
+        text = "".join(f"{cell}\n" for cell in column)
+        found = Rows(text, 1, "\x1f", table.mark, table.options.missing, quoted=False).numbers([0])
+        return found if found and len(found[0]) == len(rest) else None
 
     if max(map(len, tags.values())) < 0.9 * len(rest) and not getattr(request.options, "resample", None):
         remarks.append("its channels were logged at different times, which leaves gaps; set data.resample")
@@ -270,6 +290,7 @@ def widened(tables: Iterable[Table], form: LongForm, request: ReadRequest) -> Ta
         },
         weights=np.bincount(row_of),
         long=form,
+        load_numbers=numbers,
         load_seconds=seconds,
         first_row=[str(cell) for cell in rest[others].iloc[0]],
     )

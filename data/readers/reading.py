@@ -93,7 +93,7 @@ def read_chunks(path: Path, request: ReadRequest) -> Generator[Table, None, None
         if (first := next(filled, None)) is None:
             raise InputError(f"{path}: has no rows of data. Export it again, or leave it out.")
         if form := long_form_of(first, request):
-            yield widened(chain([first], filled), form, request)
+            yield widened(chain([first], () if request.only_start else filled), form, request)
         else:
             yield from (qualified(table, request) for table in chain([first], filled))
 

@@ -31,6 +31,8 @@ class ReadRequest:
     """Names or patterns of columns that the caller will ask for. They help to find the header."""
     headless: bool = False
     """Whether the file may lack a header. Its columns are then named 1, 2, 3 and so on."""
+    only_start: bool = False
+    """Whether the first chunk will do, even of a long table."""
     whole: bool = False
     """One table, not chunks."""
     channels: tuple[str, ...] = ()
@@ -51,6 +53,10 @@ class ReadRequest:
 
 def as_text(cell: Cell) -> str:
     return str(cell) if isinstance(cell, str | int) else cells.number_text(cell)
+
+
+def as_array(lines: Sequence[int]) -> Ints:
+    return np.arange(lines.start, lines.stop) if isinstance(lines, range) else np.asarray(lines, np.int64)
 
 
 def _single_as_text(cell: Cell) -> str:
@@ -138,10 +144,15 @@ class Table:
 
     def texts(self, column: str) -> Texts:
         """The cells without outer spaces; an empty cell is an empty text."""
+        distinct, codes = self.coded(column)
+        return distinct[codes]
+
+    def coded(self, column: str) -> tuple[Texts, Ints]:
+        """Some `texts`, and which of them each row has."""
         if self.load_coded:
             distinct, codes = self.load_coded(self._index(column))
             if max(map(len, distinct)) <= limits.FIELD_CHARACTERS and "\0" not in "".join(distinct):
-                return np.array(list(map(cells.tidy, distinct)), np.str_)[codes]
+                return np.array(list(map(cells.tidy, distinct)), np.str_), codes
         loaded = self.load(self._index(column))
         written = loaded.tolist() if isinstance(loaded, np.ndarray) else loaded
         spell = _single_as_text if isinstance(loaded, np.ndarray) and loaded.dtype == np.float32 else as_text
@@ -152,7 +163,7 @@ class Table:
                     f"{self.place(written.index(cell), column)}: holds a NUL or over "
                     f"{limits.FIELD_CHARACTERS:,} characters. Correct the cell, or look for a stray quote."
                 )
-        return np.array([tidied[cell] for cell in written], dtype=np.str_)
+        return np.array([tidied[cell] for cell in written], dtype=np.str_), np.arange(len(written))
 
     def numbers(self, column: str) -> Floats:
         """NaN where a value is missing."""
@@ -245,23 +256,23 @@ class Table:
         if isinstance(loaded, np.ndarray):
             return loaded.astype(np.float64)
         texts = [cell for cell in dict.fromkeys(loaded) if isinstance(cell, str)]
-        split = {text: split_unit(text) for text in texts}
-        mark, absent = (
-            self._mark([number for number, _ in split.values()]),
-            {cells.folded(str(value)) for value in self.options.missing},
-        )
-        parsed: dict[Cell, float] = {}
+        absent = {cells.folded(str(value)) for value in self.options.missing}
+        parsed, split = dict[Cell, float](), dict[str, tuple[str, str]]()
         for text in texts:
-            if cells.is_missing(text) or (absent and cells.folded(text) in absent):
+            if (key := cells.folded(text)) in cells.MISSING or key in absent:
                 parsed[text] = np.nan
-            elif switches and cells.folded(text) in cells.SWITCHES:
-                parsed[text] = cells.SWITCHES[cells.folded(text)]
+            elif switches and key in cells.SWITCHES:
+                parsed[text] = cells.SWITCHES[key]
             else:
-                try:
-                    parsed[text] = float(cells.plain_number(split[text][0], mark))
-                except ValueError as error:
-                    place = self.place(loaded.index(text), self.columns[index])
-                    raise InputError(f"{place}: {error}.") from None
+                split[text] = split_unit(text)
+                if len(split) == 1 and not cells.is_number(split[text][0]):  # spares parsing words or dates
+                    break
+        mark = self._mark([number for number, _ in split.values()] + [str(text) for text in parsed])
+        for text, (number, _) in split.items():
+            try:
+                parsed[text] = float(cells.plain_number(number, mark))
+            except ValueError as error:
+                raise InputError(f"{self.place(loaded.index(text), self.columns[index])}: {error}.") from None
         if (words := [text for text in texts if text.strip().isalpha() and parsed[text] in (0, 1)]) and any(
             value not in (0, 1) and value == value for value in parsed.values()
         ):  # among readings, `Off` is no 0

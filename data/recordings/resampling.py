@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.arrays import Bools, Floats
+from ...core.arrays import Bools, Floats, Ints
 from ...core.errors import InputError
 from ..values import limits
 from ..values.times import measure_steps
@@ -31,29 +32,69 @@ def _usual_step(times: Floats) -> float:
     return float(np.median(steps[steps > 0])) if (steps > 0).any() else 0.0
 
 
-def _held(grid: Floats, times: Floats, values: NDArray[Any], step: float) -> tuple[NDArray[Any], Bools]:
-    before = np.searchsorted(times, grid + _ROUNDING * step, "right") - 1
-    held = np.where(before < 0, np.nan if values.dtype.kind == "f" else "", values[before])
-    return held, grid - times[before] > (1 - _ROUNDING) * step
+class _Grid:
+    """So many even steps from 0, among the `times` of one or more channels."""
 
+    def __init__(self, size: int, rate: float, times: Floats) -> None:
+        self._grid, self._step, self._times = np.arange(size) / rate, 1 / rate, times
+        self._margin = _ROUNDING / rate
 
-def _on_a_line(grid: Floats, times: Floats, values: Floats, step: float, mean: bool) -> tuple[Floats, Bools]:
-    margin, usual = _ROUNDING * step, max(_usual_step(times), step)
-    starts = np.flatnonzero(np.append(True, np.diff(times) > 0))
-    known, levels = times[starts], np.add.reduceat(values, starts) / np.diff(starts, append=len(times))
-    before = (np.searchsorted(known, grid + margin, "right") - 1).clip(0)
-    after = np.searchsorted(known, grid - margin).clip(max=len(known) - 1)
-    nearest = np.minimum(np.abs(grid - known[before]), np.abs(known[after] - grid))
-    good = np.isfinite(levels)
-    line = np.interp(grid, known[good], levels[good]) if good.any() else np.full(len(grid), np.nan)
-    silent = (known[after] - known[before] > LONGEST_GAP * usual) | ((after == before) & (nearest > usual))
-    line[silent | ~good[before] | ~good[after]] = np.nan
-    if mean:
-        bins = np.searchsorted(grid, times + margin, "right") - 1
-        inside = (bins >= 0) & (times + margin < grid[-1] + step)
-        sizes, sums = (np.bincount(bins[inside], own, len(grid)) for own in (None, values[inside]))
-        line = np.where(sizes > 0, sums / np.maximum(sizes, 1), line)
-    return line, nearest > step - margin
+    def held(self, values: NDArray[Any]) -> tuple[NDArray[Any], Bools]:
+        """The last value at each step, and whether it was measured before the step before."""
+        before = self._before
+        held = np.where(before < 0, np.nan if values.dtype.kind == "f" else "", values[before])
+        return held, self._grid - self._times[before] > self._step - self._margin
+
+    @cached_property
+    def _before(self) -> Ints:
+        return np.searchsorted(self._times, self._grid + self._margin, "right") - 1
+
+    @cached_property
+    def _neighbours(self) -> tuple[Ints, Ints, Bools, Bools]:
+        """The samples on either side of each step; whether they lie too far apart; and if none is near."""
+        grid, times, before = self._grid, self._times, self._before.clip(0)
+        since = grid - times[before]
+        after = (before + (since > self._margin)).clip(max=len(times) - 1)
+        until = times[after] - grid
+        nearest, width = np.minimum(np.abs(since), np.abs(until)), since + until
+        is_far = nearest > self._step - self._margin
+        usual = (
+            max(_usual_step(times), self._step)
+            if is_far.any() or width.max() > LONGEST_GAP * self._step
+            else self._step
+        )
+        return before, after, (width > LONGEST_GAP * usual) | ((after == before) & (nearest > usual)), is_far
+
+    @cached_property
+    def _starts(self) -> Ints:
+        """The first sample of each time."""
+        return np.flatnonzero(np.append(True, np.diff(self._times) > 0))
+
+    def on_a_line(self, values: Floats, mean: bool) -> tuple[Floats, Bools]:
+        """As `held`. Samples of one time count as their mean."""
+        grid, times, levels = self._grid, self._times, values
+        if len(self._starts) < len(times):
+            sizes = np.diff(self._starts, append=len(times))
+            levels = np.repeat(np.add.reduceat(values, self._starts) / sizes, sizes)
+        before, after, is_silent, is_far = self._neighbours
+        if (good := np.isfinite(levels)).all():
+            line = np.interp(grid, times, levels)
+        else:
+            line = np.interp(grid, times[good], levels[good]) if good.any() else np.full(len(grid), np.nan)
+            line[~good[before] | ~good[after]] = np.nan
+        line[is_silent] = np.nan
+        if mean:
+            bins, inside = self._bins
+            sizes, sums = (np.bincount(bins, own, len(grid)) for own in (None, values[inside]))
+            line = np.where(sizes > 0, sums / np.maximum(sizes, 1), line)
+        return line, is_far
+
+    @cached_property
+    def _bins(self) -> tuple[Ints, Bools]:
+        """The step of each sample that lies in one, and which those are."""
+        bins = np.searchsorted(self._grid, self._times + self._margin, "right") - 1
+        inside = (bins >= 0) & (self._times + self._margin < self._grid[-1] + self._step)
+        return bins[inside], inside
 
 
 def _times_of(stretch: Stretch, name: str, size: int) -> Floats:
@@ -73,7 +114,7 @@ def _times_of(stretch: Stretch, name: str, size: int) -> Floats:
 def _timed(stretch: Stretch, name: str, values: NDArray[Any]) -> Timed:
     """A column's filled cells, with their times."""
     times = _times_of(stretch, name, len(values))
-    if (back := np.diff(times) < 0).any():
+    if (back := times[1:] < times[:-1]).any():
         remedy = (
             "Sort the rows" if measure_steps(times)[1] == "shuffled" else "Correct the times from there on"
         )
@@ -108,13 +149,16 @@ def _resampled(stretch: Stretch, reading: Reading) -> Stretch:
         )
     rows, paces = int((stop - start) * rate + 1 + _ROUNDING), {c.name: c.pace for c in reading.channels}
 
+    grids: dict[float, _Grid] = {}
+
     def on_grid(times: Floats, values: NDArray[Any], how: str, pace: float = 1) -> tuple[NDArray[Any], Bools]:
-        grid, step = np.arange(round(rows * pace)) / (rate * pace), 1 / (rate * pace)
-        if not len(times) or not len(grid):
-            return np.full(len(grid), np.nan if values.dtype.kind == "f" else ""), np.zeros(len(grid), bool)
-        if how == "hold":
-            return _held(grid, times - start, values, step)
-        return _on_a_line(grid, times - start, values, step, how == "mean")
+        if not (size := round(rows * pace)) or not len(times):
+            return np.full(size, np.nan if values.dtype.kind == "f" else ""), np.zeros(size, bool)
+        if times is not stretch.times or not (grid := grids.get(pace)):
+            grid = _Grid(size, rate * pace, times - start)
+        if times is stretch.times:  # as for most channels
+            grids[pace] = grid
+        return grid.held(values) if how == "hold" else grid.on_a_line(values, how == "mean")
 
     pin, samples, filled = (
         reading.trigger.channel if reading.trigger and reading.trigger.digital else None,
@@ -151,7 +195,8 @@ def _jumps(stretch: Stretch, reading: Reading) -> Bools:
     """
     assert stretch.times is not None
     steps = np.diff(stretch.times)
-    if (steps > 0).sum() < _FEWEST_STEPS or measure_steps(stretch.times)[1] == "shuffled":
+    is_close = ((steps >= 0) & (steps <= LONGEST_GAP / (reading.plan.rate or 1))).all()
+    if is_close or (steps > 0).sum() < _FEWEST_STEPS or measure_steps(stretch.times)[1] == "shuffled":
         return np.zeros(len(steps), bool)
     low, usual, high = np.quantile(steps[steps > 0], [0.1, 0.5, 0.9], method="lower")
     longest = LONGEST_GAP * max(usual, 1 / (reading.plan.rate or 1))

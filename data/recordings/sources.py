@@ -253,8 +253,15 @@ def first_columns(study: Study, source: Source) -> tuple[str, ...]:
     patterns = study_patterns(study)
     fields = fields_used(study)
     request = _request(study.data, fields, patterns, fields.keys() - measured_fields(study))
-    with closing(read_chunks(source.files[0].path, request)) as chunks:
-        return next(chunks).columns
+    named = {*patterns, *fields} - {*source.captures, *BUILT_IN_FIELDS}
+    for only_start in (True, False):  # a long table's later rows may name further tags
+        with closing(
+            read_chunks(source.files[0].path, dataclasses.replace(request, only_start=only_start))
+        ) as chunks:
+            table = next(chunks)
+        if not table.long or named <= set(table.columns):
+            break
+    return table.columns
 
 
 def _own_fields(

@@ -13,7 +13,7 @@ from ...core.arrays import Bools, Floats, Ints, Texts
 from ...core.errors import InputError
 from ..readers.clocks import find_clock
 from ..readers.reading import read_chunks
-from ..readers.table import Table
+from ..readers.table import Table, as_array
 from ..values import limits
 from ..values.cells import as_texts, folded
 from ..values.times import HOUR, Step, leaps_in
@@ -89,10 +89,6 @@ class Stretch:
         return f'{self.path}: {self.line_word} {self.lines[min(row, len(self.lines) - 1)]}, column "{column}"'
 
 
-def _as_array(lines: Sequence[int]) -> Ints:
-    return np.arange(lines.start, lines.stop) if isinstance(lines, range) else np.asarray(lines, np.int64)
-
-
 def _stretch(table: Table, reading: Reading, notes: FileNotes) -> Stretch:
     taken = take_signals(table, reading.signals, reading, notes)
     samples = dict(zip(reading.signals, taken.values(), strict=True))
@@ -109,14 +105,15 @@ def _stretch(table: Table, reading: Reading, notes: FileNotes) -> Stretch:
             is_timed = name in own_times or (
                 name in steps and table.line_word == "sample"
             )  # so that a NaN is no empty cell
-            samples[name] = np.where(
-                np.isnan(samples[name]) if is_timed else table.bad.get(column, False), BAD, samples[name]
-            )
+            if is_timed or column in table.bad:
+                samples[name] = np.where(
+                    np.isnan(samples[name]) if is_timed else table.bad[column], BAD, samples[name]
+                )
     if table.line_word == "sample":  # each channel has its own length
         channel = min(reading.channels, key=lambda channel: abs(channel.pace - 1))
         lines = np.arange(1, round(len(samples[channel.name]) / channel.pace) + 1)
     else:
-        lines = _as_array(table.lines)
+        lines = as_array(table.lines)
     for name, values in fields.items():
         if len(values) == 1 and not reading.plan.resample:
             fields[name] = np.repeat(values, len(lines))

@@ -54,6 +54,8 @@ def read_dates(texts: NDArray[Any], *, day_first: bool) -> Floats:
 
 def _plain(text: str) -> str:
     """With the separators that parsers know."""
+    if text.count(":") == 2 and ". " not in text and "_" not in text:  # as nearly all are
+        return text
     text = _FRACTION_AFTER_COLON.sub(".", _SPREAD_DATE.sub(r"\1.\2.", text))
     return text if ":" in text else _with_colons(text)
 

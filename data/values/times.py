@@ -80,8 +80,11 @@ def stamps_as_seconds(stamps: Sequence[object], date_format: str | None = None) 
     """Of dates or times of day; NaN where there is none."""
     import pandas as pd
 
+    codes, distinct = pd.factorize(np.asarray(stamps, object), use_na_sentinel=False)
+    if len(distinct) < len(codes):  # as in a long table
+        return stamps_as_seconds(distinct.tolist(), date_format)[codes]
     texts = (
-        pd.Series(np.asarray(stamps, object), dtype=str)
+        pd.Series(distinct, dtype=str)
         .str.strip()
         .str.replace(r"(?<=:\d\d),|(?<=:\d\d:\d\d):(?=\d{3})", ".", regex=True)
     )

@@ -34,7 +34,17 @@ def _as_floats(array: Any) -> Floats:
 class Rows:
     """Lines of text with `width` cells each. Columns are parsed when they are first asked for."""
 
-    def __init__(self, text: str, width: int, separator: str, mark: str | None, *, quoted: bool) -> None:
+    def __init__(
+        self,
+        text: str,
+        width: int,
+        separator: str,
+        mark: str | None,
+        missing: Sequence[object] = (),
+        *,
+        quoted: bool,
+    ) -> None:
+        self._nulls = [*_NULLS, *(word for word in missing if isinstance(word, str))]
         self._content, self._width = text.encode(), width
         self._separator, self._mark, self._quoted = separator, mark, quoted
         self._ahead: dict[int, Floats] = {}
@@ -57,9 +67,10 @@ class Rows:
                 csv.ConvertOptions(
                     column_types={str(index): kind for index, kind in kinds.items()},
                     include_columns=list(map(str, kinds)),
-                    null_values=_NULLS,
+                    null_values=self._nulls,
                     decimal_point=self._mark or _NO_MARK,
                 ),
+                memory_pool=pa.system_memory_pool(),  # its own keeps what is freed
             )
         except pa.ArrowInvalid:
             return None
@@ -90,6 +101,16 @@ class Rows:
                 return None
             self._ahead |= zip(wanted, map(_as_floats, columns), strict=True)
         return [self._ahead[index] for index in indices]
+
+    def seconds(self, index: int) -> Floats | None:
+        """Since 1970; None unless each cell is a time of ISO 8601, all with a zone or all without."""
+        import pyarrow as pa
+
+        for zone in (None, "UTC"):
+            if (columns := self._parse({index: pa.timestamp("ns", zone)})) and not columns[0].null_count:
+                whole, parts = np.divmod(_as_array(columns[0], np.int64), 10**9)
+                return np.asarray(whole + parts / 1e9)
+        return None
 
     def coded(self, index: int) -> tuple[list[str], Ints]:
         """A column's distinct cells, and which of them each row has."""

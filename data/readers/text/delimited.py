@@ -35,9 +35,10 @@ BLANKS = " "
 """As a separator: any run of spaces and tabs."""
 _SEPARATORS = ("\t", ";", "|", ",", BLANKS)
 SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".data", ".asc", ".log")
-CHUNK_CHARACTERS = 2**22
+CHUNK_CHARACTERS = 2**21
 _NOT_DATA = "If it is not data, delete it, or pass over it with data_line or ignore_lines."
 _GUESSED = 'is not UTF-8, so it was read as Windows-1252; if its words look right, state encoding = "cp1252"'
+_ISO = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d")
 _BETWEEN_CELLS = "\x1f"
 
 
@@ -214,15 +215,17 @@ def _checked_rows(
 
 
 def _as_table(path: Path, rows: Rows, lines: Sequence[int], dialect: Dialect, request: ReadRequest) -> Table:
-    heading = dialect.heading
+    heading, first = dialect.heading, dialect.first_row
+    dated = [at for at, cell in enumerate(first[:100]) if _ISO.match(cell) and not request.date_format]
     return Table(
         *(path, heading.names, rows.cells, lines, request.options, "line", dialect.mark, heading.remarks),
         load_numbers=rows.numbers,
         load_coded=rows.coded,
+        load_seconds=lambda index: rows.seconds(index) if index in dated else None,
         shown_mark=dialect.shown_mark,
         units=heading.units,
         steps=heading.steps,
-        first_row=dialect.first_row,
+        first_row=first,
     )
 
 
@@ -248,7 +251,7 @@ def _regular_table(path: Path, text: str, first: int, dialect: Dialect, request:
         return None
     if may_be_summary(last.lstrip(separator).partition(separator)[0]):
         return None
-    rows = Rows(text, dialect.cells_in_row, separator, dialect.mark, quoted=quoted)
+    rows = Rows(text, dialect.cells_in_row, separator, dialect.mark, request.options.missing, quoted=quoted)
     count = rows.count(_likely_numbers(dialect.heading, request), len(dialect.heading.names))
     if count is None or (quoted and count != text.count("\n", 0, -1) + 1):
         return None
@@ -274,7 +277,7 @@ def _irregular_table(path: Path, text: str, first: int, dialect: Dialect, reques
     if 0 < len(marked) < len(checked):  # where every row has it, it numbers something
         remarks.append(f"read line {marked[0]} as data, though it starts with #; if it is not, delete it")
     evened = "".join(_BETWEEN_CELLS.join(row[:width]).replace("\n", " ") + "\n" for _, row in checked)
-    rows = Rows(evened, width, _BETWEEN_CELLS, dialect.mark, quoted=False)
+    rows = Rows(evened, width, _BETWEEN_CELLS, dialect.mark, request.options.missing, quoted=False)
     table = _as_table(path, rows, [line for line, _ in checked], dialect, request)
     return replace(
         table, load=lambda index: [row[index] for _, row in checked], load_coded=None, remarks=remarks
