@@ -15,9 +15,10 @@ from ..core.explaining import Departure
 from ..core.monitor import Monitor
 from ..core.text import count
 from ..data.cycles.examples import Examples
-from .figures.canvas import BAD, BLUE, FULL, Plot, house_style, image, inline_svg, stamp, text_height, wrapped
+from .figures.canvas import BAD, BLUE, FULL, Plot, house_style, image, stamp, text_height, wrapped
 from .figures.monitor import waveform_panels
 from .page import environment
+from .pictures import inline_svg
 
 _drawing = threading.Lock()
 """matplotlib's settings are shared by all threads."""

@@ -15,7 +15,6 @@ from ..core.validation.advice import Advice
 from ..core.validation.evidence import WEAKEST_FIRST
 from ..data.cycles.examples import Examples
 from ..data.cycles.prices import Purchase
-from ..data.cycles.snapshot import Snapshot
 from ..data.study.catalog import Catalog
 from ..data.study.study import Study
 from ..hil_tests.result import HilResult
@@ -23,40 +22,35 @@ from ..selection.landscape import Landscape
 from ..selection.rocchc.frontier import Frontier
 from ..selection.rocchc.pareto import Gain, gains
 from ..selection.summary.selection_file import Selection
-from .model_words import PlainFeature, PlainTree, plain_features
+from .model_words import PlainFeature, PlainTree
 
 
 @dataclass(frozen=True, eq=False)
 class FaultResults:
-    """One fault to detect, with its results so far. A plain study has one."""
+    """One fault to detect, with its results so far. A plain study has one. It holds no table of cycles."""
 
     folder: Path
     """As the user gave it, so that the page's commands work where `report` was run."""
-    snapshot: Snapshot
+    name: str | None
+    study: Study
+    study_file: Path
+    snapshot_id: str
+    catalog: Catalog
+    requirement: Requirement
     selection: Selection
     landscape: Landscape
     monitor: Monitor | None
     """None unless one has been chosen from the present data."""
-    stale_monitor: bool = False
+    stale_monitor: bool
     """Whether an earlier one is stored, and left out."""
-    examples: Examples | None = None
+    features: list[PlainFeature]
+    plain_tree: PlainTree | None
+    examples: Examples | None
     """None for a ready table, and where the recordings are gone."""
-
-    @property
-    def name(self) -> str | None:
-        return self.snapshot.fault
-
-    @property
-    def catalog(self) -> Catalog:
-        return self.snapshot.catalog
 
     @cached_property
     def frontier(self) -> Frontier:
         return self.selection.frontier()
-
-    @property
-    def requirement(self) -> Requirement:
-        return self.monitor.requirement if self.monitor else self.snapshot.requirement
 
     @property
     def chosen_mask(self) -> int:
@@ -101,22 +95,6 @@ class FaultResults:
             )
         return list(dict.fromkeys(notes))
 
-    @cached_property
-    def features(self) -> list[PlainFeature]:
-        if self.monitor is None:
-            return []
-        return plain_features(self.monitor, self.catalog, self.snapshot.design.columns(self.monitor.features))
-
-    @cached_property
-    def plain_tree(self) -> PlainTree | None:
-        if self.monitor is None:
-            return None
-        labels, values = (
-            [one.label for one in self.features],
-            self.snapshot.cycles.columns(self.monitor.features),
-        )
-        return PlainTree.of(self.monitor, labels, values)
-
     def money(self, cost: float) -> str:
         """In the unit of the search's objective, which is the currency unless the study names another."""
         return amount(cost, self.catalog.cost.unit)
@@ -140,7 +118,7 @@ class Contents:
 
     @property
     def study(self) -> Study:
-        return self.targets[0].snapshot.study
+        return self.targets[0].study
 
     @property
     def catalog(self) -> Catalog:
@@ -148,7 +126,7 @@ class Contents:
 
     @property
     def title(self) -> str:
-        return self.study.name or self.targets[0].snapshot.path.name
+        return self.study.name or self.targets[0].study_file.name
 
     @property
     def several(self) -> bool:

@@ -70,7 +70,7 @@ def _command(target: FaultResults, mask: int | None = None) -> str:
         **{key: int(one) if type(one) is float and one.is_integer() else one for key, one in kept.items()},
         keep_vote=required.choose_vote is False,
         trees=1
-        if target.landscape.contenders.has_few_faults and target.snapshot.study.model.leaves_kind_open
+        if target.landscape.contenders.has_few_faults and target.study.model.leaves_kind_open
         else None,
         sensors=mask and ",".join(target.catalog.names(mask)),
     )

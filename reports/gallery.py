@@ -1,43 +1,45 @@
-"""Draws every figure that applies to a fault."""
+"""Draws every figure that applies to a fault. matplotlib loads only in the process that draws."""
 
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from ..core.validation.advice import Advice
 from ..hil_tests.result import HilResult
 from .contents import FaultResults
 from .device import DeviceResults
-from .figures import costs, hil, monitor, roc, sensitivity
-from .figures.canvas import CostScale, ImageFormat, Plot, house_style, image, stamp
+from .pictures import ImageFormat, Picture
 from .wording import design_flags, device_flags
 
-NAMES = (
-    "value", "candidates", "pareto", "pareto-3d", "hulls", "winners", "cost-curves", "beta", "bands",
-    "confidence", "search", "waveforms", "tree", "drivers", "hil", "history",
-)  # fmt: skip
-"""Also the names of the saved files."""
+if TYPE_CHECKING:
+    from .figures.canvas import Plot
 
 
-@dataclass(frozen=True)
-class Picture:
-    title: str
-    caption: str
-    images: dict[ImageFormat, bytes]
+def draw_design(
+    target: FaultResults, advice: Advice | None, formats: Collection[ImageFormat]
+) -> dict[str, Picture]:
+    """The figures that need no test of a device. Each carries the `advice` on the whole device."""
+    plots = (one for kind in (_selection_plots, _monitor_plots) for one in kind(target))
+    return _pictures(((name, plot, ()) for name, plot in plots), target, advice, formats)
 
 
-def draw(
+def draw_tests(
     target: FaultResults, device: DeviceResults, advice: Advice | None, formats: Collection[ImageFormat]
 ) -> dict[str, Picture]:
-    """Each carries the `advice`, which is that on the whole device."""
+    return _pictures(_test_plots(target, device), target, advice, formats)
+
+
+def _pictures(
+    plots: Iterable[tuple[str, "Plot", Sequence[HilResult]]],
+    target: FaultResults,
+    advice: Advice | None,
+    formats: Collection[ImageFormat],
+) -> dict[str, Picture]:
+    from .figures.canvas import house_style, image, stamp
+
     pictures = {}
-    tested: dict[str, list[HilResult | None]] = {
-        "hil": [device.latest],
-        "history": [run.result for run in device.history],
-    }
     with house_style():
-        for name, plot in (*_selection_plots(target), *_monitor_plots(target, device)):
-            flags = design_flags(advice, target.selection.simulated, target.monitor)
-            flags |= device_flags(filter(None, tested.get(name, [])))
+        for name, plot, tests in plots:
+            flags = design_flags(advice, target.selection.simulated, target.monitor) | device_flags(tests)
             frame = stamp(plot, " · ".join(filter(None, [target.name, *flags])))
             pictures[name] = Picture(
                 plot.title, plot.caption, {kind: image(plot.figure, frame, kind) for kind in formats}
@@ -45,7 +47,10 @@ def draw(
     return pictures
 
 
-def _selection_plots(target: FaultResults) -> Iterator[tuple[str, Plot]]:
+def _selection_plots(target: FaultResults) -> Iterator[tuple[str, "Plot"]]:
+    from .figures import costs, roc, sensitivity
+    from .figures.canvas import CostScale
+
     catalog, selection, sample = target.catalog, target.selection, target.landscape.sample
     if not selection.positives:
         return
@@ -75,7 +80,9 @@ def _selection_plots(target: FaultResults) -> Iterator[tuple[str, Plot]]:
         yield "search", sensitivity.search_progress(target)
 
 
-def _monitor_plots(target: FaultResults, device: DeviceResults) -> Iterator[tuple[str, Plot]]:
+def _monitor_plots(target: FaultResults) -> Iterator[tuple[str, "Plot"]]:
+    from .figures import monitor
+
     if target.monitor:
         if target.examples:
             yield "waveforms", monitor.waveforms(target.features, target.examples)
@@ -83,8 +90,17 @@ def _monitor_plots(target: FaultResults, device: DeviceResults) -> Iterator[tupl
             yield "tree", monitor.tree(target.plain_tree)
         elif not target.monitor.is_healthy_only:
             yield "drivers", monitor.importance(target.features)
-        if (result := device.result_for(target)) and (plot := hil.region(target.monitor, result)):
-            yield "hil", plot
+
+
+def _test_plots(
+    target: FaultResults, device: DeviceResults
+) -> Iterator[tuple[str, "Plot", Sequence[HilResult]]]:
+    """With the tests that each shows."""
+    from .figures import hil
+
+    result = device.result_for(target)
+    if target.monitor and device.latest and result and (plot := hil.region(target.monitor, result)):
+        yield "hil", plot, [device.latest]
     runs = [(part, run.current) for run, part in device.history_of(target)]
     if len(runs) > 1:
-        yield "history", hil.history(runs)
+        yield "history", hil.history(runs), [run.result for run in device.history]

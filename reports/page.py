@@ -21,10 +21,9 @@ from . import wording
 from .contents import Contents
 from .device import DeviceResults
 from .explorer import explorer_data
-from .figures.canvas import inline_svg
-from .gallery import Picture
 from .model_words import sensor_shares
 from .outlook import at_best, belied, breaks, columns_of, gauge, readings
+from .pictures import Picture, inline_svg
 from .tables import bom_csv, bom_lines, csv_file, pareto_csv
 from .wording import page_flags
 
@@ -55,6 +54,12 @@ def render_page(contents: Contents, device: DeviceResults, galleries: Sequence[M
             version=version("rigwatch"),
         )
     )
+
+
+def compile_page() -> None:
+    """Ahead of `render_page`, which then takes a fraction of the time."""
+    for name in environment().list_templates():
+        environment().get_template(name)
 
 
 @cache

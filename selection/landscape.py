@@ -117,35 +117,34 @@ class Contenders:
     """
 
     def __init__(self, problem: Problem, frontier: Frontier) -> None:
-        self._problem = problem
         self.several_settings = len(problem.variants) > 1
         self.has_few_faults = has_few_faults(problem)
         self.masks: set[int] = set()
         self.smaller: dict[int, list[Contender]] = {}
         """The contenders of each set that is left when unread sensors are dropped."""
-        self.points = self._among(frontier)
+        self.points = self._among(problem, frontier)
 
-    def _among(self, frontier: Frontier, sets: Masks | None = None) -> list[Contender]:
+    def _among(self, problem: Problem, frontier: Frontier, sets: Masks | None = None) -> list[Contender]:
         """The points that can win or be passed over, in the frontier's order; then those in reserve."""
-        points = self._on_hull(frontier, reserve=False)
+        points = self._on_hull(problem, frontier, reserve=False)
         if all(point.decides for point in points):
             return points
-        sets = sets_in_reserve(self._problem, frontier)[0] if sets is None else sets
-        return points + self._on_hull(deciding_frontier(self._problem, sets), reserve=True)
+        sets = sets_in_reserve(problem, frontier)[0] if sets is None else sets
+        return points + self._on_hull(problem, deciding_frontier(problem, sets), reserve=True)
 
-    def _on_hull(self, frontier: Frontier, reserve: bool) -> list[Contender]:
+    def _on_hull(self, problem: Problem, frontier: Frontier, reserve: bool) -> list[Contender]:
         rows = np.flatnonzero(_on_own_hull(frontier)).tolist()
-        return [self._point(frontier, row, reserve) for row in rows]
+        return [self._point(problem, frontier, row, reserve) for row in rows]
 
-    def _point(self, frontier: Frontier, row: int, reserve: bool) -> Contender:
-        problem, mask = self._problem, int(frontier.mask[row])
+    def _point(self, problem: Problem, frontier: Frontier, row: int, reserve: bool) -> Contender:
+        mask = int(frontier.mask[row])
         model = grown(problem, mask, int(frontier.variant[row]))
         can_decide = bool(decides(model, frontier.threshold[row]))
         smaller = problem.catalog.owning(model.features_read()) | mask & problem.limits.required
         shrinks = can_decide and smaller != mask
         if shrinks and smaller not in self.smaller:
             alone = np.array([smaller], np.uint64)
-            self.smaller[smaller] = self._among(evaluate_sets(problem, alone), alone)
+            self.smaller[smaller] = self._among(problem, evaluate_sets(problem, alone), alone)
         self.masks |= {mask, smaller} if shrinks else {mask}
         variant, tp, fp = (int(column[row]) for column in (frontier.variant, frontier.tp, frontier.fp))
         threshold = float(frontier.threshold[row])
@@ -290,8 +289,10 @@ class Landscape:
     alternatives: Alternatives | None
 
 
-def map_landscape(forecaster: Forecaster, selection: Selection, monitor: Monitor | None) -> Landscape:
-    """The effort is bounded, and depends on the size of the problem alone."""
+def map_landscape(
+    forecaster: Forecaster, selection: Selection, monitor: Monitor | None, *, sweep: bool
+) -> Landscape:
+    """The effort is bounded, and depends on the size of the problem alone. A `sweep` regrows every set."""
     problem, level = forecaster.problem, forecaster.level
     frontier, mask_of = selection.frontier(), problem.catalog.mask
     if not frontier.positives:  # nothing was searched
@@ -311,7 +312,7 @@ def map_landscape(forecaster: Forecaster, selection: Selection, monitor: Monitor
             problem, np.array([mask_of(d.sensors) for d in selection.pareto], np.uint64)
         ),
         contenders=Contenders(problem, frontier),
-        sweep=selection.confidence or confidence_sweep(problem, frontier),
+        sweep=selection.confidence or (confidence_sweep(problem, frontier) if sweep else None),
         banded=banded,
         bands=design_bands(own, *banded, level) if banded else None,
         alternatives=alternatives(replace(forecaster, problem=own), frontier, monitor) if monitor else None,

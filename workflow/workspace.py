@@ -20,12 +20,17 @@ if TYPE_CHECKING:
 class Workspace(Layout):
     @classmethod
     def open(cls, path: AnyPath) -> Self:
+        if isinstance(path, cls):  # steps that follow each other read and check the snapshot once
+            return path
         root = Path(path)
         if not root.is_dir():
             raise InputError(
                 f"{root}: no such workspace folder. Give the folder that `rigwatch select --out` wrote."
             )
         return cls(root)
+
+    def __fspath__(self) -> str:
+        return str(self.root)
 
     @cached_property
     def _detectors(self) -> list["Workspace"]:

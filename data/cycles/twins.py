@@ -98,7 +98,8 @@ def _across_a_gap(points: Floats, run: Ints, asked: Ints, floor: float) -> tuple
     most = min(MOST_TWINS, len(points) // _FEWEST_ORIGINALS)
     if most < 2 or not len(asked):
         return asked[:0], asked[:0]
-    distances, neighbours = KDTree(points).query(points[asked], most + 2)
+    tree = KDTree(points, leafsize=128, compact_nodes=False, balanced_tree=False)  # it is asked only once
+    distances, neighbours = tree.query(points[asked], most + 2)
     distances, neighbours = np.hypot(distances, floor), np.asarray(neighbours)
     gaps = np.log(distances[:, 2:] / distances[:, 1:-1])
     scaled, width = gaps * np.arange(1, most + 1), points.shape[1]

@@ -1,7 +1,6 @@
 """The look that all figures share, their scale of costs, and their way into SVG and PNG."""
 
 import io
-import re
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -24,9 +23,9 @@ from numpy.typing import ArrayLike
 from ...core.arrays import Floats
 from ...core.text import amount, stated_percent
 from ...data.study.catalog import Catalog
+from ..pictures import ImageFormat
 from ..wording import pieces, printable
 
-ImageFormat = Literal["svg", "png"]
 INK, MUTED, RULE, WASH = "#1c2430", "#5b6675", "#d5dae1", "#eef1f5"
 BLUE, CHOSEN, GOOD, BAD = "#2563a8", "#d9480f", "#1f7a4d", "#b42318"
 HALF, FULL = 5.4, 11.0
@@ -174,17 +173,6 @@ def image(figure: Figure, frame: Bbox, kind: ImageFormat) -> bytes:
     else:
         figure.savefig(stream, format="png", dpi=200, bbox_inches=frame, metadata={"Software": None})
     return stream.getvalue()
-
-
-def inline_svg(svg: bytes, prefix: str) -> str:
-    """For use inside a page, where ids must be unique among all figures."""
-
-    def with_prefix(tag: re.Match[str]) -> str:
-        return re.sub(r'( id="|href="#|url\(#)', rf"\g<1>{prefix}-", tag[0])
-
-    text = svg.decode()
-    text = re.sub(r"<style.*?</style>", "", text[text.index("<svg") :])  # it would style the whole page
-    return re.sub(r"<[^>]*>", with_prefix, text)
 
 
 class CostScale:

@@ -15,7 +15,7 @@ from .roc import corner
 
 def bands(target: FaultResults, drawn: RocBands) -> Plot:
     """Of the chosen set; before `choose`, of the set with the highest beta."""
-    monitor, level = target.monitor, target.snapshot.study.validation.level
+    monitor, level = target.monitor, target.study.validation.level
     which = "the chosen set"
     if not monitor:
         which = (

@@ -25,9 +25,7 @@ from .distances import distance_votes, fit_distance
 from .forest import leaves_of, tree_samples
 from .lanes import Indices, Lanes, Sample, sample_of, sort_lanes, whole_sample
 from .single import grow_sample
-from .state import Rules, Votes, Walk, new_walk
-from .sweep import Leaves, joined, promising_points, rank
-from .walk import finish
+from .state import Leaves, Rules, Votes, Walk, joined, new_walk
 
 Whole = TypeVar("Whole", np.int64, np.uint64)
 Sets = Masks | Sequence[int]
@@ -178,6 +176,8 @@ class Evaluator:
 
     def curves(self, masks: Sets, variant: int = 0) -> list[Curve]:
         """The out-of-fold ROC points of each set, in the order given."""
+        from .sweep import rank
+
         settings = self.problem.variants[variant]
         found: list[Curve] = []
         for block in self._blocks(self._checked(masks)):
@@ -187,6 +187,8 @@ class Evaluator:
 
     def frontier(self, block: Masks, grow: Callable[[Masks, TreeSettings], list[Leaves]]) -> Frontier:
         """The frontier of one block, where `grow` returns the `leaves` of all folds."""
+        from .sweep import promising_points, rank
+
         cost = self.problem.catalog.cost.totals(block)
         parts = []
         for variants in self._alike.values():
@@ -242,6 +244,8 @@ class Evaluator:
     def _walk(
         self, block: Masks, settings: TreeSettings, folds: range, on_pause: Callable[[], None] | None = None
     ) -> Walk:
+        from .walk import finish
+
         lanes, starts = self._sorted[0], self._fold_start[folds.start : folds.stop + 1]
         walk = new_walk(lanes, whole_sample(lanes), block.astype(np.int64), self._tests, starts)
         return finish(lanes, Rules.of(settings), walk, on_pause)
@@ -256,6 +260,8 @@ class Evaluator:
             for start, stop in pairwise(starts - starts[0]):
                 votes[start:stop] = distance_votes(self.problem, block, rows[start:stop], on_pause)
             return votes
+        from .walk import finish
+
         (lanes, samples), slot = self._sorted, np.zeros(len(self._tests), np.int64)
         slot[rows] = np.arange(len(rows))
         for sample in samples[: settings.trees]:

@@ -12,8 +12,7 @@ import numpy as np
 from ...core.arrays import Bools, Ints
 from ..sets.problem import Problem
 from .lanes import Indices
-from .state import LEAF, Votes
-from .sweep import Leaves
+from .state import LEAF, Leaves, Votes
 
 SHARE_OF_RUNS = 0.8
 SHARE_OF_FEATURES = 0.5

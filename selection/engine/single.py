@@ -10,7 +10,6 @@ from ...core.models.tree import LEAF, Tree, singles
 from ...core.models.votes import VoteGrid
 from .lanes import Lanes, Sample, sort_lanes, whole_sample
 from .state import Records, Rules, new_walk
-from .walk import finish
 
 
 def grow(
@@ -29,6 +28,8 @@ def grow(
 
 def grow_sample(lanes: Lanes, sample: Sample, mask: int, settings: TreeSettings, columns: Ints) -> Tree:
     """The tree of a `sample` for the set `mask`. `columns` gives the number that each feature is to have."""
+    from .walk import finish
+
     masks, no_tests = np.array([mask], np.int64), np.empty(0, np.uint32)
     walk = new_walk(lanes, sample, masks, no_tests, np.zeros(2, np.int64), traced=True)
     walk = finish(lanes, Rules.of(settings), walk)

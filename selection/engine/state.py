@@ -182,3 +182,20 @@ def with_room(walk: Walk) -> Walk:
             arrays[name] = np.empty((2 * len(old), *old.shape[1:]), old.dtype)
             arrays[name][: len(old)].view(np.uint8)[...] = old.view(np.uint8)
     return Walk(**arrays)
+
+
+class Leaves(NamedTuple):
+    """What a walk found: records of `LEAF`, and the sets that they point to."""
+
+    records: Records
+    members: Indices
+
+
+def joined(parts: list[Leaves]) -> Leaves:
+    if len(parts) == 1:
+        return parts[0]
+    records = np.concatenate([part.records for part in parts])
+    offsets = np.cumsum([0, *(len(part.members) for part in parts[:-1])], dtype=np.uint32)
+    for name in ("start", "stop"):
+        records[name] += np.repeat(offsets, [len(part.records) for part in parts])
+    return Leaves(records, np.concatenate([part.members for part in parts]))

@@ -8,16 +8,9 @@ from ...core.arrays import Ints, Singles
 from .bits import unsigned
 from .jit import kernel
 from .lanes import Indices
-from .state import Records
+from .state import Leaves, Records, joined
 
 POINT = np.dtype([("set", "i8"), ("tp", "i8"), ("fp", "i8"), ("threshold", "f4")], align=True)
-
-
-class Leaves(NamedTuple):
-    """What a walk found: records of `state.LEAF`, and the sets that they point to."""
-
-    records: Records
-    members: Indices
 
 
 class Ranking(NamedTuple):
@@ -36,16 +29,6 @@ class Ranking(NamedTuple):
         score = self.score[leaves]
         last = np.append(score[1:] != score[:-1], True)
         return score[last], np.cumsum(self.faults[leaves])[last], np.cumsum(self.healthy[leaves])[last]
-
-
-def joined(parts: list[Leaves]) -> Leaves:
-    if len(parts) == 1:
-        return parts[0]
-    records = np.concatenate([part.records for part in parts])
-    offsets = np.cumsum([0, *(len(part.members) for part in parts[:-1])], dtype=np.uint32)
-    for name in ("start", "stop"):
-        records[name] += np.repeat(offsets, [len(part.records) for part in parts])
-    return Leaves(records, np.concatenate([part.members for part in parts]))
 
 
 def rank(parts: list[Leaves], sets: int, threshold: float | None) -> Ranking:

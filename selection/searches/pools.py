@@ -11,8 +11,6 @@ from itertools import count
 from threading import Event, Semaphore
 from typing import Any
 
-import numba
-
 from ...core.arrays import Masks
 from ...core.errors import DeviceError, InputError
 from ...core.models.settings import TreeSettings
@@ -126,7 +124,9 @@ def local_pool(evaluator: Evaluator, jobs: int | None, sets: int) -> Iterator[Po
     if sets * evaluator.problem.values.size * evaluator.trees_per_fold < WORTH_THREADS:
         yield _Inline(evaluator)
         return
-    pool = _Threads(evaluator, min(jobs or numba.config.NUMBA_NUM_THREADS, MOST_THREADS))
+    from numba import config
+
+    pool = _Threads(evaluator, min(jobs or config.NUMBA_NUM_THREADS, MOST_THREADS))
     try:
         yield pool
     finally:

@@ -65,6 +65,7 @@ def export(
         baud (N): The rate of the port that carries them; default: 115200.
         unfamiliar: Give a library the flag for unfamiliar cycles; default: only if the study asks.
     """
+    from ...core.aside import aside
     from ...core.workspace.outputs import write_outputs
     from ...deploy.capture.channels import parse_channel
     from ...deploy.export import DEFAULT_PREFIX, c_sources, onnx_model
@@ -104,10 +105,10 @@ def export(
         files = {f"{format}/{name}": text for name, text in library.items()}
     elif format == "onnx":
         for suffix, monitor in named.items():
-            files[f"model{suffix}.onnx"] = onnx_model(monitor)
+            files[f"model{suffix}.onnx"] = aside(onnx_model, monitor)
             flag_files.append(f"model{suffix}.unfamiliar.onnx")
             if monitor.unfamiliar:
-                files[flag_files[-1]] = onnx_model(monitor.unfamiliar)
+                files[flag_files[-1]] = aside(onnx_model, monitor.unfamiliar)
     else:
         prefix = DEFAULT_PREFIX if prefix is None else prefix
         for suffix, monitor in named.items():
@@ -335,7 +336,7 @@ def flash(
         refuse_beside_rig(**way, drive=drive, dtr=dtr, rts=rts, unit=unit, modbus_address=modbus_address)
         targets = load_rig(Path(rig), flashed_as=found)
         boards = {target.board.name: target.board for target in targets if target.board}
-        images = {name: _image_to_flash(workspace, one, capture) for name, one in boards.items()}
+        images = {name: _image_to_flash(opened, one, capture) for name, one in boards.items()}
         fleet = flash_rig(opened, Path(rig), targets, images, rename=rename, dry_run=dry_run, timeout=timeout)
         return fleet.with_each(judged)
     folder, record = _image_to_flash(workspace, found, capture)

@@ -4,18 +4,18 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ...core.errors import InputError, NoDesignError
+from ...core.errors import InputError
 from ...core.spelling import option
 from ...core.workspace.files import AnyPath
 from ...core.workspace.layout import Layout
-from .designs import select
-from .devices import build, export
-from .trials import hil
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from ..reporting import Report, Run
+
+_LOADED_ASIDE = ("skl2onnx", "rigwatch.reports.gallery", "rigwatch.reports.figures.roc")
+"""The ONNX export and the figures are made in a second process, which loads these during the search."""
 
 
 def demo(out: AnyPath, *, seed: int = 0) -> "Run":
@@ -60,49 +60,12 @@ def run(
         wiring (FILE): Design for this wiring file and sample by it; default: the study's.
         data: A DataFrame to read in place of the study's `data.files`; the workspace keeps a copy.
     """
-    from concurrent.futures import ThreadPoolExecutor
+    from ...core.aside import second_process
 
-    from ...deploy.firmware.acquisition import converter_of
-    from ...deploy.firmware.build import warm_up
-    from ...deploy.wiring.keys import load_wiring
-    from ..choosing import choose_in
-    from ..device import settle_device
-    from ..given_studies import kept, read_study
-    from ..outdated import warning_of_outdated_outputs
-    from ..reporting import Run, write_report
-    from ..workspace import Workspace
+    with second_process(_LOADED_ASIDE):
+        from ..running import run_all
 
-    layout = Layout(Path(out))
-    study, frame = kept(study, data, layout.root)
-    plan = read_study(study, frame)[0].device.located(study.parent)
-    device = settle_device(plan, layout, board, wiring)  # a slip in it should not cost a whole search
-    found, board, wiring = device.board, device.board.argument, device.wiring
-    if wiring:
-        load_wiring(wiring)
-        converter_of(found)
-    with warning_of_outdated_outputs(layout), ThreadPoolExecutor(1) as aside:
-        compiler = aside.submit(warm_up, found)
-        selection = select(
-            study, out, search=search, jobs=jobs, board=wiring and board, wiring=wiring, data=data
-        )
-        try:
-            monitor = choose_in(Workspace.open(out))
-        except NoDesignError as error:
-            raise error.reworded(f"{error} Report: {write_report(out, None, error).page}") from error
-        export(out, format="c")
-        export(out, format="onnx")
-        compiler.result()
-        build(out, board=board, wiring=wiring)
-        result = hil(out, board=board, strict=strict)
-        report(out)
-    return Run(
-        verdict=result.verdict,
-        selection=selection,
-        monitor=monitor,
-        hil=result,
-        report=layout.report_file,
-        advice_details=monitor.advice_details.after_test(failed=result.verdict == "FAIL"),
-    )
+        return run_all(study, Path(out), board, search, jobs, strict, wiring, data)
 
 
 def report(workspace: AnyPath, *, figures: str | None = None) -> "Report":
@@ -114,6 +77,7 @@ def report(workspace: AnyPath, *, figures: str | None = None) -> "Report":
         workspace (W): The workspace folder.
         figures (svg|png): Also save each figure under W/report/.
     """
-    from ..reporting import write_report
+    from ..reporting import ReportDraft
+    from ..workspace import Workspace
 
-    return write_report(workspace, figures)
+    return ReportDraft(Workspace.open(workspace), figures).write()
