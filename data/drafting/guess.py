@@ -2,28 +2,26 @@
 
 import re
 from dataclasses import dataclass, field
-from string import digits
 
 import numpy as np
 
 from ...core.arrays import Bools, Texts
 from ...core.errors import InputError, closest
 from ...core.spelling import option
-from ..cycles.days import days_of_order
 from ..cycles.label_leaks import label_flags, leaks_label
 from ..study.fields import Field, resembles
-from ..study.order import order_key
 from ..study.study import CYCLES_LEFT
 from ..values.cells import comparisons, is_missing, name_key, value_key
 from ..values.patterns import matching_names, natural_key
 from ..values.times import seconds_in
 from ..values.units import without_unit
-from .file_names import is_stamp
+from .arrangement import GuessedRoles, guess_arrangement, guess_day
+from .columns import is_discrete, is_steady, is_temperature, often_falls, runs_on
 from .peek import MARKS_OR_LABEL
 from .run_sheet import COLUMNS, DATE, SIMULATED, RunSheet
 from .sampling import Lives, Sampling, find_lives, guess_cycle, guess_sampling
 from .survey import FolderSurvey, numeric_share
-from .words import CONTEXT, CYCLE, DAYS, HEALTHY, HEALTHY_INITIALS, LABEL, RUN, STATISTIC, TIME, UNIT
+from .words import CONTEXT, HEALTHY, HEALTHY_INITIALS, LABEL, STATISTIC, TIME
 
 _LISTED_CLASSES = 8
 _NEAR_THE_END, _FAR_FROM_IT = 0.15, 0.3
@@ -33,21 +31,13 @@ _SELDOM = 0.01
 
 
 @dataclass
-class Guess:
-    cycle: object = None
-    """As `data.cycle`."""
-    label: str | None = None
+class Guess(GuessedRoles):
     label_candidates: dict[str, list[str]] = field(default_factory=dict)
     """If no label is found: the fields with few values, and those values."""
     healthy: list[str] = field(default_factory=list)
     faults: list[str] = field(default_factory=list)
     doubtful: list[str] = field(default_factory=list)
     """Labels that resemble a healthy one, and so are put in neither class."""
-    unit: str | None = None
-    day: str | None = None
-    run: object = None
-    """As `data.run`."""
-    order: str | None = None
     sheet_order: list[str] = field(default_factory=list)
     """In place of `order`, for the runs of a sheet."""
     has_planned_days: bool = False
@@ -112,36 +102,6 @@ def _guess_label(survey: FolderSurvey, fields: dict[str, Texts], stated: str | N
     return next(lettered, None) or _zero_or_one(survey)
 
 
-def _is_discrete(texts: Texts) -> bool:
-    """Words or whole numbers that repeat, as a name for something does."""
-    values = np.unique(texts).tolist()
-    return 1 < len(values) <= len(texts) / 2 and not any(re.fullmatch(r"-?\d*\.\d+", t) for t in values)
-
-
-def _is_temperature(name: str, texts: Texts) -> bool:
-    """`T` is the usual name of a temperature, and is a time only if it nearly always rises."""
-    return without_unit(name) == "T" and _often_falls(texts)
-
-
-def _often_falls(texts: Texts) -> bool:
-    numbers = Field(texts, str).as_numbers()
-    return numbers is not None and len(numbers) > 1 and bool((np.diff(numbers) < 0).mean() > 0.1)
-
-
-def _called(words: re.Pattern[str], name: str, texts: Texts) -> bool:
-    """By its name, or by values such as `run12`."""
-    if STATISTIC.fullmatch(name) or _is_temperature(name, texts):
-        return False
-    values = np.unique(texts)[:50].tolist()
-    return bool(words.search(name)) or all(words.match(text) and re.search(r"\d", text) for text in values)
-
-
-def _word_before(name: str, survey: FolderSurvey) -> str | None:
-    """What a capture is called in the file names, such as `Test` in `Test {part1}.csv`."""
-    found = re.search(rf"([A-Za-z]+)[ _-]*\{{{re.escape(name)}\}}", survey.patterns[0])
-    return found[1] if found else None
-
-
 def _classes(guess: Guess, texts: Texts, stated: list[str] | None) -> Bools:
     values = _distinct(texts)
     for value in stated or ():
@@ -163,138 +123,6 @@ def _classes(guess: Guess, texts: Texts, stated: list[str] | None) -> Bools:
     return ~Field(texts, str).among(guess.healthy)
 
 
-def _steady(survey: FolderSurvey, name: str, cycle: object) -> bool:
-    """Whether a field has one value in each cycle, or nearly."""
-    if name not in survey.columns or cycle is None:
-        return True
-    cut = cycle.get("column") if isinstance(cycle, dict) else None
-    due = [peek.stretches.get(cut or "", peek.rows if cycle == "file" else 100) for peek in survey.peeks]
-    return all(
-        peek.stretches.get(name, 0) >= min(rows, peek.rows)
-        for peek, rows in zip(survey.peeks, due, strict=True)
-    )
-
-
-def _is_just(words: re.Pattern[str], name: str) -> bool:
-    """True of `run` and `Run ID`, but not of `test_temp`."""
-    return bool(re.fullmatch(r"(?i)[\W_]*(id|no|nr|num|number|name)?[\W_]*", words.sub("", name, count=1)))
-
-
-def _can_order(texts: Texts) -> bool:
-    """False of counters such as `stroke3`, which are neither numbers nor dates."""
-    return not any(re.fullmatch(r"\D+\d*", text) for text in np.unique(texts).tolist())
-
-
-def _runs_on(name: str, survey: FolderSurvey) -> bool:
-    """Whether a column rises nearly whenever it changes, as time does. A duration falls as often."""
-    changes = [np.diff(peek.signals[name]) for peek in survey.peeks if name in peek.signals]
-    return all((own < 0).sum() <= 0.1 * (own > 0).sum() for own in changes)
-
-
-def _dating_clock(survey: FolderSurvey) -> str | None:
-    clocks = {peek.clock if peek.dated else None for peek in survey.peeks}
-    return clocks.pop() if len(clocks) == 1 and clocks <= survey.columns.keys() else None
-
-
-def _run_fields(guess: Guess, survey: FolderSurvey, run: list[str]) -> list[str]:
-    """Numbering often starts afresh for each unit, and under each label. A run above its labels is one."""
-    places = list(survey.captures)
-    above = places[: places.index(run[-1])] if run[-1] in places else places
-    outer = ((guess.unit, places), (guess.label, above))
-    return [*(name for name, among in outer if name and name in among), *run]
-
-
-def _restarts_with(guess: Guess, survey: FolderSurvey, fields: dict[str, Texts]) -> list[str]:
-    """The captures, such as a folder, in each of which the counter that gives the order starts afresh."""
-    if guess.order not in survey.captures:
-        return []
-    known = [
-        survey.captures[n].tolist() for n in (guess.unit, guess.label, guess.order) if n in survey.captures
-    ]
-    if len(set(zip(*known, strict=True))) == len(survey.peeks) or is_stamp(known[-1][0]):
-        return []
-    return [n for n in survey.captures if n in fields and 1 < len(np.unique(fields[n])) < len(survey.peeks)]
-
-
-def _arrangement(guess: Guess, survey: FolderSurvey, fields: dict[str, Texts]) -> None:
-    """Unit, order and run. The fields that it uses are taken out of `fields`."""
-
-    def take(words: re.Pattern[str], discrete: bool) -> str | None:
-        for name in sorted(fields, key=lambda name: discrete and not _is_just(words, name)):
-            texts = fields[name]
-            fits = _is_discrete(texts) if discrete else len(np.unique(texts)) > 1 and (texts != "").all()
-            # A duration repeats; the time of recording hardly does.
-            if words is TIME and guess.cycle is None:
-                fits = fits and (is_stamp(texts[0]) or len(np.unique(texts)) > len(texts) / 2)
-            if words is TIME and name in survey.columns:  # a ready table's numbered rows may be shuffled
-                numbered = np.char.isdigit(texts).all() and len(np.unique(texts)) == len(texts)
-                fits = fits and (numbered or _runs_on(name, survey))
-            stamped = words is TIME and is_stamp(texts[0])
-            called = _called(words, _word_before(name, survey) or name, texts)
-            fits = fits and (stamped or called) and (discrete or _can_order(texts))
-            if fits and _steady(survey, name, guess.cycle):
-                del fields[name]
-                return name
-        return None
-
-    known = dict(fields)
-    guess.unit, run = take(UNIT, discrete=True), take(RUN, discrete=True)
-    guess.order = take(TIME, discrete=False) or take(CYCLE, discrete=False)
-    several = isinstance(guess.cycle, dict)
-    if guess.cycle and (clock := _dating_clock(survey)) and (guess.order is None or several):
-        fields.update({guess.order: known[guess.order]} if guess.order else {})
-        guess.order = clock
-        fields.pop(clock, None)
-    if run:
-        guess.run = _run_fields(guess, survey, [run])
-    elif guess.cycle == "file" and (folders := _restarts_with(guess, survey, fields)):
-        guess.run = _run_fields(guess, survey, folders)
-    elif several and survey.files >= 10:
-        guess.run = "file"
-    elif guess.cycle == "row":
-        guess.run = {"change": list(survey.side_columns)}
-    elif several or (guess.order and guess.cycle):
-        guess.run = {"blocks": 10 if guess.unit else 40}
-    if guess.order is None and (several or guess.cycle == "row"):
-        guess.order = "position"
-
-
-def _tells_days(texts: Texts) -> bool:
-    """Whether days follow from this order, once any doubt about the format of its dates is settled."""
-    order = Field(texts, str)
-    try:
-        return days_of_order([(order, order_key(order, None))], None) is not None
-    except InputError:
-        return is_stamp(texts[0])
-
-
-def _names_days(words: re.Pattern[str], name: str, texts: Texts, survey: FolderSurvey) -> bool:
-    """True of `Day`, `test_date`, values such as `day3` and dates in a path, but not of `phase_shift`."""
-    values = np.unique(texts).tolist()
-    if any(is_missing(text) or re.fullmatch(r"-?\d*\.\d+", text) for text in values):
-        return False
-    in_path = name in survey.captures
-    if (in_path and all(map(is_stamp, values))) or all(
-        words.match(t) and _is_just(words, t.rstrip(digits)) for t in values
-    ):
-        return True
-    called = _word_before(name, survey) or name
-    is_called = words.search(called) and any(
-        _is_just(words, one) for one in (called, RUN.sub("", called, count=1))
-    )
-    return bool(is_called) and (in_path or len(values) <= len(texts) / 2 or _tells_days(texts))
-
-
-def _day(guess: Guess, survey: FolderSurvey) -> str | None:
-    """The field that names each sitting, unless the order tells that. It may name the runs as well."""
-    fields = survey.columns | survey.side_columns | survey.captures
-    if guess.order in fields and _tells_days(fields[guess.order]):
-        return None
-    free = [name for name in fields if name not in (guess.label, guess.unit)]
-    named = (n for words in DAYS for n in free if _names_days(words, n, fields[n], survey))
-    return next(named, _dating_clock(survey) if guess.cycle else None)
-
-
 def _why_not_a_sensor(name: str, texts: Texts, survey: FolderSurvey) -> str | None:
     filled = np.mean([not is_missing(text) for text in texts[:: len(texts) // 500 + 1].tolist()])
     is_slower = any(
@@ -312,10 +140,10 @@ def _why_not_a_sensor(name: str, texts: Texts, survey: FolderSurvey) -> str | No
     if levels.tolist() == ["0", "1"] and counts[1] < _SELDOM * len(texts):
         return "a mark that is seldom set"
     named = TIME.fullmatch(without_unit(name)) or re.search("(?i)(^|_| )(id|time)(_m?s)?$", name)
-    in_seconds = any(seconds_in(peek.units.get(name, "")) for peek in survey.peeks) and _runs_on(name, survey)
+    in_seconds = any(seconds_in(peek.units.get(name, "")) for peek in survey.peeks) and runs_on(name, survey)
     steps_evenly = survey.peeks and all(name in peek.steps for peek in survey.peeks)
-    is_signal = survey.peeks and survey.peeks[0].is_signal and _often_falls(texts)  # as in `X097_DE_time`
-    if steps_evenly or in_seconds or (named and not is_signal and not _is_temperature(name, texts)):
+    is_signal = survey.peeks and survey.peeks[0].is_signal and often_falls(texts)  # as in `X097_DE_time`
+    if steps_evenly or in_seconds or (named and not is_signal and not is_temperature(name, texts)):
         return "a time or counter"
     return None
 
@@ -347,7 +175,7 @@ def _sort_columns(guess: Guess, survey: FolderSurvey, fields: dict[str, Texts], 
         leaks &= len({peek.units.get(name) for peek in survey.peeks} - {None}) < 2  # else it is converted
         if leaks and name not in survey.captures:  # the draft leaves those to a wildcard
             guess.giveaways.append(name)
-        setting = guess.cycle is not None and _steady(survey, name, guess.cycle)
+        setting = guess.cycle is not None and is_steady(survey, name, guess.cycle)
         if leaks and len(np.unique(texts)) <= _MOST_CLASSES and name in survey.columns and not setting:
             guess.left_out[name] = "gives the label away"
         elif isinstance(guess.cycle, dict) and name == guess.cycle.get("trigger"):
@@ -355,10 +183,16 @@ def _sort_columns(guess: Guess, survey: FolderSurvey, fields: dict[str, Texts], 
         elif reason is None and not setting and not CONTEXT.search(name) and name not in guess.settings:
             grouped = STATISTIC.fullmatch(name) if guess.cycle is None else None
             guess.sensors.setdefault(grouped[1] if grouped else name, []).append(name)
-        elif reason is None or (reason == "text" and name not in survey.captures and _is_discrete(texts)):
+        elif reason is None or (reason == "text" and name not in survey.captures and is_discrete(texts)):
             guess.context.append(name)
         elif name not in survey.captures:
             guess.left_out[name] = reason
+    for name in (
+        () if guess.sensors or survey.channels else guess.giveaways
+    ):  # there is nothing else to learn from
+        if name in guess.left_out and name not in flags and not _why_not_a_sensor(name, fields[name], survey):
+            guess.sensors[name] = [name]
+            del guess.left_out[name]
 
 
 def _arrange_lives(guess: Guess, survey: FolderSurvey, fields: dict[str, Texts], lives: Lives) -> None:
@@ -454,8 +288,8 @@ def make_guess(survey: FolderSurvey, label: str | None, healthy: list[str] | Non
         guess.cycle = guess_cycle(survey, guess.label)
         if isinstance(guess.cycle, dict):
             fields.pop(guess.cycle.get("column", ""), None)
-        _arrangement(guess, survey, fields)
-        guess.day = _day(guess, survey)
+        guess_arrangement(guess, survey, fields)
+        guess.day = guess_day(guess, survey)
         fields.pop(guess.day or "", None)
     fault = fault if guess.healthy else None
     if fault is not None:

@@ -114,7 +114,7 @@ def _with_fraction(table: Table, clock: Clock, request: ReadRequest) -> Clock:
     scale, rises = times.seconds_in(name) or times.seconds_in(table.unit(name)), np.diff(parts)
     if scale is None and (rises * np.diff(clock.values) < 0).any():  # and, unlike tags, spans the second
         scale = next((one for one in _FRACTIONS if parts.max() * one < 1 <= 2 * np.ptp(parts) * one), None)
-    if not scale or (parts % 1).any() or len(set(np.sign(rises[is_same]).tolist()) - {0}) != 1:
+    if not scale or scale >= 1 or (parts % 1).any() or len(set(np.sign(rises[is_same]).tolist()) - {0}) != 1:
         return clock
     return replace(clock, values=clock.values + parts * scale, fraction=name)
 

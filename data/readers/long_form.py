@@ -18,7 +18,7 @@ from ..values.times import STAMP, epoch_scale, leaps_in
 from ..values.units import plain_unit
 from .binary import as_column
 from .clocks import Clock, find_clock
-from .qualifiers import UNIT, called, marked_bad, quality_columns, require_no_doubt
+from .qualifiers import UNIT, called, marked_bad, quality_columns, unheaded_marks
 from .table import Column, ReadRequest, Table, as_array
 from .text.columnar import Rows
 
@@ -114,7 +114,7 @@ def _samples(table: Table, form: LongForm, request: ReadRequest) -> "pd.DataFram
     """A chunk's rows. The table's other columns keep their names; ours are numbered, so none can clash."""
     import pandas as pd
 
-    require_no_doubt(table, request, long=True)
+    unheaded_marks(table, request, long=True)
     clock = find_clock(table, replace(request, channels=(*request.channels, form.channel, form.value)))
     value, used = table.find(form.value) or form.value, set(map(table.find, request.expected))
     taken = {table.find(form.channel), value, *{clock.fraction if clock else None} - used}

@@ -114,13 +114,14 @@ def marked_bad(field: Field, name: str, request: ReadRequest, remarks: list[str]
     return np.asarray(bad)
 
 
-def require_no_doubt(table: Table, request: ReadRequest, *, long: bool) -> None:
-    """Good and bad under a heading that does not say of what may as well be a label."""
-    for name in like_quality(table, request, long=long) if request.channels else ():
-        if not subject_of(name, table):
-            field = Field(table.texts(name), partial(table.place, column=name))
-            good = likely_good(field.texts, name)
-            field.refuse(~field.among([*good, ""]), _doubt(name, good[0].lower()))
+def unheaded_marks(table: Table, request: ReadRequest, *, long: bool) -> list[str]:
+    """The columns `like_quality` that name their subject. Any other may be a label, and is refused."""
+    found = like_quality(table, request, long=long) if request.channels else []
+    for name in (name for name in found if long or not subject_of(name, table)):
+        field = Field(table.texts(name), partial(table.place, column=name))
+        good = likely_good(field.texts, name)
+        field.refuse(~field.among([*good, ""]), _doubt(name, good[0].lower()))
+    return found
 
 
 def subject_of(name: str, table: Table) -> list[str] | None:
@@ -153,8 +154,7 @@ def unit_columns(table: Table, request: ReadRequest) -> dict[str, str]:
 def qualified(table: Table, request: ReadRequest) -> Table:
     """Of a wide table. A mark is of its namesake, or else of all."""
     remarks, bad = list(table.remarks), dict[str, Bools]()
-    marks = [*quality_columns(table, request, long=False), *like_quality(table, request, long=False)]
-    require_no_doubt(table, request, long=False)
+    marks = [*quality_columns(table, request, long=False), *unheaded_marks(table, request, long=False)]
     for name in marks if request.channels else ():
         of = subject_of(name, table) or table.columns
         signals = [one for pattern in request.channels for one in matching_names(pattern, of)]

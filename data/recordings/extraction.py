@@ -232,7 +232,10 @@ def extract(source: Source, reading: Reading) -> Block:
         blocks.append(block)
         require_room(cycles := cycles + len(block.lines), len(reading.features), path)
     if not blocks:
-        raise InputError(f"{path}: is shorter than one cycle. Shorten the window, or leave the file out.")
+        doubt = " If its times are not seconds, state data.time_unit." * bool(reading.plan.resample)
+        raise InputError(
+            f"{path}: is shorter than one cycle. Shorten the window, or leave the file out.{doubt}"
+        )
     notes.remarks = list(dict.fromkeys(notes.remarks))
     block, cut = replace(joined(blocks), notes=notes), reading.plan.cut
     if cut and cut.column and np.median(block.health[:, :, 0].max(axis=1)) == 1:

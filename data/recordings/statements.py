@@ -16,7 +16,7 @@ from ...core.errors import InputError
 from ..readers.table import Table
 from ..values.cells import number_text
 from ..values.patterns import matching_names
-from ..values.times import DAY, SECONDS, Step
+from ..values.times import SECONDS, Step
 from ..values.units import conversion, looks_like_unit, same_unit, why_no_conversion, without_unit
 from .sources import Reading
 
@@ -160,5 +160,5 @@ class Agreement:
 
     @staticmethod
     def _may_be(step: Step, rate: float) -> bool:
-        """A step of 1 may just count the samples, and spreadsheets count days."""
-        return step.size == 1 or any(step.agrees(1 / rate / unit) for unit in (*SECONDS.values(), DAY))
+        """A step of 1 may just count the samples."""
+        return step.size == 1 or any(step.agrees(1 / rate / unit) for unit in SECONDS.values())

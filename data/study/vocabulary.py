@@ -200,7 +200,7 @@ class DataPlan(FileOptions):
     """Samples per second."""
     time: Name | Annotated[bool, Field(strict=True)] = True
     """The column with each sample's time, if its name is no usual one; false to ignore all stated times."""
-    time_unit: Literal["ns", "us", "ms", "s", "min", "h"] | None = None
+    time_unit: Literal["ns", "us", "ms", "s", "min", "h", "d"] | None = None
     """What that column counts, if the file does not say."""
     resample: Literal["linear", "hold", "mean"] | None = None
     """How to bring samples to even steps at `rate`."""

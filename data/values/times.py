@@ -12,7 +12,7 @@ from .dates import in_layout, read_dates
 from .units import without_unit
 
 DAY = 86400.0
-SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0}
+SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0, "d": DAY}
 _SPELLINGS = {
     "ns": "ns|nsecs?|nanoseconds?",
     "us": "[uμ]s|[uμ]secs?|micros|microseconds?",
@@ -20,10 +20,11 @@ _SPELLINGS = {
     "s": "s|secs?|seconds?",
     "min": "mins?|minutes?",
     "h": "h|hrs?|hours?",
+    "d": "d|days?",
 }
 _TIME_NAME = re.compile(
     r"_?(?:(?:date[_/]?|elapsed_?|sample_?|rel(?:ative)?_?)?time(?:_?stamp|_?string)?|(?:t_?)?stamp|elapsed|ts|x_value"
-    rf"|zeit(?:stempel)?|uhrzeit|t(?=$|_(?!min|h)))(?:_?(?P<unit>{'|'.join(_SPELLINGS.values())}))?"
+    rf"|zeit(?:stempel)?|uhrzeit|t(?=$|_(?!min|h|d)))(?:_?(?P<unit>{'|'.join(_SPELLINGS.values())}))?"
     r"|(?P<alone>seconds?|millis|micros)"
 )
 _TIME_OF_DAY = re.compile(r"\d{1,2}:\d\d:\d\d(?:[.,]\d+|:\d{3})?")

@@ -12,7 +12,7 @@ _USUAL = re.compile(
     r"|(?i:sec|seconds?|min|h|psi[ag]?|barg|rpm|deg|rad|°\s?[cf]|deg\s?[cf]|c|f|counts?|lsb|gpm|lpm|in|lbf?|db"
     r"|(?:milli)?(?:volts?|amp(?:ere)?s?)|usd|eur|gbp|pcs|ea|text|ppm))(?:\^?[23²³])?(?:[/·*].{1,6})?"
 )
-_AFTER_A_NUMBER = re.compile(r"(.*\d) ?([^\d\s.,][^\s]*)")
+_AFTER_A_NUMBER = re.compile(r"(.*\d) ?([^\d\s.,-][^\s]*)")
 MILLI_OR_MEGA = re.compile("M[VASGML]")
 """A logger that writes in capitals means a thousandth."""
 _RESPELLINGS = (

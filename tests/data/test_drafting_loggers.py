@@ -119,3 +119,10 @@ def test_lost_samples_are_resampled_but_a_pause_is_not(draft, tmp_path):
     assert draft("t [s],P", lambda n: n % 37 != 5 and f"{n},{five(n)}")[0].get("resample") == "linear"
     (tmp_path / "study.toml").unlink()
     assert "resample" not in draft("t [s],P", lambda n: f"{n + n // 50 * 900},{five(n)}")[0]
+
+
+def test_the_only_sensor_is_kept_though_its_few_values_tell_the_label(save, tmp_path, caplog):
+    for name, level in {"ok_1": 10, "ok_2": 12, "leak_1": 50, "leak_2": 52}.items():
+        save(f"rec/{name}.csv", "t [s],P\n" + "".join(f"{n},{level + n * n % 5}\n" for n in range(50)))
+    assert list(workflow.init(tmp_path / "rec").sensors) == ["P"]
+    assert '"P" gives the label away' in caplog.text

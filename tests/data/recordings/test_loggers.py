@@ -7,6 +7,7 @@ import pytest
 
 from rigwatch import workflow
 from rigwatch.core.errors import InputError
+from rigwatch.data.readers.text import delimited
 from rigwatch.data.values import limits
 
 DATA = 'files = "{state}.csv"\ncycle = "file"\nstatistics = ["mean"]\n'
@@ -265,3 +266,27 @@ def test_a_binary_file_has_marks_fill_values_steps_and_scales_too(load, tmp_path
     assert '"A" has the attribute gain = 0.5, which was not applied' in caplog.text
     load(data.replace("rate = 1", "rate = 5"))
     assert "a step of 2, which is the study's rate in no usual unit" in caplog.text
+
+
+def test_a_minus_after_a_number_is_no_unit(load):
+    with pytest.raises(InputError, match=r'line 3, column "A": "2\.5-" is not a number'):
+        load(DATA, both("t,A", ["0,1.5", "1,2.5-"]))
+
+
+def test_a_spreadsheet_s_times_count_days(load):
+    files = both("Time,A", (f"{47_000.375 + n / 86_400:.9f},{n}" for n in range(30)))
+    data = WINDOWS + 'time_unit = "d"\nresample = "linear"'
+    np.testing.assert_allclose(load(data, files).cycles.values[:3, 0], [4.5, 14.5, 24.5], atol=1e-3)
+
+
+def test_a_tag_that_first_comes_late_in_a_long_table_is_found(load, monkeypatch):
+    monkeypatch.setattr(delimited, "CHUNK_CHARACTERS", 200)
+    rows = [f"2030-01-01T08:00:{n:02}+02:00,{tag},{n}" for tag in ("A1", "A2") for n in range(21)]
+    sensor = '[sensors.A]\nprice = 1\nchannels = "A*"'
+    assert means(load(DATA + "rate = 1", both("seen,tag,value", rows), sensor)) == [10, 10]
+    with pytest.raises(InputError, match="1 samples a second, but the study says 3"):
+        load(DATA + "rate = 3", rest=sensor.replace("A*", "A1"))
+
+
+def test_units_are_obeyed_though_they_are_kept_as_context(load):
+    assert means(load(DATA + 'context = "Unit"', both("t,A,Unit", ["0,2,V", "1,4000,mV"]))) == [3]
