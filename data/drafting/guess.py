@@ -187,9 +187,7 @@ def _sort_columns(guess: Guess, survey: FolderSurvey, fields: dict[str, Texts], 
             guess.context.append(name)
         elif name not in survey.captures:
             guess.left_out[name] = reason
-    for name in (
-        () if guess.sensors or survey.channels else guess.giveaways
-    ):  # there is nothing else to learn from
+    for name in () if guess.sensors or survey.channels else guess.giveaways:  # as there is nothing else
         if name in guess.left_out and name not in flags and not _why_not_a_sensor(name, fields[name], survey):
             guess.sensors[name] = [name]
             del guess.left_out[name]

@@ -135,6 +135,7 @@ def subject_of(name: str, table: Table) -> list[str] | None:
 
 def unit_columns(table: Table, request: ReadRequest) -> dict[str, str]:
     """Each with the column whose units it holds: its namesake, or else the one before it that is no time."""
+    request = replace(request, expected=request.channels or request.expected)  # a recording's context counts
     found = {}
     for name in called(re.compile(rf"(.+[_.])?({UNIT.pattern})"), table):
         if _is_used(name, request) or len(texts := table.texts(name)) != len(table):
