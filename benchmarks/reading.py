@@ -163,9 +163,9 @@ if __name__ == "__main__":
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--only", metavar="WORD", default="", help="of a case's name")
     options = parser.parse_args()
-    header = ["Input", "CPU, s", "Ratio to", "Ratio to a tenth of it", "Peak, MB"]
+    header = ["Input", "CPU, s", "Ratio to the fastest other way", "Ratio to a tenth of the rows", "Peak, MB"]
     with tempfile.TemporaryDirectory() as scratch:
         print_table(
-            header + ["CPU, ratio to other release", "Peak, likewise"] * bool(options.against),
+            header + ["CPU to other release", "Peak to other release"] * bool(options.against),
             [compare(Path(scratch), case, options) for case in CASES if options.only in case[0]],
         )

@@ -202,9 +202,8 @@ def _sensors(guess: Guess, survey: FolderSurvey, names: Mapping[str, str]) -> It
 
 def _sampling(sampling: Sampling, wants_idle: bool) -> Iterator[str]:
     for key, note in _SAMPLING_NOTES.items():
-        doubt = "; CHECK: if the file's time is in seconds; else state time_unit" * (
-            key == "rate" and sampling.assumes_seconds
-        )
+        is_doubtful = key == "rate" and sampling.assumes_seconds
+        doubt = "; CHECK: if the file's time is in seconds; else state time_unit" * is_doubtful
         if key in sampling.keys:
             yield _line(key, sampling.keys[key], note + doubt)
     if "rate" not in sampling.keys:
