@@ -1,5 +1,6 @@
-"""Warns of exports, images and reports that still hold a monitor which has been replaced."""
+"""Exports, images and reports that still hold a monitor which has been replaced."""
 
+import html
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -7,10 +8,13 @@ from pathlib import Path
 
 from ..core.errors import InputError
 from ..core.monitor import Monitor
+from ..core.spelling import step
 from ..core.workspace.layout import Layout
+from ..core.workspace.outputs import LEDGER, write_outputs
 from ..data.cycles.stored_results import detector_layouts
 
 log = logging.getLogger(__name__)
+_PAGE_BEGINS, _MARK = b"<main>", "This page is out of date"
 
 
 @contextmanager
@@ -23,21 +27,35 @@ def warning_of_outdated_outputs(layout: Layout) -> Iterator[None]:
     try:
         yield
     finally:
-        if earlier and earlier != _monitors(layout):
-            left = {_entry(layout, path) for path, _ in outputs & _outputs(layout)}
-            if left:
-                log.warning(
-                    "%s: these still hold an earlier monitor: %s. Make them again before you use them.",
-                    layout.root,
-                    ", ".join(sorted(left)),
-                )
+        now, left = _monitors(layout), {_entry(layout, path) for path, _ in outputs & _outputs(layout)}
+        if layout.report_file.name in left and [one.sha256 for one in earlier] != [one.sha256 for one in now]:
+            mark_report(layout, "a monitor has been chosen since")
+        if left and earlier and list(map(_as_exported, earlier)) != list(map(_as_exported, now)):
+            log.warning(
+                "%s: these still hold an earlier monitor: %s. Make them again before you use them.",
+                layout.root,
+                ", ".join(sorted(left)),
+            )
 
 
-def _monitors(layout: Layout) -> list[tuple[str, str, tuple[str, ...], float]]:
-    monitors: list[Monitor] = []
+def mark_report(layout: Layout, why: str) -> None:
+    """Say at the top of the page that it no longer holds. Whoever reads it may have seen no terminal."""
+    with suppress(OSError, InputError):  # there may be none
+        if _MARK.encode() not in (page := layout.report_file.read_bytes()):
+            said = f"{_MARK}, as {why}. Do not act on it. To write it anew: {step('report', layout.root)}"
+            mark = f'<p class="card bad" role="alert"><strong>{html.escape(said)}</strong></p>'
+            marked = page.replace(_PAGE_BEGINS, _PAGE_BEGINS + mark.encode(errors="replace"), 1)
+            write_outputs(layout.root, {layout.report_file: marked})
+
+
+def _monitors(layout: Layout) -> list[Monitor]:
     with suppress(InputError):
-        monitors = [Monitor.load(one.monitor_file) for one in detector_layouts(layout.root)]
-    return [(monitor.id, monitor.config_id, monitor.sensors, monitor.cost) for monitor in monitors]
+        return [Monitor.load(one.monitor_file) for one in detector_layouts(layout.root)]
+    return []
+
+
+def _as_exported(monitor: Monitor) -> tuple[object, ...]:
+    return monitor.id, monitor.config_id, monitor.sensors, monitor.cost
 
 
 def _outputs(layout: Layout) -> set[tuple[Path, int]]:
@@ -50,7 +68,7 @@ def _outputs(layout: Layout) -> set[tuple[Path, int]]:
     return {
         (path, path.stat().st_mtime_ns)
         for path in paths
-        if path.is_file() and not path.parent.name.endswith(".capture")
+        if path.is_file() and path.name != LEDGER and not path.parent.name.endswith(".capture")
     }
 
 

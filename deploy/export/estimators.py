@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from numbers import Real
 from pathlib import Path
 from typing import Any, Literal
@@ -56,8 +57,8 @@ def monitor_estimator(path: AnyPath) -> Any:
     """The tree of a `monitor.json`, or of the workspace that holds one, as a `DecisionTreeClassifier`.
 
     A forest comes as a `RandomForestClassifier`. A distance or a compensated model is refused.
-    Its columns are `feature_names_in_`, and `predict_proba(X)[:, 1]` is the score. Compare that with
-    the monitor's `threshold`: `predict` always cuts at one half.
+    Its columns are `feature_names_in_`, and `predict_proba(X)[:, 1]` is the score. `predict` gives 1 from
+    the monitor's `threshold` on; a copy by `clone`, or a converter such as skl2onnx, cuts at one half.
 
     Args:
         path: A `monitor.json`, or the workspace that holds one.
@@ -76,7 +77,13 @@ def monitor_estimator(path: AnyPath) -> Any:
         )
     estimator = to_estimator(monitor.model, len(monitor.features))
     estimator.feature_names_in_ = np.array(monitor.features, object)
+    # Converters go by an estimator's exact class, so neither a subclass nor a wrapper would serve.
+    estimator.predict = partial(_alarms, estimator, monitor.threshold)
     return estimator
+
+
+def _alarms(estimator: Any, threshold: float, table: Any) -> Any:
+    return (estimator.predict_proba(table)[:, 1] >= threshold).astype(int)
 
 
 def _feature_names(estimator: Any) -> Sequence[str]:

@@ -13,6 +13,7 @@ from typing import Self
 from pydantic import Field
 
 from ...core.errors import DeviceError, InputError, RigwatchError
+from ...core.monitor import Monitor
 from ...core.spelling import option, step
 from ...core.workspace.files import digest
 from ...core.workspace.layout import Layout
@@ -129,6 +130,14 @@ def read_kept(device: Device) -> Kept:
         normal_holds_for=_measured_with(device) if normal else "",
         modbus_address=(device.nameplate() or Nameplate()).modbus_address,
     )
+
+
+def _heir(top: Layout, earlier: str) -> str | None:
+    """The id of the workspace's monitor for the same fault as the `earlier` one, if it ever had that."""
+    for layout in (top, *map(Layout, top.fault_dir("").glob("*"))):
+        if (layout.monitors_dir / f"{earlier}.json").is_file() and layout.monitor_file.is_file():
+            return Monitor.load(layout.monitor_file).id
+    return None
 
 
 def _monitors(device: Device) -> list[tuple[str, str | None]]:
@@ -309,14 +318,14 @@ class Keeper:
         self._kept = kept.model_copy(update={"serial_number": number})
 
     def _put_back_latches(self, kept: Kept, device: Device) -> None:
-        monitors = _monitors(device) if Capability.STORAGE in device.info.capabilities else []
-        for monitor in kept.latched:
-            if monitor not in monitors:
+        """An update is no acknowledgement, so a latch passes to the monitor that has replaced its own."""
+        ids = device.info.ids if Capability.STORAGE in device.info.capabilities else ()
+        for earlier, _ in kept.latched:
+            if (heir := earlier if earlier in ids else _heir(self._layout, earlier)) not in ids:
                 self._warn(
-                    f"Monitor {monitor[0]} had latched an alarm, which the new image drops. See to the "
-                    "machine."
+                    f"Monitor {earlier} had latched an alarm, which the new image drops. See to the machine."
                 )
-            elif not device.status(number := monitors.index(monitor)).latched:
+            elif not device.status(number := ids.index(heir)).latched:
                 device.latch(number)
                 self._restore(_LATCH)
 

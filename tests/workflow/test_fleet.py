@@ -155,6 +155,18 @@ def test_trims_and_latch_come_back_after_a_capture_an_interrupt_and_an_erase(pai
 
 
 @slow
+def test_an_update_leaves_a_latched_alarm_standing(pair):
+    work, rig = pair
+    earlier = workflow.choose(work)
+    assert workflow.choose(work, trees=2).id != earlier.id
+    workflow.build(work)
+    done = workflow.flash(work, rig=rig).results
+    assert done["a"].replaced == (earlier.id,)
+    assert not done["a"].warnings
+    assert [held(rig, name)[2] for name in "ab"] == [True, False]
+
+
+@slow
 def test_the_board_of_another_unit_is_left_alone_unless_it_is_renamed(rigwatch, pair, tmp_path):
     work, rig = pair
     (tmp_path / "rigs.emulated/a").rename(tmp_path / "rigs.emulated/c")

@@ -7,10 +7,15 @@ def leftovers(outcome):
     return warning.partition(". Make them")[0].split(", ") if warning else []
 
 
+def is_marked(work):
+    return "This page is out of date" in (work / "report.html").read_text(encoding="utf-8")
+
+
 def test_outputs_of_a_replaced_monitor_are_named(rigwatch, tmp_path):
     study, work = table_study(tmp_path), tmp_path / "work"
     assert not leftovers(rigwatch("run", study, "--out", work))
     assert not leftovers(rigwatch("choose", work))
+    assert not is_marked(work)
     assert not leftovers(rigwatch("choose", work, "--budget", 0))
 
     other = rigwatch("choose", work, "--sensors", "B")
@@ -20,9 +25,17 @@ def test_outputs_of_a_replaced_monitor_are_named(rigwatch, tmp_path):
         "report/bom.csv",
     ]  # fmt: skip
     assert "Next: rigwatch build" in other.out
+    assert is_marked(work)
+    assert rigwatch("hil", work).status == 2
+    assert not (work / "hil/junit.xml").exists()  # a CI job would show its PASS
+    assert list(work.glob("hil/runs/*/junit.xml"))
 
     rigwatch("export", work, "--format", "cmake")
     assert leftovers(rigwatch("run", study, "--out", work)) == ["export/cmake"]
+    assert not is_marked(work)
+    assert not list(work.glob("*.bak"))
+    assert rigwatch("hil", work, "--max-latency", 0.001, "--no-full").status == 1
+    assert is_marked(work)
 
 
 def test_sensor_code_is_kept_until_it_is_declined(rigwatch, tmp_path):

@@ -67,11 +67,16 @@ def hil(
     """
     from ...deploy.firmware.build_record import RECORD_FILE, last_build
     from ...hil_tests.campaign import run_campaign
+    from ...hil_tests.records.history import JUNIT_FILE
     from ...hil_tests.rig import choose_targets
     from ..device import board_of, warn_of_other_image
+    from ..outdated import mark_report
     from ..workspace import Workspace
 
     opened = Workspace.open(workspace)
+    (opened.hil_dir / JUNIT_FILE).unlink(
+        missing_ok=True
+    )  # else CI would show it for a test that cannot start
     if board is None and rig is None:
         planned = opened.device()
         own = board_of(planned)
@@ -93,7 +98,7 @@ def hil(
             )
         elif needed:
             warn_of_other_image(opened, needed)
-    return run_campaign(
+    result = run_campaign(
         opened.root,
         targets,
         pins=pins,
@@ -105,6 +110,9 @@ def hil(
         strict=strict,
         max_latency=max_latency,
     )
+    if result.verdict == "FAIL":
+        mark_report(opened, "a device has failed its test since")
+    return result
 
 
 def baseline(workspace: AnyPath, *, run: str | None = None, out: AnyPath | None = None) -> "SavedBaseline":

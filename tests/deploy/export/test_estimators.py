@@ -1,3 +1,4 @@
+import pickle
 import re
 
 import numpy as np
@@ -129,6 +130,10 @@ def test_a_monitor_becomes_a_working_estimator(tmp_path):
     values[np.isnan(values)] = NAN
     table = pd.DataFrame(values, columns=monitor.features)
     np.testing.assert_array_equal(estimator.predict_proba(table)[:, 1], monitor.scores(values))
+    for threshold in np.unique(monitor.scores(values))[1:].tolist():
+        (cut := monitor.model_copy(update={"threshold": threshold})).save(tmp_path / "monitor.json")
+        carried = pickle.loads(pickle.dumps(monitor_estimator(tmp_path)))
+        np.testing.assert_array_equal(carried.predict(table), cut.alarms(values))
     assert "f0 <=" in export_text(estimator, feature_names=monitor.features)
     assert estimator.get_n_leaves() == 8
 
