@@ -18,7 +18,7 @@ from ..readers.table import ReadRequest, Table
 from ..values.cells import folded, number_text, shown
 from ..values.times import Step, measure_steps
 from .channels import Channel
-from .resampling import resampled
+from .resampling import LONGEST_GAP, resampled
 from .sources import Reading, Source
 from .statements import ROWS, FileNotes
 from .stretches import Stretch, changes, read_stretches, steady_spans, whole
@@ -31,6 +31,9 @@ _PROBLEMS = {
     "gap": "samples are missing within a cycle{}, by its times; set data.resample to fill short gaps",
     "uneven": "samples are unevenly spaced{}, which biases every feature; set data.rate and data.resample",
 }
+_MOST_LOST, _MOST_LOST_IF_TIMED, _FEW_LOST = 0.2, 0.05, 10
+"""The share of a file's samples that may be lost without resampling; the same where a slope or a frequency
+band moves by that share; and a number that always may be lost."""
 _CUT_OFF = "left out a last cycle that is cut off"
 
 
@@ -170,9 +173,14 @@ class _Timing:
         self._steps: list[Step] = []
         self._problems: set[str] = set()
         self._stated: Stretch | None = None
+        self._present, self._lost = 0, 0.0
 
     def _measure(self, times: Floats, in_seconds: bool, place: str) -> Step | None:
         step, problem = measure_steps(times, in_seconds)
+        self._present += len(times)
+        if step and problem:  # a pause counts as a short gap, as it biases only its own cycle
+            lengths = np.diff(times) / step.size
+            self._lost += float((lengths[lengths > 1.5].clip(max=LONGEST_GAP) - 1).sum())
         if problem and problem not in self._problems:
             self._problems.add(problem)
             self._notes.remarks.append(_PROBLEMS[problem].format(f" (first: {place})"))
@@ -186,8 +194,10 @@ class _Timing:
             if step := self._measure(stretch.times[start:stop], stretch.in_seconds, place):
                 self._steps.append(step)
 
-    def close(self) -> None:
+    def close(self, channels: Sequence[Channel]) -> None:
         """After the last cycle."""
+        is_timed = any(one.frequency_bands or "slope" in one.statistics for one in channels)
+        share = _MOST_LOST_IF_TIMED if is_timed else _MOST_LOST
         stretch, steps = self._stated, self._notes.steps
         if self._steps:
             least, *_, most = sorted(self._steps * 2)
@@ -200,6 +210,12 @@ class _Timing:
             step = stretch.steps.get(name) if own is None else self._measure(own, True, f'"{name}"')
             if step and not (ROWS in steps and (steps[ROWS].in_seconds or not step.in_seconds)):
                 steps[name if stretch.line_word == "sample" else ROWS] = step
+        if stretch and self._lost > max(share * (due := self._present + self._lost), _FEW_LOST):
+            raise InputError(
+                f"{stretch.path}: lacks {self._lost / due:.0%} or more of the samples that even steps would "
+                'give, which biases the features. Under [data], add the rate and resample = "linear", or '
+                '"hold" for a log of changes. If only the times are uneven, add time = false.'
+            )
 
 
 def _cycles_in_file(path: Path, reading: Reading, notes: FileNotes) -> Iterator[RawCycle]:
@@ -233,7 +249,7 @@ def _cycles_in_file(path: Path, reading: Reading, notes: FileNotes) -> Iterator[
     notes.passed["lie outside the trigger's cycles" if trigger else "do not fill a window"] += (
         sum(sizes) - used
     )
-    timing.close()
+    timing.close(reading.channels)
 
 
 def _require_only_samples(table: Table) -> None:

@@ -23,6 +23,8 @@ from .sources import Reading
 ROWS = ""
 """Stands for all channels where the rows have one time column."""
 _CODE = re.compile(r"-?(9{3,}(\.(9+|25))?|3276[78]|65535|214748364[78]|4294967295)")
+_SCPI_CODES = (9.9e37, 9.91e37)
+"""For infinity, with either sign, and for no number. Nothing that is measured comes near them."""
 _FAR = 10
 """A code lies this many times the range of the readings away from them."""
 
@@ -88,7 +90,13 @@ def take_signals(table: Table, names: Sequence[str], reading: Reading, notes: Fi
         table.numbers_of(names)  # names the one that it lacks
     taken = {}
     for name, column, values in zip(names, columns, table.numbers_of(columns), strict=True):
-        if (code := _overload_code(values)) is not None:
+        if (code := _overload_code(values)) and abs(code) >= 9e37:
+            rows = np.asarray(np.isclose(np.abs(values)[:, None], _SCPI_CODES, rtol=1e-6).any(axis=1))
+            values = np.where(rows, np.nan, values)
+            table.bad = {**table.bad, column: rows | table.bad.get(column, False)}  # so never filled in
+            notes.remarks += [f'took the code for overload in "{name}" for missing'] * bool(rows.any())
+            code = _overload_code(values)
+        if code is not None:
             notes.remarks.append(
                 f'"{name}" holds {number_text(code)}, which looks like a code for overload or no reading; '
                 "if it is one, list it in data.missing"

@@ -11,7 +11,7 @@ import numpy as np
 
 from ...core.arrays import Bools, Floats, Ints, Texts
 from ...core.errors import InputError, closest
-from ...core.text import count, listed
+from ...core.text import listed
 from ..values import cells
 from ..values.cells import comparisons, within
 from .terms import Value
@@ -158,13 +158,14 @@ def classify(field: Field, plan: LabelPlan, where: str, missing: Sequence[Value]
         field.refuse(unlisted, f"is in neither healthy nor faults ({where}). Correct it, or list it.")
     spellings = [cells.value_key(value) for value in plan.healthy]
     for label in np.unique(labels[unlisted]).tolist()[:100]:
-        if near := resembles(cells.value_key(label), spellings):
-            rows = np.flatnonzero(labels == label)
-            log.warning(
-                '%s: "%s" counts as a fault in %s, though it resembles the healthy "%s". '
-                "If that is right, list the faults (%s).",
-                *(field.place(int(rows[0])), label, count(len(rows), "cycle"), near, where),
+        if near := resembles(key := cells.value_key(label), spellings):
+            problem = (
+                f'resembles the healthy "{near}", but is not it ({where}). Correct it, add it to healthy, or '
+                "list all the faults, as in faults = [...]."
             )
+            if re.sub(r"\d+", "0", key) != re.sub(r"\d+", "0", near):  # classes are often just numbered
+                field.refuse(labels == label, problem)
+            log.warning('%s: the fault "%s" %s', field.place(int((labels == label).argmax())), label, problem)
     return ~healthy, labels
 
 

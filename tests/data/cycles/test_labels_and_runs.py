@@ -40,9 +40,10 @@ def test_an_empty_label_is_never_a_fault(empty, load):
 
 
 @pytest.mark.parametrize("slip", ["ok.", "okk", "<b>ok</b>", "ok (retested)"])
-def test_a_fault_that_resembles_healthy_is_pointed_out(slip, load, caplog):
-    load(TABLE, table(state=["ok", slip, "leak"]))
-    assert f'line 3, column "state": "{slip}" counts as a fault' in caplog.text
+def test_a_fault_that_resembles_healthy_is_refused(slip, load):
+    with pytest.raises(InputError) as refusal:
+        load(TABLE, table(state=["ok", slip, "leak"]))
+    assert f'line 3, column "state": "{slip}" resembles the healthy "ok"' in str(refusal.value)
 
 
 def test_listed_faults_make_any_other_label_an_error(load):

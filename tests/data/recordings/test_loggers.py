@@ -290,3 +290,38 @@ def test_a_tag_that_first_comes_late_in_a_long_table_is_found(load, monkeypatch)
 
 def test_units_are_obeyed_though_they_are_kept_as_context(load):
     assert means(load(DATA + 'context = "Unit"', both("t,A,Unit", ["0,2,V", "1,4000,mV"]))) == [3]
+
+
+@pytest.mark.parametrize("code", ["9.9E+37", "-9.9e37", "9.91e37"])
+@pytest.mark.parametrize("keys", ["", 'resample = "linear"'])
+def test_an_instrument_s_code_for_overload_is_missing(code, keys, load, caplog):
+    files = both("t [s],A", (f"{n},{code if n == 14 else 5}" for n in range(30)))
+    np.testing.assert_equal(load(WINDOWS + keys, files).cycles.values[:3, 0], [5, np.nan, 5])
+    assert '"A" has gaps in 2 cycles' in caplog.text
+
+
+def test_a_slip_for_the_healthy_label_must_be_listed(load):
+    files, data = {"a.csv": "state,A\nhealthy,1\nhelthy,1\nleak,2\n"}, 'files = "a.csv"'
+    label = '[label]\nfield = "state"\nhealthy = "healthy"\n'
+    with pytest.raises(InputError, match=r'line 3, column "state": "helthy" resembles.*faults = \['):
+        load(data, files, label)
+    assert load(data, files, label + 'faults = ["helthy", "leak"]\n').cycles.fault.sum() == 2
+    numbered = {"a.csv": "state,A\nclass1,1\nclass2,2\n"}
+    assert load(data, numbered, label.replace('"healthy"', '"class1"')).cycles.fault.sum() == 1
+
+
+def test_many_lost_samples_must_be_resampled(load):
+    files = both("t [s],A", (f"{n},{n}" for n in range(101) if n < 50 or n % 2 == 0))
+    with pytest.raises(InputError, match=r'lacks 25% .*resample = "linear".*time = false'):
+        load(DATA, files)
+    assert means(load(DATA + 'rate = 1\nresample = "linear"', files)) == [50]
+    assert means(load(DATA + "time = false", files)) == [pytest.approx(41.78, abs=0.01)]
+    paused = both("t [s],A", (f"{n + 900 * (n > 50)},1" for n in range(101)))
+    assert means(load(DATA, paused)) == [1]
+
+
+def test_a_slope_allows_fewer_lost_samples_than_a_mean(load):
+    files = both("t [s],A", (f"{n},1" for n in range(200) if n % 10 != 5))
+    assert means(load(DATA, files)) == [1]
+    with pytest.raises(InputError, match="lacks 10%"):
+        load(DATA.replace('"mean"', '"slope"'))

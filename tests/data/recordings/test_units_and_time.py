@@ -67,7 +67,7 @@ def test_ready_tables_have_units_too(load):
         load('files = "{state}.csv"', {"leak.csv": "A [bar]\n1\n", "ok.csv": "A [psi]\n15\n"})
 
 
-@pytest.mark.parametrize("code", ["-9999", "9.91e37", "32767"])
+@pytest.mark.parametrize("code", ["-9999", "3.4e38", "32767"])
 def test_a_code_for_no_reading_is_pointed_out(code, load, caplog):
     load(DATA.replace(', "slope"', ""), with_even(recording(range(5), values=[1, 3, code, 2, 4])))
     assert "list it in data.missing" in caplog.text
