@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from numba import njit
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 
 from ...core.workspace.files import text_digest
 
@@ -16,9 +18,33 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 
+class _PartOfKernel(JITCodeLibrary):  # type: ignore[misc]
+    """Hands its code on as it is, to be optimised and translated once, within the kernel.
+
+    Numba would do both again at every level of calls, which adds a quarter to the first use.
+    """
+
+    def _optimize_final_module(self) -> None:
+        self._shared_module = self._final_module.clone()
+        for module, linkage in (
+            (self._shared_module, "linkonce_odr"),
+            (self._final_module, "available_externally"),
+        ):
+            for function in module.functions:
+                if not function.is_declaration:
+                    function.linkage = linkage
+
+
+class _PartCompiler(Compiler):  # type: ignore[misc]
+    def define_pipelines(self) -> Any:
+        self.state.library = _PartOfKernel(self.state.targetctx.codegen(), self.state.func_id.func_qualname)
+        return super().define_pipelines()
+
+
 def inner(function: Function) -> Function:
     """A part of a kernel. Only compiled code may call it."""
-    return cast(Function, njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
+    options = {"no_cpython_wrapper": True, "forceinline": True, "pipeline_class": _PartCompiler}
+    return cast(Function, njit(**options, **_OPTIONS)(function))
 
 
 def kernel(function: Function) -> Function:
