@@ -40,6 +40,7 @@ _STYLE: dict[Any, Any] = {
     "axes.linewidth": 0.6,
     "axes.spines.top": False,
     "axes.spines.right": False,
+    "axes.titley": 1.0,  # else each title's place is found by laying out its whole axes
     "axes.grid": True,
     "axes.axisbelow": True,
     "grid.color": WASH,
