@@ -110,13 +110,22 @@ def _to_notice_more(monitor: "Monitor") -> str | None:
 
 
 def _describe_evidence(monitor: "Monitor", advice: "Advice") -> None:
-    """The gravest finding stands here unless it stands in the advice."""
+    """The gravest finding, or else the cautions, unless the advice has it. A shaky BOM is always named."""
     from ..core.validation.evidence import VERDICT_WORDS
 
     evidence = monitor.evidence
     name, meaning = VERDICT_WORDS[evidence.verdict]
     gravest = evidence.reasons[: evidence.verdict != "supported"]
-    row("Evidence", f"{name}.", meaning, *(one for one in gravest if one not in (advice.doubt or "")))
+    cautions = [
+        check.finding
+        for check in evidence.checks
+        if check.status == "caution"
+        and (
+            evidence.verdict == "supported" or (check.name == "stability" and advice.decision != "do_not_buy")
+        )
+    ]
+    said = (one for one in (*gravest, *cautions) if one not in (advice.doubt or ""))
+    row("Evidence", f"{name}.", meaning, *said)
 
 
 def _rate(value: float, cycles: str, spread: "Estimate | None", limit: float | None, verb: str) -> str:

@@ -48,8 +48,11 @@ def advise(monitor: Monitor, limits: Sequence[LimitOutlook]) -> Advice:
     remedies = [first.remedy]
     if first.decision == "try" and first.topic and (short := next(_unassured(monitor, limits), None)):
         # Where units or days are what the forecast lacks too, its count is the one to go by.
-        same = monitor.assurance and monitor.assurance.more_runs and monitor.assurance.cause == first.topic
-        remedies = [*([] if same else remedies), short.remedy]
+        compared = monitor.assurance
+        if not (compared and compared.cause == first.topic.removeprefix("unseen_")):
+            remedies.append(short.remedy)
+        elif compared.more_runs or compared.above_budget:
+            remedies = [short.remedy]
     return Advice(
         decision=first.decision,
         limits=tuple(limits),

@@ -33,7 +33,7 @@ class Departure(Record):
             return f"{self.words} is missing"
         text = f"{self.words} is {self.value:.4g}"
         if self.low is not None:
-            text += f", where healthy is {self.low:.4g} to {self.high:.4g}"
+            text += f", where healthy is mostly {self.low:.4g} to {self.high:.4g}"
         if self.deviations is not None:
             side = "high" if self.deviations > 0 else "low"
             text += f" ({abs(self.deviations):.1f} standard deviations {side})"

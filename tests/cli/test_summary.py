@@ -6,8 +6,11 @@ import pytest
 
 from rigwatch import workflow
 from rigwatch.cli import summary
+from rigwatch.core.advising import advise
 from rigwatch.core.text import percent
-from rigwatch.core.validation.advice import Advice
+from rigwatch.core.validation.advice import Advice, LimitOutlook
+from rigwatch.core.validation.evidence import Evidence, EvidenceCheck
+from rigwatch.core.validation.offers import Assurance
 from support.impostors import chosen_workspace, monitor_of
 from support.studies import table_study
 
@@ -77,3 +80,30 @@ def test_a_pass_on_confounded_data_opens_with_do_not_buy_and_fits_a_screen(rigwa
     assert lines[-1].startswith("PASS: ")
     assert rows(out)["Next"] == monitor_of(tmp_path / "work").evidence.next_experiment
     assert len(lines) <= 24
+
+
+@pytest.mark.parametrize("verdict", ["supported", "pilot_only"])
+def test_a_bom_that_loses_when_it_is_chosen_again_is_said_to(tmp_path, capsys, verdict):
+    monitor = monitor_of(chosen_workspace("table", tmp_path))
+    finding = "A wins in 0 of 5 choices made without some of the runs."
+    shaky = EvidenceCheck(name="stability", title="Same BOM again", status="caution", finding=finding)
+    monitor = monitor.model_copy(update={"evidence": Evidence(verdict=verdict, checks=(shaky,))})
+    summary.describe_design(monitor, monitor.advice_details)
+    assert finding in rows(capsys.readouterr().out)["Evidence"]
+
+
+def test_the_next_step_asks_for_more_units_once(tmp_path):
+    monitor = monitor_of(chosen_workspace("table", tmp_path))
+    failed = EvidenceCheck(
+        name="unseen_units",
+        title="",
+        status="failed",
+        allows="pilot_only",
+        finding="",
+        remedy="Record more units.",
+    )
+    short = Assurance(level=0.9, on_new_units=True, marginal=None, assured=None, cause="units")
+    evidence = Evidence(verdict="pilot_only", checks=(failed,))
+    monitor = monitor.model_copy(update={"evidence": evidence, "assurance": short})
+    limit = LimitOutlook(key="max_fpr", limit=0.1, expected=None, chance=0.5, missed=False)
+    assert advise(monitor, [limit]).next_step.count("Record more units") == 1
