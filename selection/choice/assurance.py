@@ -37,6 +37,8 @@ MOST_THRESHOLDS = 12
 CHEAPEST_VETTED = 16
 BEST_VETTED = 6
 """Of more nominees than these two together, only the cheapest and the best are vetted."""
+_FOR_A_CURE = 0.05
+"""The chance that is given up to end false alarms which monitors have recorded."""
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,7 @@ class Vetter:
             lean = read | mask & self.problem.limits.required
             if read and lean != mask:
                 return self.points(lean, variant)
-            self.known[mask, variant] = self._vet(mask, variant)
+            self.known[mask, variant] = _curing(self._vet(mask, variant), self.forecaster.requirement.level)
         return self.known[mask, variant]
 
     def assured(self, mask: int, variant: int, bar: Bar) -> list[Vetted]:
@@ -110,6 +112,16 @@ class Vetter:
             Vetted(mask, variant, float(thresholds[row]), Rates(tpr=tpr[row], fpr=fpr[row]), one)
             for row, one in zip(rows, forecasts, strict=True)
         ]
+
+
+def _curing(points: list[Vetted], level: float) -> list[Vetted]:
+    """Without those that go on with a monitor's false alarms, if one that is nearly as likely ends them.
+
+    The forecast gives no credit for that, as it tests each unit by a model that has not seen it.
+    """
+    enough = min(max((one.forecast.chance for one in points), default=0) - _FOR_A_CURE, level)
+    fewest = min((one.forecast.uncured for one in points if one.forecast.chance >= enough), default=0)
+    return [one for one in points if one.forecast.uncured <= fewest]
 
 
 def _spread(place: Floats) -> list[int]:

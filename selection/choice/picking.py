@@ -150,9 +150,12 @@ def _assured(choices: Choices, marginal: Picks) -> tuple[Picks, Picks]:
     if not found[-1] and len(levels) > 1:  # no BOM within the budget serves each fault at its best
         lower = {name: Bar(min(bar.chance, levels[name])) for name, bar in bars.items()}
         found.append(_if_any(_asking(choices, lower)))
-    likeliest = max(
-        filter(None, found), key=lambda picks: (not _coins(picks), prod(_chances(picks).values()))
-    )
+
+    def merit(picks: Picks) -> tuple[float, ...]:
+        uncured = sum(one.forecast.uncured for one in picks.values())
+        return not _coins(picks), -uncured, prod(_chances(picks).values())
+
+    likeliest = max(filter(None, found), key=merit)
     return (likeliest, {}) if _is_assured(likeliest, levels) else ({}, likeliest)
 
 

@@ -285,6 +285,15 @@ class Forecast:
             return None
         return alarm_events(self.voted, fpr, source.requirement, source.level, source.vote is None)
 
+    @cached_property
+    def uncured(self) -> int:
+        """The healthy runs from monitors that it has learned from, and yet mostly alarms on."""
+        source, cycles = self.source, self.source.cycles
+        if not (rows := cycles.from_monitor & ~cycles.fault).any():
+            return 0
+        alarm = grown(source.problem, self.mask, self.variant).scores(cycles.values[rows]) >= self.threshold
+        return int(np.count_nonzero(np.bincount(source.problem.run[rows], alarm - 0.5) > 0))
+
     @property
     def centres(self) -> tuple[float, float]:
         """The TPR and the FPR to expect, of a design with faulty cycles."""

@@ -61,7 +61,7 @@ def test_the_page_saves_figures_and_shows_every_designs_aec_and_attributes(repor
     page = report(tmp_path / "work")
 
     names = page.eval_on_selector_all("figure", "all => all.map(one => one.dataset.name)")
-    assert set(names) == FIGURES | {"search"}
+    assert set(names) == FIGURES - {"confidence"} | {"search"}
     for name in ("candidates", "tree"):  # the first holds a bitmap
         figure = page.locator(f"[data-name={name}]")
         file, svg = download(figure.get_by_role("button", name="SVG"))

@@ -195,3 +195,15 @@ def test_check_counts_monitors_runs_and_features_leaves_them_out(rig):
     assert (grown.cycles, grown.classes[0].giveaways) == (checked.cycles + 24, ())
     own = workflow.features(study).to_frame()
     assert own.drop(columns="rigwatch_fold").equals(table.drop(columns="rigwatch_fold"))
+
+
+def test_an_update_is_quiet_on_the_healthy_run_that_it_was_shown(tmp_path):
+    """The run gets a small leaf of its own, which scores above the threshold that the forecast likes best."""
+    limits = "[requirement]\nmin_tpr = 0.6\nmax_fpr = 0.3"
+    study = raw_study(tmp_path, seed=1, data='from_monitors = "field"', extra=limits)
+    service_runs(tmp_path / "field", 1, level=8, cycles=8)
+    workflow.select(study, tmp_path / "work", jobs=1)
+    monitor, cycles = workflow.choose(tmp_path / "work"), Workspace.open(tmp_path / "work").snapshot().cycles
+    alarms = monitor.alarms(cycles.columns(monitor.features))
+    assert alarms[cycles.from_monitor].mean() < 0.2
+    assert alarms[cycles.fault].mean() > 0.9

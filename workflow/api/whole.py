@@ -1,6 +1,8 @@
 """Every step at once, and the page that shows them: `demo`, `run` and `report`."""
 
+import sys
 from collections.abc import Mapping
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +17,7 @@ if TYPE_CHECKING:
     from ..reporting import Report, Run
 
 _LOADED_ASIDE = ("skl2onnx", "rigwatch.reports.gallery", "rigwatch.reports.figures.roc")
-"""The ONNX export and the figures are made in a second process, which loads these during the search."""
+"""For the ONNX export and the figures. Unless they are at hand, a second process loads them meanwhile."""
 
 
 def demo(out: AnyPath, *, seed: int = 0) -> "Run":
@@ -62,7 +64,7 @@ def run(
     """
     from ...core.aside import second_process
 
-    with second_process(_LOADED_ASIDE):
+    with nullcontext() if sys.modules.keys() >= {*_LOADED_ASIDE} else second_process(_LOADED_ASIDE):
         from ..running import run_all
 
         return run_all(study, Path(out), board, search, jobs, strict, wiring, data)

@@ -222,7 +222,9 @@ def test_no_multiply_add_is_fused_under_an_arduino_cores_options(tmp_path, optio
 def test_an_export_removes_an_earlier_monitors_sources_but_not_the_users(tmp_path):
     work = chosen_workspace("table", tmp_path)
     sources = work / "export" / "arduino" / "RigwatchMonitor" / "src"
-    write_sources({"rw_model_1.c": "", "rw_my_sensors.c": ""}, sources)
+    workflow.export(work, format="arduino")
+    earlier = next(sources.glob("rw_model*.c")).read_text(encoding="utf-8")
+    write_sources({"rw_model_1.c": earlier, "rw_my_sensors.c": ""}, sources)
     workflow.export(work, format="arduino")
     assert [(sources / name).exists() for name in ("rw_model_1.c", "rw_my_sensors.c")] == [False, True]
 
