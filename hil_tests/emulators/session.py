@@ -85,6 +85,7 @@ def serve(name: str, command: list[str], folder: Path) -> Iterator[Emulator]:
             [sys.executable, "-I", "-S", str(HERE / "relay.py"), *command],
             cwd=folder, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors, encoding="utf-8",
             env=os.environ | {"TMPDIR": str(folder)},  # what a killed emulator leaves goes with the folder
+            start_new_session=True,  # Ctrl-C is for the command, which then ends the emulator
         )  # fmt: skip
     try:
         running = Emulator(name, relay, log)

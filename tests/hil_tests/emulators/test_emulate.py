@@ -57,6 +57,19 @@ def test_the_first_line_is_a_port_that_lasts_as_long_as_the_command(ending, stat
     eventually(lambda: not is_listening(port))
 
 
+def test_ctrl_c_reaches_the_command_and_not_its_emulator():
+    """A terminal sends it to the whole process group, and a device that died of it would count as failed."""
+    posix("such signals")
+    program = """import os, signal, sys, tempfile, pathlib
+from rigwatch.hil_tests.emulators.session import serve
+signal.signal(signal.SIGINT, lambda *_: None)
+with tempfile.TemporaryDirectory() as folder, serve("cat", ["cat"], pathlib.Path(folder)) as running:
+    os.killpg(0, signal.SIGINT)
+    sys.exit(not running.is_running(0.5))
+"""
+    assert subprocess.run([sys.executable, "-c", program], start_new_session=True).returncode == 0
+
+
 def test_bad_input(rigwatch, tmp_path):
     work = chosen_workspace("table", tmp_path)
     unbuilt = rigwatch("emulate", work)
