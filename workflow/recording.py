@@ -305,7 +305,9 @@ class _Taker:
             [CaptureChannel(name=name, rate=rate) for name, rate in rates.items()], MONITOR_PAYLOAD
         )
         if least > (baud := self.device.link.port.baud):
-            return f"its samples need at least {math.ceil(least):,} baud, and the link has {baud:,}"
+            serves = Capability.MODBUS in self.device.info.capabilities
+            shared = f" ({math.ceil(2 * least):,} if Modbus shares the line)" * serves
+            return f"its samples need at least {math.ceil(least):,} baud{shared}, and the link has {baud:,}"
         return "its image was built without the room, the time or the baud rate to stream them"
 
     def _gives_up(self, monitors: Sequence[Monitor]) -> bool:

@@ -213,6 +213,16 @@ def test_an_image_without_a_stream_gives_the_features_that_it_holds(workspace, t
 
 
 @slow
+def test_a_line_that_modbus_shares_is_said_to_need_twice_the_rate(workspace, tmp_path):
+    taping = planner([MONITOR], "abc", baud=2400, shares_bus=True).within(ROOM)
+    program = taped_program(tmp_path, [MONITOR], taping, modbus_settings(find_board("host"), uart="shared"))
+    with machine(program, [MONITOR]) as rig:
+        rig.repeat(*CYCLES)
+        done = record(rig, tmp_path / "out", 1, workspace=workspace, baud=2400)
+    assert f"{taping.needs_baud:,} if Modbus shares" in done.why_features
+
+
+@slow
 def test_a_bad_link_and_a_restart_leave_only_whole_cycles(rig, tmp_path, monkeypatch):
     rig.repeat(*CYCLES)
     eventually(lambda: len(rig.decided()) >= 5)
