@@ -20,6 +20,7 @@ from ..core.workspace.files import digest, write_file, write_files
 from ..core.workspace.records import Stored
 from ..data.cycles.examples import Examples, read_examples
 from ..data.cycles.snapshot import Snapshot
+from ..data.cycles.stored_results import stored_snapshot
 from ..data.recordings.monitor_runs import RUN_FILE, UNLABELLED, run_folder
 from ..deploy.capture.folder import as_folder_name
 from ..deploy.capture.monitored import FeatureColumns, SampleColumns, cycle_file, new_run
@@ -28,6 +29,7 @@ from ..deploy.link.client import Device
 from ..deploy.link.kept import KeptCycle, Raising, SupersededError, latest_raising, read_cycle
 from ..deploy.link.normal import Normal
 from ..deploy.link.protocol import Capability
+from ..deploy.watching.watcher import running
 from .recording import RUN_NAME, unit_of
 from .workspace import Workspace
 
@@ -108,14 +110,16 @@ class AlarmSaver:
         on_alarm: Callable[[SavedAlarm], None] | None = None,
     ) -> None:
         self._workspace, self._unit, self._on_alarm = workspace, unit, on_alarm
-        self._monitors = workspace.monitors()
+        self._monitors = self._present = workspace.monitors()
+        self.earlier = [monitor for one in workspace.detectors() for monitor in one.chosen_before()]
         self._dealt_with: dict[int, tuple[int, int, int]] = {}
         self._told: set[str] = set()
         self._excused: set[int] = set()
-        self._waveforms: dict[int, Examples] = {}
+        self._waveforms: dict[str, Examples] = {}
         self.alarms: list[SavedAlarm] = []
 
     def __call__(self, device: Device, number: int) -> None:
+        self._monitors = running(device, self._present, self.earlier)
         raising = latest_raising(device, number) if Capability.KEPT in device.info.capabilities else None
         if not (raising and raising.cycles):
             self._say_why_not(device, number, keeps=raising is not None)
@@ -238,7 +242,10 @@ class AlarmSaver:
 
     def _healthy(self, number: int) -> Snapshot:
         """The detector's snapshot, with just the cycles that have none of the study's faults."""
-        snapshots = [detector.snapshot() for detector in self._workspace.detectors()]
+        snapshots = [
+            stored_snapshot(detector, monitor.snapshot_id) or detector.snapshot()
+            for detector, monitor in zip(self._workspace.detectors(), self._monitors, strict=True)
+        ]
         own = snapshots[number]
         faulty = np.concatenate([one.cycles.origin[one.cycles.fault] for one in snapshots])
         if not (rows := ~np.isin(own.cycles.origin, faulty))[own.fold >= 0].any():
@@ -259,10 +266,10 @@ class AlarmSaver:
         monitor = self._monitors[number]
         if not fetched.signals:
             notes.append("The device kept only these cycles' features, so there is no waveform to show.")
-        elif number not in self._waveforms:
+        elif monitor.id not in self._waveforms:
             try:
                 channels = sorted({recipe.channel for recipe in monitor.recipe or ()})
-                self._waveforms[number] = read_examples(self._healthy(number), channels)
+                self._waveforms[monitor.id] = read_examples(self._healthy(number), channels)
             except InputError as error:
                 notes.append(f"The design's healthy waveforms could not be read: {error}")
         contents = AlarmContents(
@@ -272,7 +279,7 @@ class AlarmSaver:
             reasons={cycle.number: why for cycle, why in zip(fetched.cycles, reasons, strict=True)},
             values=values,
             healthy=healthy,
-            examples=replace(self._waveforms.get(number, Examples([], [], {})), faulty=fetched.signals),
+            examples=replace(self._waveforms.get(monitor.id, Examples([], [], {})), faulty=fetched.signals),
             notes=notes,
             simulated=fetched.simulated,
         )

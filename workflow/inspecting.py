@@ -188,7 +188,11 @@ def feature_table(plan: Study, path: Path, file: Path | None, from_frame: bool =
     inputs = [path, *(on_disk(path.parent / stamp.name) for stamp in gathered.stamps)]
     if file and file.exists() and any(file.samefile(source) for source in inputs if source.exists()):
         raise InputError(f"{file}: is one of the study's own files. Give another name to --out.")
-    cycles = next(iter(labelled.values())).own
+    every = next(iter(labelled.values()))
+    if left_out := len(every) - len(cycles := every.own):
+        log.warning(
+            "The table leaves out the cycles of data.from_monitors (%d), which lack its fields.", left_out
+        )
     row_of = {origin: row for row, origin in enumerate(gathered.origin.tolist())}
     rows = [row_of[origin] for origin in cycles.origin.tolist()]
     origin = (

@@ -62,6 +62,12 @@ class Run(Record):
     def exit_status(self) -> int:
         return self.hil.exit_status or self.advice_details.exit_status
 
+    def __str__(self) -> str:
+        monitor = self.monitor.model_copy(update={"advice_details": self.advice_details})
+        return f"{monitor}\n{self.hil.line()}\nReport: {self.report}"
+
+    __repr__ = __str__
+
 
 class ReportDraft:
     """All of a report that needs no test of a device, and so can be made while one runs.

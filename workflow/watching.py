@@ -62,7 +62,8 @@ class Vigil:
     def keep(self, connect: Callable[[], AbstractContextManager[Device]], unit: str | None = None) -> Watched:
         """Over one device. That of a rig file's `unit` is waited for from the start."""
         saver = AlarmSaver(self.workspace, unit, self._tell) if self.workspace else None
-        watcher = Watcher(connect, self.workspace.monitors() if self.workspace else (), saver, unit)
+        monitors = self.workspace.monitors() if self.workspace else []
+        watcher = Watcher(connect, monitors, saver, unit, saver.earlier if saver and unit else ())
         following = watcher.follow(self.seconds, self.give_up, self.acknowledge, self._over)
         try:
             with self._publishing(unit) as publish, contextlib.closing(following):

@@ -1,5 +1,6 @@
 """What a device is seen to do, through restarts and lost connections."""
 
+import logging
 import math
 import threading
 import time
@@ -24,6 +25,7 @@ POLL_SECONDS = 0.2
 RETRY_SECONDS = 1.0
 
 Event = Literal["connected", "lost", "restarted"]
+_log = logging.getLogger(__name__)
 
 
 class UnwatchableError(DeviceError):
@@ -97,6 +99,18 @@ News = Contact | dict[int, Sighting]
 def now() -> str:
     """The local time, with its offset from UTC."""
     return datetime.now().astimezone().isoformat(timespec="seconds")
+
+
+def running(device: Device, monitors: Sequence["Monitor"], earlier: Sequence["Monitor"]) -> list["Monitor"]:
+    """The `monitors`, with an `earlier` one in the place of each for which the `device` still runs that."""
+    held = set(zip(device.info.ids, device.info.config_ids, strict=True))
+    return [
+        next(
+            (one for one in (own, *earlier) if one.fault == own.fault and (one.id, one.config_id) in held),
+            own,
+        )
+        for own in monitors
+    ]
 
 
 def check_firmware(device: Device, monitors: Sequence["Monitor"]) -> None:
@@ -184,6 +198,7 @@ class Watcher:
         keeper: Given the device and a detector's number whenever that may have raised an alarm, after the
             news of its state.
         unit: Its name in a rig file. Such a device is waited for, though it is out of reach at the start.
+        earlier: Monitors that it may run instead, as a fleet is not updated all at once.
     """
 
     def __init__(
@@ -192,8 +207,10 @@ class Watcher:
         monitors: Sequence["Monitor"],
         keeper: Callable[[Device, int], None] | None = None,
         unit: str | None = None,
+        earlier: Sequence["Monitor"] = (),
     ) -> None:
         self._connect, self._monitors, self._keeper = connect, monitors, keeper
+        self._present, self._earlier = monitors, earlier
         self._unit, self._is_awaited = unit, unit is not None
         self.info: Info | None = None
         self.seen: dict[int, Sighting] = {}
@@ -205,6 +222,13 @@ class Watcher:
     def is_in_reach(self) -> bool:
         """Whether `seen` is current."""
         return bool(self.seen) and self.lost is None
+
+    def _recognise(self, device: Device) -> None:
+        before, self._monitors = list(self._monitors), running(device, self._present, self._earlier)
+        check_firmware(device, self._monitors)
+        if self._monitors not in (before, list(self._present)):
+            again = step("flash", "W", rig="FILE")
+            _log.warning("%s: runs an earlier monitor of the workspace. `%s` updates it.", self._unit, again)
 
     def follow(
         self, seconds: float, patience: float, acknowledge: bool, over: threading.Event | None = None
@@ -221,7 +245,7 @@ class Watcher:
         while True:
             try:
                 with self._connect() as device:
-                    check_firmware(device, self._monitors)
+                    self._recognise(device)
                     if self.info is None and self.lost is None:
                         for number in range(device.info.detectors) if acknowledge else ():
                             device.acknowledge(number)

@@ -240,10 +240,13 @@ def test_machines_are_commissioned_and_one_is_heard_to_alarm(rigwatch, tmp_path)
     workflow.flash(work, rig=rig_file(tmp_path, **machines))
     assert (held(rig, "sound")[1], all(trims)) == (trims, True)
 
+    workflow.select(study, work, max_sensors=1, jobs=1, forbid=["PG2"])
+    workflow.choose(work, sensors=["PG1"], threshold=0.5)  # which no board has been given yet
     watch = rigwatch(
         "watch", work, "--rig", rig, "--seconds", 10 * PATIENCE, "--exit-on-fault", "--acknowledge"
     )
     assert (watch.status, words_of(watch)["leaky"], words_of(watch)["sound"] != "fault") == (1, "fault", True)
+    assert "leaky: runs an earlier monitor" in watch.err
     assert "alarm raised on leaky, because\n  - PG2" in watch.out
     (run,) = find_runs(work / "alarms")
     assert (run.unit, str(run.path / "why.html") in watch.out.splitlines()[-1]) == ("leaky", True)

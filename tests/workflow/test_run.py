@@ -36,6 +36,8 @@ def test_with_nothing_held_out_the_verdict_is_inconclusive(rigwatch, tmp_path):
     study = table_study(tmp_path, extra="[validation]\nholdout = 0\n")
     done = rigwatch("run", study, "--out", tmp_path / "w", "--json")
     assert (done.status, done.json["verdict"], done.json["hil"]["cases"]) == (4, "INCONCLUSIVE", 0)
+    advice, verdict, page = repr(workflow.run(study, tmp_path / "w")).splitlines()
+    assert ("Monitor" in advice, verdict[:12], page[-11:]) == (True, "INCONCLUSIVE", "report.html")
 
 
 def test_an_unmet_requirement_builds_nothing(rigwatch, tmp_path):
