@@ -70,7 +70,8 @@ def surveyed(expected, cycles):
         faults, suspect = (
             (finding.faults, list(expected.channels).index(finding.name)) if finding else ((), 0)
         )
-        yield CycleSeen(number + 1, tuple(channels), (DetectorSeen(bool(alarm), faults, suspect, row),))
+        detector = DetectorSeen(bool(alarm), faults, suspect, features=row, row=row)
+        yield CycleSeen(number + 1, tuple(channels), (detector,), place=number + 1)
 
 
 def answers(seen):

@@ -19,7 +19,8 @@ if __name__ == "__main__":
     for name in SETS:
         with tempfile.TemporaryDirectory() as folder:
             workflow.dataset(name, folder, source=data / name)
-            workflow.select(Path(folder, "study.toml"), work := Path(folder, "work"), max_sensors=2)
+            study = Path(folder, "frequency_bands.toml" if name == "gearbox" else "study.toml")
+            workflow.select(study, work := Path(folder, "work"), max_sensors=2)
             try:
                 design = workflow.choose(work)
             except NoDesignError:
