@@ -30,10 +30,9 @@ CYCLES_PER_RUN = 20
 
 def rigwatch(python: str, folder: Path, *words: object) -> tuple[str, tuple[float, float, float]]:
     """What the command prints, with its seconds on the clock, its seconds of CPU, and its peak in MB."""
-    environment = os.environ | ({} if python == sys.executable else {"PYTHONPATH": ""})
     command, start = [python, "-m", "rigwatch.cli", *map(str, words)], time.perf_counter()
     with tempfile.TemporaryFile("w+") as printed, tempfile.TemporaryFile("w+") as errors:
-        process = subprocess.Popen(command, cwd=folder, env=environment, stdout=printed, stderr=errors)
+        process = subprocess.Popen(command, cwd=folder, stdout=printed, stderr=errors)
         _, status, used = os.wait4(process.pid, 0)
         elapsed, process.returncode = time.perf_counter() - start, os.waitstatus_to_exitcode(status)
         printed.seek(0)

@@ -4,6 +4,7 @@ import contextlib
 import errno
 import socket
 import sys
+import threading
 import time
 from dataclasses import dataclass
 from typing import Literal, TextIO, get_args
@@ -128,6 +129,13 @@ class Port:
         self._record("#", text)
 
     def close(self) -> None:
+        """pyserial rests for 0.3 s after it closes a socket, to spare a gateway. An emulator needs none."""
+        if self.line.emulated:
+            threading.Thread(target=self._close, daemon=True).start()
+        else:
+            self._close()
+
+    def _close(self) -> None:
         with contextlib.suppress(*PORT_ERRORS):
             self._serial.close()
 

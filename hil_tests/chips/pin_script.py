@@ -32,7 +32,6 @@ For a recording, the nRF51822 takes these in place of `end`:
 An emulator that cannot reach its timer or its pins prints `MICROS unmodelled timer`, or `pins`.
 """
 
-import array
 import math
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -68,13 +67,14 @@ class PinScript:
     def __post_init__(self) -> None:
         self.begins = math.inf if self.hurry else 0
         """The chip's time at which the table starts to play."""
-        self._values = array.array("f", self.table)
-        self._rows = len(self._values) // max(len(self.columns), 1)
+        self._values = memoryview(self.table).cast("f")
+        self._width = max(len(self.columns), 1)
+        self._rows = len(self._values) // self._width
 
     def value(self, column: int, micros: int) -> float:
         """What `column` holds at the chip's time `micros`."""
         row = int((micros - self.begins) * self.rate / 1e6) if micros > self.begins else 0
-        return self._values[row % self._rows * len(self.columns) + column]
+        return self._values[row % self._rows * self._width + column]
 
     @property
     def duration(self) -> int:

@@ -139,18 +139,22 @@ class Wires:
         loops = ((one.converted(stroke.table[:, at]), one.sound) for at, one in enumerate(self.inputs))
         return any(sound and not sound[0] <= own.min() <= own.max() <= sound[1] for own, sound in loops)
 
-    def script(self, table: Floats) -> PinScript:
-        """Of `table`. An emulated converter has the nominal reference, so volts are in proportion to that."""
+    def script(self, *tables: Floats) -> PinScript:
+        """Of the `tables`, end to end."""
+        return PinScript(
+            rate=self.rate,
+            columns=[(source.kind, source.number) for source in self.inputs],
+            table=b"".join(map(self._levels, tables)),
+            adxl345=self.acquisition.accelerometer,
+        )
+
+    def _levels(self, table: Floats) -> bytes:
+        """An emulated converter has the nominal reference, so volts are in proportion to that."""
         levels = np.empty(table.shape, "<f4")
         for at, one in enumerate(self.inputs):
             ratio = self.acquisition.reference_ratio if one.kind == "analog" else 1
             levels[:, at] = one.signal(table[:, at]) / ratio
-        return PinScript(
-            rate=self.rate,
-            columns=[(source.kind, source.number) for source in self.inputs],
-            table=levels.tobytes(),
-            adxl345=self.acquisition.accelerometer,
-        )
+        return levels.tobytes()
 
     def _column(
         self, source: Input, cycle: Samples, rest: int, length: int, error: BoardError, late: float
@@ -221,7 +225,7 @@ class Signal:
         if self.wires.acquisition.gate:
             tail[:, -1] = last[0, -1]
         lead = np.repeat(first[:1], self.lead, axis=0)
-        return self.wires.script(np.vstack([lead, *(one.table for one in self.strokes), tail]))
+        return self.wires.script(lead, *(one.table for one in self.strokes), tail)
 
 
 def join_cycles(

@@ -19,8 +19,8 @@ def _in_a_folder_of_its_own(tmp_path, monkeypatch):
     monkeypatch.setattr(nrf51.os, "_exit", leave)
 
 
-def write(chip, address, value):
-    chip.write(None, 0, 4, value, address)
+def write(chip, register, value):
+    chip.write(None, None, nrf51.ADDRESSES[register], 4, value)
 
 
 @pytest.mark.parametrize(
@@ -37,7 +37,7 @@ def test_the_converter_follows_its_configuration(tmp_path, config, share):
     write(chip, nrf51.ADC + nrf51.ENABLE, 1)
     write(chip, nrf51.ADC_CONFIG, 2 | config | 1 << 8 + 3)
     write(chip, nrf51.ADC + nrf51.START, 1)
-    assert chip.read(None, 0, 4, nrf51.ADC_RESULT) == round(1024 * share)
+    assert chip.registers[nrf51.ADC_RESULT] == round(1024 * share)
 
 
 def test_reset_reasons_add_up_until_they_are_cleared_or_the_power_is_cut():
@@ -49,7 +49,7 @@ def test_reset_reasons_add_up_until_they_are_cleared_or_the_power_is_cut():
     with pytest.raises(SystemExit):
         chip.advance(1000)
     chip = nrf51.Peripherals(None)
-    assert chip.read(None, 0, 4, nrf51.RESETREAS) == 0b110
+    assert chip.registers[nrf51.RESETREAS] == 0b110
     write(chip, nrf51.RESETREAS, 0b010)
-    assert chip.read(None, 0, 4, nrf51.RESETREAS) == 0b100
-    assert nrf51.Peripherals(None).read(None, 0, 4, nrf51.RESETREAS) == 0
+    assert chip.registers[nrf51.RESETREAS] == 0b100
+    assert nrf51.Peripherals(None).registers[nrf51.RESETREAS] == 0

@@ -97,6 +97,9 @@ def test_the_watchdog_restarts_a_firmware_that_hangs(board, tmp_path):
     [
         ("UART0_ENABLE = 4;", "UART0_ENABLE = 1;", "UART0 was started without ENABLE"),
         ("WDT_TASKS_START = 1;", "RW_REGISTER(0x40003000) = 1;", "UNMAPPED"),
+        ("WDT_TASKS_START = 1;", "RW_REGISTER(0x1000) = 1;", "WRITE_PROT"),
+        ("WDT_TASKS_START = 1;", '__asm__ volatile("str %0, [%0]" :: "l"(0x20001002));', "EXCEPTION"),
+        ("WDT_TASKS_START = 1;", "((void (*)(void))0x40007401)();", "FETCH_PROT|EXCEPTION"),
         (
             "WDT_TASKS_START = 1;",
             '__asm__ volatile(".inst.w 0xfbb0f0f1"); /* udiv */',
@@ -164,10 +167,23 @@ def test_qemu_runs_an_image_that_is_larger_than_the_boards_ram(tmp_path):
         assert agrees(device, monitor)
 
 
-def test_unicorn_runs_code_that_lies_in_the_ram(tmp_path):
+def test_unicorn_keeps_an_interrupt_enabled_when_others_are(tmp_path):
+    text = (TEMPLATES / "boards/microbit/board.c").read_text(encoding="utf-8")
+    for line in ("UART0_TASKS_STARTTX = 1;", "UART0_TXD = byte;"):
+        assert line in text
+        text = text.replace(line, f"UART0_INTENSET = 0; {line}")
+    board = own_board(tmp_path, "microbit", files={"board.c": text})
+    build_firmware([MONITOR], board, tmp_path / "image")
+    with emulate(board, tmp_path / "image") as running, connect(running.port, **PATIENT) as device:
+        assert agrees(device, MONITOR)
+
+
+def test_unicorn_runs_code_that_lies_in_the_ram_and_changes(tmp_path):
     (tmp_path / "in_ram.c").write_text(
-        '#include "rw_sensors.h"\nstatic volatile uint16_t code[] = {0x4770}; /* bx lr */\n'
-        "void rw_sensors_init(void) { ((void (*)(void))((uintptr_t)code | 1u))(); }\n"
+        '#include "rw_sensors.h"\nstatic volatile uint16_t code[] = {0, 0x4770}; /* bx lr */\n'
+        "void rw_sensors_init(void) { for (int n = 0; n < 3; n++) {\n"
+        "    code[0] = (uint16_t)(0x2000 + n); /* movs r0, #n */\n"
+        "    if (((int (*)(void))((uintptr_t)code | 1u))() != n) { __builtin_trap(); } } }\n"
         "void rw_sensors_poll(void) {}\n"
     )
     build_firmware([MONITOR], "microbit", tmp_path / "image", sources=[tmp_path / "in_ram.c"])
