@@ -124,7 +124,7 @@ def _copies(design: Cycles, test: Cycles) -> tuple[Bools, Bools]:
     repeated = np.isin(asked, one[(twin >= len(design)) & (twin < one)])
     if known := _telling_keys(design, test.features):
         keys = _keys(test.values)
-        first = {key: row for row, key in reversed(list(enumerate(keys)))}
+        first = {keys[row]: row for row in reversed(range(len(keys)))}
         designed |= np.array([keys[row] in known for row in rows])
         repeated |= np.array([first[keys[row]] < row for row in rows])
     return designed, repeated

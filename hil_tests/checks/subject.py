@@ -1,5 +1,6 @@
 """A monitor with the cases to test it on."""
 
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -61,7 +62,7 @@ def is_one_of_several(workspace: Layout, subjects: Sequence[Subject]) -> bool:
 
 def load_subjects(root: Path, data: Path | None = None) -> list[Subject]:
     """One for each detector of a workspace, in device order."""
-    return [
+    subjects = [
         Subject(
             layout,
             snapshot,
@@ -72,3 +73,6 @@ def load_subjects(root: Path, data: Path | None = None) -> list[Subject]:
         )
         for layout, snapshot, monitor in open_detectors(root)
     ]
+    if data and (arrow := sys.modules.get("pyarrow")):  # what a large table has freed would stay with it
+        arrow.system_memory_pool().release_unused()
+    return subjects
