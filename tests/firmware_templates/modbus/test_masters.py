@@ -147,7 +147,7 @@ def test_the_full_hil_test_checks_the_registers(rigwatch, tmp_path, board, kind)
         (b"words[0] = (uint16_t)(value >> 16)", b"words[0] = (uint16_t)value", "(score) reads"),
         (b"= tally->latched", b"= tally->alarm", "(latched) reads"),
         (b"rw_monitor_press(detector, COIL_HELD_TENTHS);", b"", "does not release"),
-        (b"frame[0] == RW_MODBUS_ADDRESS", b"frame[0] == 99", "no reply"),
+        (b"frame[0] == address", b"frame[0] == address + 1", "no reply"),
     ],
     ids=["word order", "latch", "coil", "mute"],
 )
