@@ -7,6 +7,7 @@ code that shares nothing with the generator of cases.
 """
 
 import argparse
+import logging
 import random
 import re
 import tempfile
@@ -109,6 +110,7 @@ def main() -> None:
     parser.add_argument("--trees", type=int, default=1)
     parser.add_argument("--sensors", default="Accel1,Angle")
     options = parser.parse_args()
+    logging.disable(logging.WARNING)
     rng, tally = random.Random(options.seed), Counter()
     with tempfile.TemporaryDirectory() as scratch:
         layout = prepare(Path(scratch), options.preset, options.trees, options.sensors.split(","))
