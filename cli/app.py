@@ -1,6 +1,8 @@
 """Gathers the commands, and turns every outcome into an exit status."""
 
+import atexit
 import errno
+import gc
 import json
 import os
 import sys
@@ -81,6 +83,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     Args:
         argv: The words after `rigwatch`; the default is the process's own.
     """
+    if argv is None:  # the process is ours, and most of its objects are libraries' and never garbage
+        gc.set_threshold(20_000)
+        atexit.register(gc.freeze)
     arguments = sys.argv[1:] if argv is None else [os.fspath(word) for word in argv]
     try:
         with terminal():
