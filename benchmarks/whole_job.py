@@ -1,18 +1,18 @@
 """A whole `rigwatch run`, warm and on first use, against another installation on the same study.
 
 The study uses only keys that every release reads, so both do the same job. A first run has empty numba and
-zig caches. The installations take turns, and each time is the least of its repeats.
+zig caches. The installations take turns, and each time is the least of its repeats. Needs Linux.
 """
 
 import argparse
 import os
-import resource
 import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+from subprocess import DEVNULL
 
 from printing import print_table
 
@@ -21,8 +21,8 @@ from rigwatch.data.simulation import write_simulated_study
 RELEASED_STUDY = Path(__file__).parents[1] / "tests" / "compatibility" / "demo_study_1.toml"
 
 
-def timed_run(python: str, study: Path, caches: Path) -> tuple[float, float]:
-    """Seconds on the clock, and of CPU in all its processes."""
+def timed_run(python: str, study: Path, caches: Path) -> tuple[float, float, float]:
+    """Seconds on the clock, those of CPU in all its processes, and the megabytes of the largest."""
     environment = os.environ | {
         "NUMBA_CACHE_DIR": str(caches / "numba"),
         "ZIG_GLOBAL_CACHE_DIR": str(caches / "zig"),
@@ -30,10 +30,12 @@ def timed_run(python: str, study: Path, caches: Path) -> tuple[float, float]:
     }
     with tempfile.TemporaryDirectory() as work:
         command = [python, "-m", "rigwatch.cli", "run", study, "--out", work]
-        before, start = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
-        subprocess.run(command, env=environment, cwd=work, check=True, capture_output=True)
-        elapsed, after = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
-    return elapsed, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+        start = time.perf_counter()
+        with subprocess.Popen(command, env=environment, cwd=work, stdout=DEVNULL, stderr=DEVNULL) as process:
+            _, status, used = os.wait4(process.pid, 0)
+        if status:
+            raise SystemExit(f"{python}: the run failed.")
+        return time.perf_counter() - start, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024
 
 
 if __name__ == "__main__":
@@ -54,6 +56,8 @@ if __name__ == "__main__":
         )
     rows = []
     for label, (ours, theirs) in (("First", first), ("Warm", map(min, zip(*warm, strict=True)))):
-        for clock, this, other in zip(("elapsed", "CPU"), ours, theirs, strict=True):
+        for clock, this, other in zip(
+            ("elapsed s", "CPU s", "MB of the largest process"), ours, theirs, strict=True
+        ):
             rows.append([f"{label}, {clock}", f"{this:.1f}", f"{other:.1f}", f"{this / other:.2f}"])
-    print_table(["Seconds", "This", "Other", "Ratio"], rows)
+    print_table(["Run", "This", "Other", "Ratio"], rows)
