@@ -29,7 +29,12 @@ def widened(monitor, width):
     spare = (f"spare{number}" for number in range(width - len(monitor.features)))
     runtime = monitor.runtime.model_copy(update={"limits": {}})
     return monitor.model_copy(
-        update={"features": (*monitor.features, *spare), "recipe": None, "runtime": runtime}
+        update={
+            "features": (*monitor.features, *spare),
+            "recipe": None,
+            "unfamiliar": None,
+            "runtime": runtime,
+        }
     )
 
 
