@@ -117,7 +117,8 @@ def _describe_replaced(new: "Monitor", old: "Replaced", verbose: bool) -> None:
     if old.events:
         rows.append(["  False alarm events", f"{old.events.before:g}", f"{old.events.after:g}"])
     output.say()
-    output.table([f"Fault {new.fault}" if new.fault else "Monitor", f"Old: {old.id}", f"New: {new.id}"], rows)
+    sides = [f"Old: {old.id}", f"New: {new.id}"] if old.id != new.id else ["Old settings", "New settings"]
+    output.table([f"Fault {new.fault}" if new.fault else "Monitor", *sides], rows)
     if old.why_no_runs:
         output.paragraph(f"Their answers are not compared, as {old.why_no_runs}.")
     if old.losses:
