@@ -9,6 +9,7 @@ from ...core.arrays import Bools, Texts
 from ...core.errors import InputError, closest
 from ...core.spelling import option
 from ..cycles.label_leaks import label_flags, leaks_label
+from ..recordings.statements import is_no_count, overload_code
 from ..study.fields import Field, resembles
 from ..study.study import CYCLES_LEFT
 from ..values.cells import comparisons, is_missing, name_key, value_key
@@ -45,6 +46,7 @@ class Guess(GuessedRoles):
     simulated: bool = False
     keys: dict[str, object] = field(default_factory=dict)
     """`long`, `time` and `quality`."""
+    missing: list[float] = field(default_factory=list)
     settings: list[str] = field(default_factory=list)
     """The columns that a test plan stepped through."""
     lives: Lives | None = None
@@ -191,6 +193,9 @@ def _sort_columns(guess: Guess, survey: FolderSurvey, fields: dict[str, Texts], 
         if name in guess.left_out and name not in flags and not _why_not_a_sensor(name, fields[name], survey):
             guess.sensors[name] = [name]
             del guess.left_out[name]
+    signals = (numbers[name] for columns in guess.sensors.values() for name in columns)
+    codes = {overload_code(own) for own in signals if own is not None}
+    guess.missing = sorted(code for code in codes if code and is_no_count(code))
 
 
 def _arrange_lives(guess: Guess, survey: FolderSurvey, fields: dict[str, Texts], lives: Lives) -> None:

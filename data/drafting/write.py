@@ -97,6 +97,9 @@ def _data(guess: Guess, survey: FolderSurvey, names: Mapping[str, str]) -> Itera
         yield _line("cycle", guess.cycle, _CYCLE_NOTES[kind])
         yield from (_line(key, value, f"CHECK: {_READING_NOTES[key]}") for key, value in guess.keys.items())
         yield from _sampling(guess.sampling, wants_idle=bool(survey.sheet))
+    yield from [_line("missing", guess.missing, "CHECK: looks like a code for no reading")] * bool(
+        guess.missing
+    )
     yield from [_line("side", survey.side)] * bool(survey.side)
     if survey.strays:
         yield _line("drop", {"file": survey.strays}, "CHECK: these have other columns than the rest")

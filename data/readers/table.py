@@ -89,6 +89,8 @@ class Table:
     """A fast way to a column of words: its distinct cells, and which of them each row has."""
     units: Mapping[str, str] = field(default_factory=dict)
     """By column, where the file states them elsewhere than in the column's name."""
+    scales: Mapping[str, str] = field(default_factory=dict)
+    """By column, a scale that the file states and that was not applied, as `gain = 2`; empty for none."""
     steps: Mapping[str, Step] = field(default_factory=dict)
     """The time between samples that the file states: by column, or under an empty name for all."""
     load_times: Callable[[int], Floats | None] | None = None

@@ -25,7 +25,7 @@ from .extraction import Block
 from .statements import FileNotes
 
 FOLDER = ".rigwatch-cache"
-READER_VERSION = 10
+READER_VERSION = 11
 """Raise it with any change to what is read or computed from a file."""
 _CLOCK_STEP_NS = 2 * 10**9
 """FAT's. A file written more recently than this can change again without its time changing."""
@@ -66,9 +66,10 @@ def _packed(block: Block) -> bytes:
 
 def _unpacked(content: bytes) -> Block:
     stream = io.BytesIO(content)
-    lines, word, fields, rows, remarks, units, steps, passed = json.loads(stream.readline())
+    lines, word, fields, rows, remarks, units, steps, passed, scales = json.loads(stream.readline())
     values, idle, sampled, health = (np.load(stream, allow_pickle=False) for _ in range(4))
-    notes = FileNotes(remarks, units, {name: Step(*step) for name, step in steps.items()}, Counter(passed))
+    steps = {name: Step(*step) for name, step in steps.items()}
+    notes = FileNotes(remarks, units, steps, Counter(passed), scales)
     return Block(values, idle, sampled, health, lines, word, fields, rows, notes)
 
 

@@ -128,6 +128,7 @@ def _reading_key(reading: Reading) -> str:
     return digest(
         [
             options,
+            "missing" in reading.plan.model_fields_set,
             reading.features,
             repr(reading.channels),
             reading.names,

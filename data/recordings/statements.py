@@ -22,7 +22,9 @@ from .sources import Reading
 
 ROWS = ""
 """Stands for all channels where the rows have one time column."""
-_CODE = re.compile(r"-?(9{3,}(\.(9+|25))?|3276[78]|65535|214748364[78]|4294967295)")
+_COUNT = re.compile(r"999|-?(3276[78]|65535|214748364[78]|4294967295)")
+"""Codes that a converter's own counts may equal."""
+_CODE = re.compile(rf"-?9{{3,}}(\.(9+|25))?|{_COUNT.pattern}")
 _SCPI_CODES = (9.9e37, 9.91e37)
 """For infinity, with either sign, and for no number. Nothing that is measured comes near them."""
 _FAR = 10
@@ -40,6 +42,8 @@ class FileNotes:
     """These two are by channel."""
     passed: Counter[str] = field(default_factory=Counter)
     """The rows that are in no cycle, by what is true of them."""
+    scales: dict[str, str] = field(default_factory=dict)
+    """By channel, as in `Table`."""
 
 
 def _column_for(table: Table, name: str, pattern: str) -> str:
@@ -61,7 +65,7 @@ def _unnumbered(name: str) -> str:
     return re.sub(r"\d+(?=\D)", "", without_unit(name), count=1)
 
 
-def _overload_code(values: Floats) -> float | None:
+def overload_code(values: Floats) -> float | None:
     """An extreme that instruments write in place of a reading, if it lies far from the other samples."""
     for extreme in (np.fmin.reduce(values, initial=0), np.fmax.reduce(values, initial=0)):
         if abs(extreme) >= 9e37:
@@ -71,6 +75,10 @@ def _overload_code(values: Floats) -> float | None:
             if len(others) > 1 and np.abs(others - extreme).min() > _FAR * np.ptp(others) > 0:
                 return float(extreme)
     return None
+
+
+def is_no_count(code: float) -> bool:
+    return not _COUNT.fullmatch(number_text(code))
 
 
 def converted(values: Floats, table: Table, column: str, unit: str) -> Floats:
@@ -90,12 +98,24 @@ def take_signals(table: Table, names: Sequence[str], reading: Reading, notes: Fi
         table.numbers_of(names)  # names the one that it lacks
     taken = {}
     for name, column, values in zip(names, columns, table.numbers_of(columns), strict=True):
-        if (code := _overload_code(values)) and abs(code) >= 9e37:
+        if (code := overload_code(values)) and abs(code) >= 9e37:
             rows = np.asarray(np.isclose(np.abs(values)[:, None], _SCPI_CODES, rtol=1e-6).any(axis=1))
             values = np.where(rows, np.nan, values)
             table.bad = {**table.bad, column: rows | table.bad.get(column, False)}  # so never filled in
             notes.remarks += [f'took the code for overload in "{name}" for missing'] * bool(rows.any())
-            code = _overload_code(values)
+            code = overload_code(values)
+        if code and is_no_count(code) and "missing" not in table.options.model_fields_set:
+            raise InputError(
+                f"{table.place(int(np.argmax(values == code)), column)}: {code:g} looks like a code for "
+                f"overload or no reading. If it is, add missing = [{number_text(code)}] under [data]; if it "
+                "was measured, missing = []."
+            )
+        if (scale := table.scales.get(column)) is not None:
+            notes.scales[name] = scale
+        if scale:
+            notes.remarks.append(
+                f'"{name}" has the attribute {scale}, which was not applied; if it should be, set data.scale'
+            )
         if code is not None:
             notes.remarks.append(
                 f'"{name}" holds {number_text(code)}, which looks like a code for overload or no reading; '
@@ -129,11 +149,12 @@ def require_same_units(ours: Mapping[str, str], theirs: Mapping[str, str], path:
 
 
 class Agreement:
-    """Refuses a file whose units or rate differ, as that would pass for a difference between classes."""
+    """Refuses a file whose units, scale or rate differ, which would pass for a difference of classes."""
 
     def __init__(self, reading: Reading) -> None:
         self._rates = {ROWS: reading.plan.rate} | {channel.name: channel.rate for channel in reading.channels}
         self._units: dict[str, tuple[str, Path]] = {}
+        self._scales: dict[str, tuple[str, Path]] = {}
         self._steps: dict[tuple[str, bool], tuple[Step, Path]] = {}
 
     @property
@@ -146,6 +167,14 @@ class Agreement:
         for name, unit in notes.units.items():
             first, origin = self._units.setdefault(name, (unit, path))
             require_same_units({name: unit}, {name: first}, path, origin)
+        for name, scale in notes.scales.items():
+            first, origin = self._scales.setdefault(name, (scale, path))
+            if scale != first:
+                raise InputError(
+                    f'{path}: "{name}" has {scale or "no scale"}, but {first or "none"} in {origin}. To '
+                    f'multiply by it, add scale = "{(scale or first).split()[0]}" under [data]; if the '
+                    "samples are scaled already, scale = false."
+                )
         for name, step in notes.steps.items():
             subject = f'"{name}" has' if name else "its times show"
             rate = self._rates.get(name)

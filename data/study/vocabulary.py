@@ -48,7 +48,9 @@ class FileOptions(Documented):
     sheet: Name | None = None
     """The sheet of a workbook, or the group of a TDMS file."""
     missing: Values = ()
-    """Further values that stand for a missing number, such as -999."""
+    """Further values that stand for a missing number, such as -999; empty if such a value is a reading."""
+    scale: Name | Literal[False] | None = None
+    """The attribute of an HDF5 data set by which its samples are multiplied, or false for none."""
     ignore_lines: Names = ()
     """Lines of text that are no data, as patterns such as "WARN*"."""
 

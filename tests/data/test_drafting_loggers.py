@@ -126,3 +126,10 @@ def test_the_only_sensor_is_kept_though_its_few_values_tell_the_label(save, tmp_
         save(f"rec/{name}.csv", "t [s],P\n" + "".join(f"{n},{level + n * n % 5}\n" for n in range(50)))
     assert list(workflow.init(tmp_path / "rec").sensors) == ["P"]
     assert '"P" gives the label away' in caplog.text
+
+
+def test_a_code_for_no_reading_is_drafted_as_missing(draft, tmp_path):
+    study, means = draft("P", lambda n: "-9999" if n == 7 else str(five(n)))
+    assert study["missing"] == [-9999]
+    assert not (means["P"] < 5).any()
+    assert "# CHECK: looks like a code" in (tmp_path / "study.toml").read_text(encoding="utf-8")

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ....core.errors import InputError
 from ...values.patterns import matching_names
 from ...values.times import Step
 from ...values.units import plain_unit
@@ -40,12 +41,18 @@ def _attribute(item: Any, names: tuple[str, ...]) -> str | float | None:
     return next((as_cell(values.tolist()[0]) for values in found if len(values) == 1), None)
 
 
-def _values(item: Any, field: str | None) -> NDArray[Any]:
-    """With the scale and the code for no value that the CF conventions put in attributes."""
+def _unapplied_scales(item: Any) -> str:
+    found = ((key, _attribute(item, (key,))) for key in _SCALES)
+    neutral = {"offset": 0}
+    return ", ".join(f"{k} = {v:g}" for k, v in found if isinstance(v, float) and v != neutral.get(k, 1))
+
+
+def _values(item: Any, field: str | None, scale: str) -> NDArray[Any]:
+    """Times the attribute `scale`, and with the offset and the codes for no value of the CF conventions."""
     values = np.asarray((item.fields(field) if field else item)[()])
     if values.dtype.kind in "OS":
         return np.array([as_cell(text) for text in values.flat]).reshape(values.shape)
-    gain, offset = (_attribute(item, (name,)) for name in ("scale_factor", "add_offset"))
+    gain, offset = (_attribute(item, (name,)) for name in (scale, "add_offset"))
     codes = [code for name in item.attrs if name.lower() in _NO_VALUE for code in np.ravel(item.attrs[name])]
     codes += [item.fillvalue] if not field and item.fillvalue else []  # where nothing was written yet
     if values.dtype.kind not in "fiu" or (gain is None and offset is None and not codes):
@@ -56,7 +63,8 @@ def _values(item: Any, field: str | None) -> NDArray[Any]:
 
 def read(path: Path, request: ReadRequest) -> Iterator[Table]:
     h5py = library("h5py", "hdf5", path)
-    units, steps, remarks = dict[str, str](), dict[str, Step](), list[str]()
+    units, scales, steps = dict[str, str](), dict[str, str](), dict[str, Step]()
+    stated_scale = request.options.scale
     with library_errors(path, "HDF5", whole=True), h5py.File(path, "r") as file:
         if "pandas_version" in {name for group in file.values() for name in getattr(group, "attrs", ())}:
             raise ValueError("it is in pandas' own layout, which is not supported; Parquet is")
@@ -66,23 +74,23 @@ def read(path: Path, request: ReadRequest) -> Iterator[Table]:
             unit = _attribute(item, ("unit", "units"))
             stated = (_attribute(one, (key,)) for one in (item, item.parent, file) for key in TIMINGS)
             step = next(filter(None, map(stated_step, cycle(TIMINGS), stated)), None)
-            for key in _SCALES if any(matching_names(one, [name]) for one in request.channels) else ():
-                if isinstance(value := _attribute(item, (key,)), float) and value != (key != "offset"):
-                    remarks.append(
-                        f'"{name}" has the attribute {key} = {value:g}, which was not applied; if it should '
-                        "be, state the sensor's calibration"
-                    )
+            is_channel = any(matching_names(one, [name]) for one in request.channels)
+            scale = stated_scale.lower() if stated_scale and is_channel else "scale_factor"
+            if stated_scale and is_channel and not isinstance(_attribute(item, (scale,)), float):
+                raise InputError(f'{path}: "{name}" has no attribute "{stated_scale}". Correct data.scale.')
+            if is_channel and stated_scale is None:
+                scales[name] = _unapplied_scales(item)
             for field in item.dtype.names or [None]:
                 own, kind = (f"{name}.{field}", item.dtype[field]) if field else (name, item.dtype)
                 shown = np.dtype(np.str_) if h5py.check_string_dtype(kind) else kind.base
-                arrays[own] = Unread(item.shape + kind.shape, shown, partial(_values, item, field))
+                arrays[own] = Unread(item.shape + kind.shape, shown, partial(_values, item, field, scale))
                 units[own] = plain_unit(unit) if isinstance(unit, str) else ""
                 steps |= {own: step} if step else {}
         table = array_table(path, request, arrays)
         origin = {name: name if name in arrays else name.rpartition("_")[0] for name in table.columns}
         yield replace(
             table,
-            remarks=remarks,
+            scales={name: scales[own] for name, own in origin.items() if own in scales},
             units={name: units[own] for name, own in origin.items() if units.get(own)},
             steps={**table.steps, **{name: steps[own] for name, own in origin.items() if own in steps}},
         )

@@ -325,3 +325,18 @@ def test_a_slope_allows_fewer_lost_samples_than_a_mean(load):
     assert means(load(DATA, files)) == [1]
     with pytest.raises(InputError, match="lacks 10%"):
         load(DATA.replace('"mean"', '"slope"'))
+
+
+def test_scales_that_differ_between_files_are_applied_or_set_aside_as_the_study_says(load, tmp_path):
+    h5py = pytest.importorskip("h5py")
+    for name, gain in (("leak", 0.25), ("ok", 0.5)):
+        with h5py.File(tmp_path / f"{name}.h5", "w") as file:
+            file.create_dataset("A", data=np.full(30, 4 / gain)).attrs["Gain"] = gain
+    data = DATA.replace(".csv", ".h5")
+    for _ in ("read", "remembered"):
+        with pytest.raises(InputError, match=r'gain = 0.5, but gain = 0.25 in .*leak.h5.*scale = "gain"'):
+            load(data)
+    assert load(data + 'scale = "gain"').cycles.values.tolist() == [[4], [4]]
+    assert load(data + "scale = false").cycles.values.tolist() == [[16], [8]]
+    with pytest.raises(InputError, match=r'"A" has no attribute "gian"'):
+        load(data + 'scale = "gian"')

@@ -1,4 +1,5 @@
 import os
+import re
 import sys
 
 import numpy as np
@@ -67,9 +68,18 @@ def test_ready_tables_have_units_too(load):
         load('files = "{state}.csv"', {"leak.csv": "A [bar]\n1\n", "ok.csv": "A [psi]\n15\n"})
 
 
-@pytest.mark.parametrize("code", ["-9999", "3.4e38", "32767"])
-def test_a_code_for_no_reading_is_pointed_out(code, load, caplog):
-    load(DATA.replace(', "slope"', ""), with_even(recording(range(5), values=[1, 3, code, 2, 4])))
+@pytest.mark.parametrize("code", ["-9999", "-999.25", "999.9", "3.4e+38"])
+def test_a_code_for_no_reading_is_refused_until_the_study_says_what_it_is(code, load):
+    data, files = DATA.replace(', "slope"', ""), with_even(recording(range(5), values=[1, 3, code, 2, 4]))
+    with pytest.raises(InputError, match=rf'line 4, column "A".* missing = \[{re.escape(code)}\]'):
+        load(data, files)
+    assert np.isnan(load(data + f"missing = [{code}]", files).cycles.values[0, 0])
+    assert load(data + "missing = []", files).cycles.values[0, 0] == pytest.approx((10 + float(code)) / 5)
+
+
+@pytest.mark.parametrize("count", ["32767", "999"])
+def test_a_code_that_a_converter_can_give_is_only_pointed_out(count, load, caplog):
+    load(DATA.replace(', "slope"', ""), with_even(recording(range(5), values=[1, 3, count, 2, 4])))
     assert "list it in data.missing" in caplog.text
 
 
