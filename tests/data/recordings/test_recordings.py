@@ -119,7 +119,7 @@ def test_gaps_short_cycles_and_copies_are_pointed_out(load, caplog):
         (BY_FILE, {}, r'no file matches "\{state\}\.csv"'),
         (BY_FILE, {"leak.csv": "A\n1\n", "ok.csv": "B\n1\n"}, r'ok\.csv: has no column "A"'),
         (BY_FILE + "slice = [5]", both("A\n1\n"), "slice: holds no samples"),
-        (BY_FILE, both("A\n1e300\n1e300\n"), "too large for a 32-bit number"),
+        (BY_FILE + "missing = []", both("A\n1e300\n1e300\n"), "too large for a 32-bit number"),
         ('files = "a.csv"\ncycle = "file"', {"a.csv": "state,A\nok,1\nleak,2\n"}, "line 3.* within a cycle"),
         ('files = "a.csv"\ncycle = { window = 9 }', {"a.csv": "state,A\nok,1\n"}, "shorter than one cycle"),
         ('files = "a.csv"\ncycle = { column = "t" }', {"a.csv": "t,state,A\n0,ok,1\n1,ok,2\n"}, "one sample"),
