@@ -59,6 +59,7 @@ def test_parts_that_failed_their_test_are_no_buy(tmp_path, capsys):
     assert "The device test failed" in rows(capsys.readouterr().out)["Do not buy"]
 
 
+@pytest.mark.slow
 def test_a_program_is_not_offered_for_flashing(tmp_path):
     work = chosen_workspace("table", tmp_path)
     assert "--board microbit" in summary.next_step(

@@ -77,6 +77,7 @@ def test_gearbox(fetch, tmp_path):
     assert "a2_frequency_band4" in load_datasets(tmp_path / "gearbox" / "frequency_bands.toml")[0].recipes
 
 
+@pytest.mark.slow
 def test_skab_is_taken_as_published_or_gzipped_though_its_folders_repeat_names(fetch, tmp_path):
     (gzipped,) = fetch("skab")
     assert census(gzipped) == (37401, 13067, 8, 34)

@@ -49,6 +49,7 @@ def test_sensors_feed_the_monitor_until_a_host_does_and_again_after(tmp_path):
             assert status_once(device, lambda status: status.cycles > 3).score == live.score
 
 
+@pytest.mark.slow
 def test_a_host_that_falls_silent_loses_the_monitor_and_learns_it(tmp_path):
     files = firmware_sources([MONITOR], "host", sensors=True)
     assert "UINT32_C(10000000)" in files["rw_intake.c"]

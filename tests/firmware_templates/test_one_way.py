@@ -77,6 +77,7 @@ def dependencies(folder, files):
     return {name: {homes[symbol] for symbol in symbols(name, "-u") if symbol in homes} for name in names}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("uart", BOARDS)
 def test_a_monitor_with_every_part_has_no_circle(tmp_path, uart):
     uses = dependencies(tmp_path, whole_monitor(uart))

@@ -53,6 +53,7 @@ def test_the_suite_leaves_out_no_check_that_could_fail():
     assert sorted(required) == sorted(get_args(CheckName))
 
 
+@pytest.mark.slow
 def test_the_suite_and_a_users_tests_pass_on_a_sound_device(tmp_path):
     work = built_workspace("raw", tmp_path)
     write_own_tests(tmp_path)

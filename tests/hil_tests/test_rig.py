@@ -36,6 +36,7 @@ def rig_file(work, text):
     return work / "rig.toml"
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::DeprecationWarning:serial")
 def test_each_device_has_its_own_result_and_the_worst_is_the_verdict(rigwatch, work, tmp_path, monkeypatch):
     monkeypatch.setattr(bench, "CONNECT_SECONDS", 0)
@@ -118,6 +119,7 @@ def test_a_rig_file_does_not_blind_a_wired_device_unasked(rigwatch, tmp_path):
     assert written.exists()
 
 
+@pytest.mark.slow
 def test_a_failed_write_is_an_error_and_claims_no_image(rigwatch, work):
     command = json.dumps(command_line(sys.executable, "-c", "exit(7)"))
     rig = rig_file(work, f'[devices.a]\nboard = "microbit"\nport = "loop://"\nflash.command = {command}')

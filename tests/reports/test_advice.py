@@ -41,6 +41,7 @@ def figures_of(monitor):
     return [percent(monitor.predicted.tpr), percent(monitor.predicted.fpr)]
 
 
+@pytest.mark.slow
 def test_green_leads_only_under_the_advice_to_buy(report, sound):
     assert workflow.choose(sound, **LIMITS).advice == "buy"
     page = report(sound)
@@ -58,6 +59,7 @@ def test_green_leads_only_under_the_advice_to_buy(report, sound):
     assert "beyond limit: at most 1" in page.inner_text("[data-key=max_alarms_per_month]")
 
 
+@pytest.mark.slow
 def test_each_limit_stands_beside_its_figure_and_its_chance(report, sound):
     monitor = workflow.choose(sound, **LIMITS, cycles_per_day=10, max_alarms_per_month=1, max_delay=6)
     page, advice = report(sound), monitor.advice_details
@@ -136,6 +138,7 @@ def test_a_set_that_choose_refuses_is_forecast_against_the_stated_limits(report,
     assert shown == [*figures_of(monitor), chance_in_words(monitor.advice_details.chance)]
 
 
+@pytest.mark.slow
 def test_several_faults_have_one_advice_and_one_total(report, tmp_path):
     workspace = chosen_workspace("several", tmp_path)
     bom = workflow.choose(workspace, **LIMITS, cycles_per_day=10, max_alarms_per_month=2)
@@ -151,6 +154,7 @@ def test_several_faults_have_one_advice_and_one_total(report, tmp_path):
     assert layout_faults(page) == []
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["table", "several"])
 def test_when_no_design_will_do_the_page_says_why_and_what_takes_the_best(visit, rigwatch, tmp_path, kind):
     workspace = chosen_workspace(kind, tmp_path)
@@ -177,6 +181,7 @@ def test_when_no_design_will_do_the_page_says_why_and_what_takes_the_best(visit,
     assert best["sensors"] == list(refusal.value.nearest[0]["sensors"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("study", ["gated", pytest.param("faults", marks=pytest.mark.slow)])
 def test_a_monitor_of_the_release_keeps_its_figures_and_limits(report, tmp_path, study):
     with zipfile.ZipFile(Path(__file__).parents[1] / "compatibility/project_b91b676.zip") as files:

@@ -30,6 +30,7 @@ def fits_the_screen(page):
     return box["y"] + box["height"] <= page.viewport_size["height"]
 
 
+@pytest.mark.slow
 def test_the_first_screen_holds_the_whole_decision(report, tmp_path):
     workspace = chosen_workspace("table", tmp_path)
     monitor = workflow.choose(workspace, min_tpr=0.7, max_fpr=0.25, cycles_per_day=100, assurance=0)
@@ -72,6 +73,7 @@ def test_the_first_screen_holds_the_whole_decision(report, tmp_path):
     assert page.evaluate("document.documentElement.scrollWidth") == 390
 
 
+@pytest.mark.slow
 def test_a_pass_does_not_hide_that_the_evidence_is_not_established(report, download, tmp_path):
     study = table_study(tmp_path)
     table = tmp_path / "cycles.csv"
@@ -104,6 +106,7 @@ def test_the_real_actuators_say_do_not_buy(report, tmp_path):
     assert "Record the same units both healthy and faulty" in page.inner_text(".next")
 
 
+@pytest.mark.slow
 def test_several_faults_share_one_bom_and_each_has_its_own_decision(report, tmp_path):
     workspace = chosen_workspace("several", tmp_path)
     bom = workflow.choose(workspace, cycles_per_day=10)

@@ -23,6 +23,7 @@ def history(page):
     return [(row[2].split()[1], row[4].split()[0]) for row in rows]
 
 
+@pytest.mark.slow
 def test_a_failed_run_is_on_the_first_screen_and_stays_there_after_a_pass(report, workspace):
     tree = monitor_of(workspace).tree
     build_instead(workspace, tree=with_column(tree, "threshold", lambda threshold: threshold + 2))
@@ -47,6 +48,7 @@ def test_a_failed_run_is_on_the_first_screen_and_stays_there_after_a_pass(report
     assert page.locator("[data-name=history]").count() == 1
 
 
+@pytest.mark.slow
 def test_results_go_out_of_date_step_by_step(report, rigwatch, workspace):
     workflow.hil(workspace, board="host")
     build_instead(workspace, tree=root_moved_one_ulp(monitor_of(workspace).tree))
@@ -118,6 +120,7 @@ def test_a_test_without_cases_and_then_a_damaged_result_still_give_a_page(report
     assert "cannot be read" in report(workspace).inner_text(".card.hil")
 
 
+@pytest.mark.slow
 def test_choosing_the_same_monitor_again_keeps_its_failure(report, workspace):
     build_instead(workspace, tree=with_column(monitor_of(workspace).tree, "threshold", lambda cut: cut + 2))
     assert workflow.hil(workspace, board="host").verdict == "FAIL"

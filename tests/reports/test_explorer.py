@@ -116,6 +116,7 @@ def run_printed_command(rigwatch, answer):
     return shown(monitor["sensors"], price, monitor["threshold"], **monitor["cross_validated"])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("extra", "seed"), STUDIES)
 def test_the_explorer_settles_on_what_choose_does(report, tmp_path, extra, seed):
     workspace = awkward_workspace(tmp_path, extra, seed)
@@ -155,6 +156,7 @@ def test_the_printed_command_fixes_the_design_that_is_shown(report, rigwatch, tm
     assert len({answer["name"] for answer in answers}) >= 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("choose_vote", [True, False, None])
 def test_the_command_keeps_the_limits_the_pace_and_the_vote(report, rigwatch, tmp_path, choose_vote):
     workspace = tmp_path / "work"

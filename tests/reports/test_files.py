@@ -50,6 +50,7 @@ def test_figures_are_saved_and_never_left_older_than_the_page(rigwatch, tmp_path
     assert [path.read_text() for path in own] == ["mine", "mine"]
 
 
+@pytest.mark.slow
 def test_the_page_saves_figures_and_shows_every_designs_aec_and_attributes(report, download, tmp_path):
     extra = '[shared_costs]\nadc = 12.5\n[search]\nobjective = "power"\nmethod = "forward"'
     study = table_study(

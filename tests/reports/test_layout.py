@@ -71,6 +71,7 @@ def several_faults(tmp_path_factory):
     return workflow.report(folder / "work").page
 
 
+@pytest.mark.slow
 def test_a_bom_with_installation_a_grade_and_large_prices_can_be_read(report, tmp_path):
     workflow.select(demanding_study(tmp_path), tmp_path / "work")
     workflow.choose(tmp_path / "work", sensors=GRADED, cycles_per_day=86_400)

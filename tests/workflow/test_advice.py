@@ -126,6 +126,7 @@ def comes_and_goes(table):
     return table.assign(S2_0_0=table.S2_0_0 - 5 * hidden, S2_0_1=table.S2_0_1 - 2.5 * hidden)
 
 
+@pytest.mark.slow
 def test_min_tpr_must_hold_after_the_vote(rigwatch, selected):
     campaign = replace(
         SOUND,
@@ -213,6 +214,7 @@ def test_faults_that_exclude_each_other_are_not_taken_for_companions(rigwatch, s
     assert advised(rigwatch, selected(replace(TWO, runs=320), exclusive))[0] == "buy"
 
 
+@pytest.mark.slow
 def test_the_false_alarms_of_several_faults_add_up(rigwatch, selected):
     work = selected(replace(TWO, requirement=LIMITS | {"cycles_per_day": 20, "max_alarms_per_month": 5}))
     _, details, shown = advised(rigwatch, work)
@@ -229,6 +231,7 @@ def test_the_false_alarms_of_several_faults_add_up(rigwatch, selected):
     assert {one.advice for one in bom.faults.values()} == {"try"}
 
 
+@pytest.mark.slow
 def test_a_broken_limit_on_the_sum_of_alarms_is_do_not_buy_whatever_the_paces(selected):
     extra = "[faults.fault1.requirement]\ncycles_per_day = 21\n"
     work = selected(replace(TWO, runs=1200, requirement=LIMITS | {"cycles_per_day": 20}), extra=extra)

@@ -164,6 +164,7 @@ def test_the_flag_sees_what_the_tree_does_not_read_and_leaves_known_faults_alone
     assert alarms(flag, known.assign(A_y=known.A_y + 7)) > 0.99
 
 
+@pytest.mark.slow
 def test_a_forest_is_shown_with_its_price_and_taken_with_no_new_search(tmp_path, rigwatch):
     """The cheap sensor has many weak features, and the dear one a single strong one."""
     rng, fault = np.random.default_rng(0), np.arange(600) % 2 == 0

@@ -121,6 +121,7 @@ for line in sys.stdin:
 """
 
 
+@pytest.mark.slow
 def test_an_export_killed_at_any_step_mixes_no_monitors_and_its_litter_is_cleared(tmp_path):
     posix("fork")
     work = chosen_workspace("table", tmp_path)

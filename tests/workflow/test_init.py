@@ -179,6 +179,7 @@ def test_a_column_of_zeros_and_ones_is_the_label(draft):
     assert (told["label"], told["healthy"], checked["features"]) == ("column9", ["0"], 8)
 
 
+@pytest.mark.slow
 def test_the_hydraulic_rig(draft):
     told, _, checked = draft(public_data("hydraulic"), "--label", "column2", "--healthy", "100")
     assert (len(told["sensors"]), told["sensors"][0], checked["cycles"]) == (17, "EPS1", 2205)

@@ -1,3 +1,5 @@
+import pytest
+
 from rigwatch.core.text import command_line
 from support.studies import table_study
 
@@ -11,6 +13,7 @@ def is_marked(work):
     return "This page is out of date" in (work / "report.html").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_outputs_of_a_replaced_monitor_are_named(rigwatch, tmp_path):
     study, work = table_study(tmp_path), tmp_path / "work"
     assert not leftovers(rigwatch("run", study, "--out", work))
@@ -38,6 +41,7 @@ def test_outputs_of_a_replaced_monitor_are_named(rigwatch, tmp_path):
     assert is_marked(work)
 
 
+@pytest.mark.slow
 def test_sensor_code_is_kept_until_it_is_declined(rigwatch, tmp_path):
     study, work, source = table_study(tmp_path), tmp_path / "work", tmp_path / "sensors.c"
     source.write_text(

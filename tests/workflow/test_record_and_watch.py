@@ -97,6 +97,7 @@ def test_flawed_cycles_are_left_out_and_counted(rigwatch, tmp_path, trouble, fla
     assert "A cycle was left out" in done.err
 
 
+@pytest.mark.slow
 def test_a_test_pattern_is_labelled_and_never_mixed_with_measurements(rigwatch, capturing, tmp_path):
     out = tmp_path / "out"
     with running(capture_program(tmp_path / "firmware")) as emulator:
@@ -153,6 +154,7 @@ def test_each_command_says_which_firmware_it_needs(rigwatch, capturing, monitori
     assert (done.status, "not a monitor" in done.err) == (3, True)
 
 
+@pytest.mark.slow
 def test_watching_shows_a_latch_and_leaves_it_until_acknowledged(rigwatch, monitoring):
     with connect(monitoring.port) as device:
         device.clear()

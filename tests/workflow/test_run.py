@@ -32,6 +32,7 @@ def test_the_demo_ends_in_pass_and_says_what_is_not_real(rigwatch, tmp_path):
     assert memory.ram + memory.stack <= 1024
 
 
+@pytest.mark.slow
 def test_with_nothing_held_out_the_verdict_is_inconclusive(rigwatch, tmp_path):
     study = table_study(tmp_path, extra="[validation]\nholdout = 0\n")
     done = rigwatch("run", study, "--out", tmp_path / "w", "--json")

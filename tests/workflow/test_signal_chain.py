@@ -139,6 +139,7 @@ def test_build_refuses_a_board_that_breaks_the_requirement(tmp_path, keys, cause
     assert not (tmp_path / "work/firmware").exists()
 
 
+@pytest.mark.slow
 def test_a_design_for_the_named_device_allows_for_its_errors_and_is_built_for_it(tmp_path):
     monitor = designed(tmp_path, rest=DEVICE + 'board = "microbit"\nmodbus = true\n', **EXACT)
     assert false_alarms_out_of_step(monitor) < 0.15
@@ -149,6 +150,7 @@ def test_a_design_for_the_named_device_allows_for_its_errors_and_is_built_for_it
     assert (other.sensors, other.modbus) == (False, None)
 
 
+@pytest.mark.slow
 def test_another_device_needs_no_new_selection(tmp_path):
     designed(tmp_path)
     with (tmp_path / "study.toml").open("a") as file:
@@ -157,6 +159,7 @@ def test_another_device_needs_no_new_selection(tmp_path):
     assert workflow.flash(tmp_path / "work", command="cp {hex} nowhere", dry_run=True).board == "hifive1"
 
 
+@pytest.mark.slow
 def test_an_image_from_before_a_change_of_device_is_named(rigwatch, tmp_path):
     designed(tmp_path, rest=DEVICE)
     flash = ("flash", tmp_path / "work", "--command", "cp {hex} nowhere", "--dry-run")
@@ -185,6 +188,7 @@ def test_a_wiring_that_cannot_carry_the_recordings_is_refused_before_the_search(
         workflow.select(path, tmp_path / "work")
 
 
+@pytest.mark.slow
 def test_a_wired_image_keeps_its_sensors_and_its_bus_unless_they_are_declined(rigwatch, tmp_path):
     designed(tmp_path, sensor="tolerance = { gain = 0.04 }")
     work, wiring = tmp_path / "work", tmp_path / "wiring.toml"

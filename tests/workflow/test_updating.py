@@ -114,6 +114,7 @@ def test_the_old_one_is_the_one_in_the_image(tmp_path):
     assert workflow.evaluate(work).holdout_reused
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("several", [False, True])
 def test_an_earlier_monitor_comes_back_whole_although_the_study_has_moved_on(tmp_path, several):
     study, work, old = designed(tmp_path / "here", several=several)

@@ -85,6 +85,7 @@ def retained(port, *login):
     return messages.get("plant/press_1/status"), state.get("state")
 
 
+@pytest.mark.slow
 def test_it_outlasts_a_pulled_cable_and_a_restart_and_acknowledges_only_once(program, board, tmp_path):
     port = tmp_path / "ttyACM0"
     with contextlib.ExitStack() as cable:
@@ -124,6 +125,7 @@ def test_a_fault_gives_status_1_only_on_request(rigwatch, program, board):
     assert (done.status, " fault " in done.out) == (1, True)
 
 
+@pytest.mark.slow
 def test_mqtt_never_shows_an_outdated_state_as_online(program, board, tmp_path):
     port = tmp_path / "ttyACM0"
     with contextlib.ExitStack() as cable, contextlib.ExitStack() as server:
@@ -195,6 +197,7 @@ def router(number, refusing=0):
         yield f"mqtt://127.0.0.1:{door.getsockname()[1]}/plant/press_1", ends
 
 
+@pytest.mark.slow
 def test_mqtt_stays_online_when_the_broker_gives_up_an_old_connection_late(board, tmp_path):
     with broker(tmp_path) as number, router(number) as (url, ends), service(board.port, "--mqtt", url):
         eventually(lambda: retained(number) == ("online", "warming"))
@@ -246,6 +249,7 @@ def test_a_second_reader_of_the_port_is_named_and_not_the_cable(rigwatch, board)
             other.kill()
 
 
+@pytest.mark.slow
 def test_mqtt_deletes_the_state_of_a_detector_that_an_earlier_firmware_had(board, tmp_path):
     with broker(tmp_path) as number:
         where = ["-h", "127.0.0.1", "-p", str(number)]

@@ -23,6 +23,7 @@ def with_pg1(spoil):
     return lambda cycle: cycle | {"PG1": spoil(cycle["PG1"], cycle["PG2"])}
 
 
+@pytest.mark.slow
 def test_a_sound_installation_passes_and_is_recorded(rigwatch, rig):
     with on_its_machine(*rig) as port:
         status, out, _ = rigwatch("commission", rig[0], "--port", port, "--cycles", 5)

@@ -227,6 +227,7 @@ def test_a_compensated_monitor_is_checked_and_learns_with_the_load_taken_off(tmp
         assert_scores_as_stored(machine, port)
 
 
+@pytest.mark.slow
 def test_a_tree_and_a_device_without_storage_are_refused(tmp_path):
     with pytest.raises(InputError, match=r'is a tree.*kind = "distance"'):
         workflow.commission(rig_workspace(tmp_path / "tree"), port="loop://", learn=True)

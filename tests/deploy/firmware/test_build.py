@@ -69,6 +69,7 @@ def test_gcc_finds_no_fault_with_any_statistic_alone(statistic, tmp_path):
     compile_c(tool("arm-none-eabi-gcc"), *flags, "-S", "rw_features.c", cwd=tmp_path)
 
 
+@pytest.mark.slow
 def test_an_image_fits_to_the_byte_with_its_stack(tmp_path):
     memory = image_of("microbit")[1].memory
     flash, ram = memory.flash, memory.ram + memory.stack
@@ -117,6 +118,7 @@ def test_optimizing_for_size_makes_a_large_tree_smaller(tmp_path):
     assert size.memory.flash < speed.memory.flash
 
 
+@pytest.mark.slow
 def test_a_warning_in_the_users_code_stops_the_build_and_gives_its_line(tmp_path):
     path = source(tmp_path, SENSORS % "int unused;")
     with pytest.raises(InputError, match=r"sensors\.c:3:.*unused"):
@@ -124,6 +126,7 @@ def test_a_warning_in_the_users_code_stops_the_build_and_gives_its_line(tmp_path
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.slow
 def test_sensor_code_is_recognised_only_by_its_definition(tmp_path):
     mention = (
         "/* void rw_sensors_poll(void) { */\nvoid rw_sensors_poll(void);\nint helper(void) { return 1; }\n"

@@ -100,6 +100,7 @@ def test_the_arduino_sketch_of_a_ready_table_drives_pin_8(tmp_path, tmp_path_fac
         assert uno.messages().splitlines()[-1] == "port B 0x00"
 
 
+@pytest.mark.slow
 def test_a_cmake_project_links_the_monitor_or_the_model_alone(rigwatch, tmp_path):
     work = chosen_workspace("several", tmp_path)
     workflow.export(work, format="cmake", unfamiliar=True)

@@ -34,6 +34,7 @@ def test_the_study_or_the_wiring_may_decide(study, wiring, wanted):
     assert wants_storage([with_runtime(make_monitor(), storage=study)], wiring) is wanted
 
 
+@pytest.mark.slow
 def test_a_board_without_storage_or_room_for_it_goes_without_unless_it_is_asked_for(tmp_path, caplog):
     microbit, plain = find_board("microbit"), built(tmp_path, storage=False)
     small = microbit.flash.model_copy(update={"size": plain.memory.flash + 16})

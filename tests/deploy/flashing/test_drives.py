@@ -105,6 +105,7 @@ def daplink(drive, write):
     probe.join()
 
 
+@pytest.mark.slow
 def test_a_refusal_in_fail_txt_is_a_failed_write_and_an_earlier_one_is_not(rigwatch, work, mount):
     drive = mount("microbit")
     workflow.build(work, board="microbit")
@@ -145,6 +146,7 @@ def test_a_copy_erases_the_chip_and_its_trims_and_latch_are_put_back(
             assert (device.trims(), device.status().latched, device.status().restarts) == ([trim], True, 1)
 
 
+@pytest.mark.slow
 def test_a_pico_that_takes_a_moment_to_write_its_file_is_confirmed(rigwatch, work, mount, tmp_path):
     require("pico")
     copy, folder = mount("pico") / "monitor.uf2", shutil.copytree(image_of("pico")[0], tmp_path / "old")

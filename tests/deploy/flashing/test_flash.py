@@ -131,6 +131,7 @@ def test_gdb_writes_and_starts_a_blank_chip_and_then_a_running_one(rigwatch, boa
         assert again.status == 0, again.err
 
 
+@pytest.mark.slow
 def test_gdb_into_another_chip_is_a_failed_write(rigwatch, work, tmp_path):
     words = built_for("stm32f405", work)
     with blank_machine("microbit", tmp_path) as (port, server):
@@ -243,6 +244,7 @@ def test_a_command_that_writes_nothing_is_found_out(rigwatch, work):
     assert f"not the image of {monitor_of(work).id}" in outcome.err
 
 
+@pytest.mark.slow
 def test_an_old_image_that_differs_only_in_reading_no_sensors_is_named_so(rigwatch, work, tmp_path):
     work, sensors = shutil.copytree(work.parent, tmp_path / "copy") / "work", tmp_path / "sensors.c"
     sensors.write_text("void rw_sensors_init(void) {}\nvoid rw_sensors_poll(void) {}\n", encoding="utf-8")
@@ -295,6 +297,7 @@ def test_the_port_is_found_by_usb_id_and_never_guessed(rigwatch, work, plugged_i
     assert rigwatch("flash", work, "--dry-run", "--probe", "9900bb", "--json").json["port"] == "second"
 
 
+@pytest.mark.slow
 def test_one_microbit_is_not_taken_for_the_other(rigwatch, work, plugged_in):
     def flash(board, *words):
         return rigwatch("flash", work, "--board", board, "--tool", "pyocd", "--dry-run", "--json", *words)
@@ -313,6 +316,7 @@ def test_one_microbit_is_not_taken_for_the_other(rigwatch, work, plugged_in):
     assert flash("microbit_v2", "--port", "old").status == 2
 
 
+@pytest.mark.slow
 def test_the_default_tool_is_the_first_in_board_toml(rigwatch, work, tmp_path):
     tool("openocd")
     tools.locate("pyocd") or lacking("pyocd is not installed")

@@ -91,6 +91,7 @@ def test_a_retry_never_feeds_a_vote_or_a_sample_twice(board, noise):
         assert link.damaged > 10
 
 
+@pytest.mark.slow
 def test_slow_replies_are_waited_for_and_counted_once(board):
     with through(board) as (link, device):
         assert scores(device, lambda: link.stall(1.5)) == SCORES
@@ -115,6 +116,7 @@ def test_bytes_lost_to_a_smaller_buffer_than_promised_are_sent_again(board):
         assert link.buffer.overflowed > 0
 
 
+@pytest.mark.slow
 def test_the_handshake_outlasts_a_board_that_resets_and_is_deaf_for_two_seconds(board):
     with faulty_link(board.port) as link:
         board.reset()
@@ -194,6 +196,7 @@ def test_a_dead_link_is_an_error_naming_port_and_time(board):
             scores(device, lambda: link.deafen(600))
 
 
+@pytest.mark.slow
 def test_a_wrong_baud_rate_is_suggested_when_only_garbage_comes(board):
     with faulty_link(board.port) as link:
         link.deafen(600)

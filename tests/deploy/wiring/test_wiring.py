@@ -183,6 +183,7 @@ def test_stored_records_pass_only_on_the_wiring_that_they_were_made_on(tmp_path,
     assert len({seed(), seed(reads="0, 100"), seed(reads="10, 170"), seed(pin="A1")}) == 4
 
 
+@pytest.mark.slow
 def test_build_says_what_the_converter_does_and_goes_stale_with_its_wiring(rigwatch, tmp_path):
     work, file = rig_workspace(tmp_path), wiring_file(tmp_path)
     status, out, _ = rigwatch("build", work, "--wiring", file)
@@ -280,6 +281,7 @@ def test_every_board_with_a_converter_builds_both_firmwares(tmp_path, board):
     assert [(one.sensors, one.memory.stack is not None) for one in records] == [(True, True)] * 2
 
 
+@pytest.mark.slow
 def test_a_capture_records_counts_and_gives_the_study_their_scale(tmp_path):
     work, file = rig_workspace(tmp_path), wiring_file(tmp_path, {GATE: f"{GATE}\nrate = 200"})
     workflow.build(work, wiring=file, capture=True)
@@ -306,6 +308,7 @@ def running_on(folder, monitor, file, cycles, played=lambda script: script):
     return emulate("microbit", folder / "image")
 
 
+@pytest.mark.slow
 def test_a_loop_reads_the_same_on_a_low_supply(tmp_path):
     monitor = sampling_monitor([recipe("mean", "PG1", rate=200)])
     acquisition, shape = planned(one_wire(tmp_path, LOOP), monitor), Shape(1, (1,))

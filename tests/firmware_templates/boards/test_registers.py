@@ -144,6 +144,7 @@ def test_the_microbit_is_set_up(toolchain, tmp_path):
     assert when("UART0_TXD") < when("GPIO_OUTSET", PIN1=1)
 
 
+@pytest.mark.slow
 @BOTH_COMPILERS
 def test_the_stm32_is_set_up(toolchain, tmp_path):
     registers, interrupts = svd(F405)

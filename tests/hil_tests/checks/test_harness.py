@@ -282,6 +282,7 @@ def test_without_test_data_generated_cases_still_find_faults(rigwatch, tmp_path)
     assert rigwatch("hil", work, "--board", "host").status == 1
 
 
+@pytest.mark.slow
 def test_the_worst_of_several_faults_is_the_verdict(rigwatch, tmp_path):
     work = built_workspace("several", tmp_path)
     build_instead(work, detector=1, threshold=1.0)

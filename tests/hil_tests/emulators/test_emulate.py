@@ -38,6 +38,7 @@ def is_listening(port):
     return True
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("ending", "status"), [("SIGINT", 0), ("SIGTERM", 0), ("SIGKILL", -9)])
 def test_the_first_line_is_a_port_that_lasts_as_long_as_the_command(ending, status, tmp_path):
     posix("such signals")
@@ -79,6 +80,7 @@ def test_bad_input(rigwatch, tmp_path):
     assert (misspelt.status, 'Closest: "qemu"' in misspelt.err) == (2, True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("board", ["microbit", pytest.param("uno", marks=pytest.mark.slow)])
 def test_the_watchdog_restarts_a_firmware_that_hangs(board, tmp_path):
     if board == "uno":

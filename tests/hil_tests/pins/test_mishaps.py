@@ -29,6 +29,7 @@ def changed(file, old, new):
     file.write_text(text.replace(old, new), encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_with_no_option_the_studys_device_is_built_and_given_every_check(tmp_path):
     work = plant_workspace(tmp_path)
     wiring_file(work.parent)

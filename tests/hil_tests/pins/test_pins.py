@@ -45,6 +45,7 @@ def assert_exact(result):
     assert result.pins.tpr.value > 0.7 > 0.3 > result.pins.fpr.value
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "board", ["microbit", pytest.param("uno", marks=slow), pytest.param("pico", marks=slow)]
 )
@@ -124,6 +125,7 @@ def test_a_cycle_with_a_spike_beyond_the_loop_may_be_left_out(tmp_path, monkeypa
     assert (result.verdict, result.pins.sensor_faults) == ("PASS", 1), result.reasons
 
 
+@pytest.mark.slow
 def test_a_monitor_that_needs_a_better_reference_than_the_boards_fails(tmp_path, monkeypatch):
     work, wiring = rig_workspace(tmp_path), wiring_file(tmp_path)
     workflow.build(work, wiring=wiring)
@@ -221,6 +223,7 @@ def test_a_faulty_sensor_file_fails_and_the_fault_is_named(tmp_path, slip, told)
     assert told in result.check("pins").detail
 
 
+@pytest.mark.slow
 def test_a_measured_reference_is_the_emulated_converters_too(tmp_path):
     work, measured = plant_workspace(tmp_path), wiring_file(tmp_path, {GATE: f"{GATE}\nreference = 3.2"})
     assert_exact(pins(work, wiring=measured))
@@ -241,6 +244,7 @@ def test_cycles_that_are_often_spoiled_fail_though_the_rates_stay_in_their_bands
     assert "healthy cycles fail the sensor checks" in result.check("pins").detail
 
 
+@pytest.mark.slow
 def test_an_image_that_was_built_for_another_resistor_fails(tmp_path):
     work = plant_workspace(tmp_path)
     workflow.build(work, wiring=wiring_file(tmp_path, {"ohms = 150": "ohms = 147"}, name="built.toml"))
@@ -276,6 +280,7 @@ def test_a_faulty_board_fails_though_the_firmware_cannot_tell(tmp_path, old, new
     assert (check.status, told in check.detail) == ("FAIL", True), check.detail
 
 
+@pytest.mark.slow
 def test_an_image_without_sensors_passes_only_with_the_path_untested(rigwatch, tmp_path):
     work = plant_workspace(tmp_path)
     status, out, _ = rigwatch("hil", work, "--board", "microbit")

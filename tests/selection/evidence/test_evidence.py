@@ -167,6 +167,7 @@ def test_a_resting_level_that_tells_the_label_is_not_established(weigh, tmp_path
     assert "at rest (AUC" in evidence.reasons[0]
 
 
+@pytest.mark.slow
 def test_the_six_actuators_are_not_established_for_the_reasons_that_the_checks_find(tmp_path):
     workflow.dataset("actuators", tmp_path, source=public_data("actuators"))
     workflow.select(tmp_path / "study.toml", tmp_path / "work")

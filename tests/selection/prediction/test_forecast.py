@@ -40,6 +40,7 @@ def test_the_range_and_the_chance_are_of_the_stored_distribution(tmp_path):
     assert [limit.expected for limit in monitor.advice_details.limits] == [service.tpr, service.fpr]
 
 
+@pytest.mark.slow
 def test_a_forest_is_forecast_at_the_threshold_that_it_ships(tmp_path):
     """It separates its own runs, so that these thresholds lie in one gap of its scores."""
     campaign, found = replace(CAMPAIGNS["forest_gap"], runs=120), {0.35: [], 0.65: []}
