@@ -10,7 +10,7 @@ from typing import Annotated, Any, TextIO
 
 from pydantic import Field, field_validator
 
-from ..core.defaults import CONFIRM_SECONDS, DEFAULT_BAUD, DEFAULT_BOARD
+from ..core.defaults import CONFIRM_SECONDS, DEFAULT_BAUD
 from ..core.errors import DeviceError, InputError, closest
 from ..core.monitor import Monitor
 from ..core.spelling import option
@@ -20,7 +20,7 @@ from ..data.cycles.snapshot import Snapshot
 from ..data.simulation.rig import STATES, USUAL_OIL, USUAL_SUPPLY
 from ..deploy.firmware.boards import Board
 from ..deploy.firmware.build import build_firmware
-from ..deploy.firmware.build_record import RECORD_FILE, BuildRecord, current_build, last_build
+from ..deploy.firmware.build_record import RECORD_FILE, BuildRecord, current_build, last_build, plan_for
 from ..deploy.flashing.attached import serial_ports
 from ..deploy.flashing.keeping import Keeper
 from ..deploy.flashing.writing import FlashResult, WrongFirmwareError, flash_firmware
@@ -129,17 +129,14 @@ def ensure_image(
     if target.board is None or not (target.is_emulated or target.flash):
         return None
     folder = layout.firmware_dir(target.board.name)
-    if not (folder / RECORD_FILE).exists() and not _has_options(snapshot, target.board):
-        build_firmware(monitors, target.board, folder, unfamiliar=snapshot.present_device().unfamiliar)
+    if not (folder / RECORD_FILE).exists():
+        plan = snapshot.present_device().located(snapshot.path.parent)
+        if not ((own := plan_for(target.board, plan)).wiring or own.modbus):
+            build_firmware(monitors, target.board, folder, unfamiliar=plan.unfamiliar)
     build = current_build(folder, target.board, monitors)
     if target.flash:
         rehearse_flash(target, folder, build)
     return build
-
-
-def _has_options(snapshot: Snapshot, board: Board) -> bool:
-    planned = snapshot.present_device()
-    return bool(planned.wiring or planned.modbus) and board.name in Path(planned.board or DEFAULT_BOARD).parts
 
 
 def known_beforehand(target: Target) -> DeviceRecord:

@@ -17,7 +17,7 @@ from ..data.study.plan import DevicePlan
 from ..deploy.firmware.acquisition import converter_of
 from ..deploy.firmware.boards import Board, find_board
 from ..deploy.firmware.build import reads_sensors
-from ..deploy.firmware.build_record import last_build
+from ..deploy.firmware.build_record import last_build, plan_for
 from ..deploy.modbus.settings import ModbusSettings
 from ..deploy.runtime.streams import device_channels
 from ..deploy.wiring.effect import WiringEffect, some_runs, wiring_effect
@@ -41,11 +41,6 @@ def board_of(plan: DevicePlan, board: AnyPath | None = None) -> Board:
     return find_board(board or plan.board or DEFAULT_BOARD)
 
 
-def _for(board: Board, plan: DevicePlan) -> DevicePlan:
-    """Another board's `plan` says nothing of this one. One that names none is for any with inputs."""
-    return plan if (find_board(plan.board) == board if plan.board else board.adc) else DevicePlan()
-
-
 def settle_device(
     plan: DevicePlan,
     layout: Layout,
@@ -59,7 +54,7 @@ def settle_device(
     So a new image never loses its `sensors` unless they are declined.
     """
     found = board_of(plan, board)
-    folder, plan = layout.firmware_dir(found.name), _for(found, plan)
+    folder, plan = layout.firmware_dir(found.name), plan_for(found, plan)
     earlier, has_own = last_build(folder), reads_sensors(found, sources)
     if not sensors and (wiring or has_own):
         raise InputError(
@@ -82,7 +77,7 @@ def settle_device(
 
 def warn_of_other_image(workspace: Workspace, board: Board) -> None:
     """It may have been built so on purpose, or before the study's `[device]` was changed."""
-    plan, image = _for(board, workspace.device()), last_build(workspace.firmware_dir(board.name))
+    plan, image = plan_for(board, workspace.device()), last_build(workspace.firmware_dir(board.name))
     if image is None:
         return
     wiring = Path(plan.wiring) if plan.wiring else None
@@ -117,7 +112,7 @@ def device_errors(
 ) -> Chain | None:
     """Of the device that is given, or else of the study's `plan`; None if neither tells what samples."""
     found = board_of(plan, board)
-    if wiring := wiring or _for(found, plan).wiring:
+    if wiring := wiring or plan_for(found, plan).wiring:
         return wired_chain(load_wiring(Path(wiring)), Path(wiring), converter_of(found), recipes)
     return bare_chain(found.adc, recipes) if (board or plan.board) and found.adc else None
 

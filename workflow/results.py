@@ -1,12 +1,8 @@
 """What the public functions return, where no other module has a record for it."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from ..core.workspace.records import Record
-
-if TYPE_CHECKING:
-    pass
 
 
 class DatasetResult(Record):

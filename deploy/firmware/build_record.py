@@ -12,13 +12,14 @@ from ...core.monitor import Monitor
 from ...core.spelling import step
 from ...core.workspace.files import digest, file_digest
 from ...core.workspace.records import Record, Stored
+from ...data.study.plan import DevicePlan
 from ..capture.channels import CaptureChannel
 from ..modbus.registers import CSV_FILE
 from ..modbus.settings import ModbusSettings
 from ..wiring.effect import WiringEffect
 from ..wiring.keys import Wiring, load_wiring
 from ..wiring.load import Load
-from .boards import SOURCE_SUFFIXES, TEMPLATES, Board, text_hashes
+from .boards import SOURCE_SUFFIXES, TEMPLATES, Board, find_board, text_hashes
 from .modbus import modbus_options
 from .taping import Taping
 
@@ -153,6 +154,11 @@ def current_build(firmware_dir: Path, board: Board, monitors: Sequence[Monitor] 
     if reason := _stale_reason(record, firmware_dir, board, monitors):
         raise StaleError(f"{path}: stale: {reason}. Run: {rebuild_command(record, firmware_dir, board)}")
     return record
+
+
+def plan_for(board: Board, plan: DevicePlan) -> DevicePlan:
+    """Another board's `plan` says nothing of this one. One that names none is for any with inputs."""
+    return plan if (find_board(plan.board) == board if plan.board else board.adc) else DevicePlan()
 
 
 def last_build(firmware_dir: Path) -> BuildRecord | None:

@@ -4,10 +4,13 @@ from typing import get_args
 
 import pytest
 
+from rigwatch.core.errors import InputError
 from rigwatch.deploy.firmware.build import build_firmware
 from rigwatch.hil_tests import test_monitor as suite
+from rigwatch.hil_tests.bench import ensure_image
 from rigwatch.hil_tests.emulators import emulate
 from rigwatch.hil_tests.result import CheckName
+from rigwatch.hil_tests.rig import choose_targets
 from rigwatch.workflow.workspace import Workspace
 from support.impostors import build_instead, built_workspace, monitor_of, root_moved_one_ulp
 
@@ -98,6 +101,15 @@ def test_a_users_test_is_not_given_a_device_with_the_faults_in_another_order(tmp
         )
     assert status == 1
     assert "not this workspace's monitor" in output
+
+
+def test_no_plain_image_is_built_for_a_board_that_the_study_wants_more_of(tmp_path):
+    layout = Workspace.open(built_workspace("table", tmp_path))
+    with layout.snapshot().path.open("a", encoding="utf-8") as study:
+        study.write("\n[device]\nmodbus = true\n")
+    (target,) = choose_targets("pico", None, None, None, None)
+    with pytest.raises(InputError, match=r"no image for pico yet. Run: .*build"):
+        ensure_image(target, layout, layout.monitors(), layout.snapshot())
 
 
 @pytest.mark.slow

@@ -74,9 +74,8 @@ def hil(
     from ..workspace import Workspace
 
     opened = Workspace.open(workspace)
-    (opened.hil_dir / JUNIT_FILE).unlink(
-        missing_ok=True
-    )  # else CI would show it for a test that cannot start
+    # Else CI would show it for a test that cannot start.
+    (opened.hil_dir / JUNIT_FILE).unlink(missing_ok=True)
     if board is None and rig is None:
         planned = opened.device()
         own = board_of(planned)
