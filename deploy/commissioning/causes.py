@@ -20,6 +20,7 @@ _FLAT = 0.02
 """A channel that moves less than this share of what it should is not connected to the machine."""
 _FOR_EACH_NUMBER = 3
 """An explanation that has a number to tune must fit so much better than one without."""
+_OR_THE_MACHINE = "A fault of the machine can look the same, so change nothing that you have not measured."
 
 
 class Cause(Record):
@@ -39,9 +40,9 @@ class Cause(Record):
             "reversed": "It looks reversed: check the sensor's polarity and direction.",
             "gain": (
                 f"It looks like a wrong gain, {self.gain:.3g} times the design's{shifted}: check its scale, "
-                "and measure the full scale and any resistor for the wiring file."
+                f"and measure the full scale and any resistor for the wiring file. {_OR_THE_MACHINE}"
             ),
-            "offset": f"It looks like an offset of {self.offset:+.3g}: check its zero.",
+            "offset": f"It looks like an offset of {self.offset:+.3g}: check its zero. {_OR_THE_MACHINE}",
             "unknown": "No swap, reversal, gain or offset explains it: look for a loose wire or noise, and "
             "check that the machine is healthy and runs as it did in the recordings.",
         }[self.kind]
