@@ -213,7 +213,7 @@ def _all_samples(
         )
     frame[0] = _in_one_spelling(frame).astype("category")
     if clock:
-        frame[1] = frame.groupby(0)[1].transform(_carried_on, clock)
+        frame[1] = frame.groupby(0, observed=True)[1].transform(_carried_on, clock)
     if request.channels:
         names = frame[0].unique().tolist()
         wanted = {tag for one in (*request.channels, *request.expected) for tag in matching_names(one, names)}
@@ -236,7 +236,7 @@ def widened(tables: Iterable[Table], form: LongForm, request: ReadRequest) -> Ta
             f'its tags have a sample for each value of "{source}", and mix them; if that tells machines '
             "apart, name it in data.unit and cut cycles by window or column"
         )
-    row, tags = _row_numbers(frame, keys), frame.groupby(0, sort=False).indices
+    row, tags = _row_numbers(frame, keys), frame.groupby(0, observed=True, sort=False).indices
     if len(tags) > _MOST_CHANNELS:
         raise InputError(
             f'{path}: "{form.channel}" names over {_MOST_CHANNELS:,} channels. Correct data.long.'
