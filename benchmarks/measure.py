@@ -38,7 +38,8 @@ def output_of(*command: str | Path) -> str:
 
 
 def current_commit() -> str:
-    if changed := output_of("git", "diff", "--name-only", "HEAD", "--", f":!{RESULTS}", ":!*.md"):
+    results = RESULTS.relative_to(REPOSITORY).as_posix()
+    if changed := output_of("git", "diff", "--name-only", "HEAD", "--", f":!{results}", ":!*.md"):
         raise SystemExit(f"A result names its commit, so commit these first:\n{changed}")
     return output_of("git", "rev-parse", "--short", "HEAD")
 

@@ -37,3 +37,17 @@ def test_a_command_that_fails_stores_nothing(results):
     with pytest.raises(SystemExit, match="nothing was stored"):
         measure.measure("broken", "python -c 'print(1); raise SystemExit(1)'")
     assert not list(results.iterdir())
+
+
+def test_only_results_and_pages_may_be_uncommitted(tmp_path, monkeypatch, save):
+    monkeypatch.setattr(measure, "REPOSITORY", tmp_path)
+    monkeypatch.setattr(measure, "RESULTS", tmp_path / "benchmarks" / "results")
+    result, page, code = (save(name, "1") for name in ("benchmarks/results/a.json", "docs/a.md", "a.py"))
+    for command in ("init", "add .", "-c user.name=a -c user.email=a@example.org commit -m a"):
+        measure.output_of("git", *command.split())
+    result.write_bytes(b"2")
+    page.write_bytes(b"2")
+    assert measure.output_of("git", "rev-parse", "HEAD").startswith(measure.current_commit())
+    code.write_bytes(b"2")
+    with pytest.raises(SystemExit, match=r"commit these first:\na\.py$"):
+        measure.current_commit()
