@@ -25,7 +25,7 @@ from .extraction import Block
 from .statements import FileNotes
 
 FOLDER = ".rigwatch-cache"
-READER_VERSION = 11
+READER_VERSION = 12
 """Raise it with any change to what is read or computed from a file."""
 _CLOCK_STEP_NS = 2 * 10**9
 """FAT's. A file written more recently than this can change again without its time changing."""

@@ -172,8 +172,9 @@ class Agreement:
             if scale != first:
                 raise InputError(
                     f'{path}: "{name}" has {scale or "no scale"}, but {first or "none"} in {origin}. To '
-                    f'multiply by it, add scale = "{(scale or first).split()[0]}" under [data]; if the '
-                    "samples are scaled already, scale = false."
+                    'multiply by an attribute, name it under [data], as in scale = "gain". An offset is '
+                    "added only if the files call it add_offset. If the samples are scaled already, set "
+                    "scale = false."
                 )
         for name, step in notes.steps.items():
             subject = f'"{name}" has' if name else "its times show"

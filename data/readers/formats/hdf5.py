@@ -41,8 +41,8 @@ def _attribute(item: Any, names: tuple[str, ...]) -> str | float | None:
     return next((as_cell(values.tolist()[0]) for values in found if len(values) == 1), None)
 
 
-def _unapplied_scales(item: Any) -> str:
-    found = ((key, _attribute(item, (key,))) for key in _SCALES)
+def _unapplied_scales(item: Any, applied: str) -> str:
+    found = ((key, _attribute(item, (key,))) for key in _SCALES if key != applied)
     neutral = {"offset": 0}
     return ", ".join(f"{k} = {v:g}" for k, v in found if isinstance(v, float) and v != neutral.get(k, 1))
 
@@ -78,8 +78,8 @@ def read(path: Path, request: ReadRequest) -> Iterator[Table]:
             scale = stated_scale.lower() if stated_scale and is_channel else "scale_factor"
             if stated_scale and is_channel and not isinstance(_attribute(item, (scale,)), float):
                 raise InputError(f'{path}: "{name}" has no attribute "{stated_scale}". Correct data.scale.')
-            if is_channel and stated_scale is None:
-                scales[name] = _unapplied_scales(item)
+            if is_channel and stated_scale is not False:
+                scales[name] = _unapplied_scales(item, scale)
             for field in item.dtype.names or [None]:
                 own, kind = (f"{name}.{field}", item.dtype[field]) if field else (name, item.dtype)
                 shown = np.dtype(np.str_) if h5py.check_string_dtype(kind) else kind.base

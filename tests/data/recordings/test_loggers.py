@@ -340,3 +340,13 @@ def test_scales_that_differ_between_files_are_applied_or_set_aside_as_the_study_
     assert load(data + "scale = false").cycles.values.tolist() == [[16], [8]]
     with pytest.raises(InputError, match=r'"A" has no attribute "gian"'):
         load(data + 'scale = "gian"')
+
+
+def test_a_stated_scale_does_not_excuse_offsets_that_differ(load, tmp_path):
+    h5py = pytest.importorskip("h5py")
+    for name, offset in (("leak", 1.0), ("ok", 2.0)):
+        with h5py.File(tmp_path / f"{name}.h5", "w") as file:
+            file.create_dataset("A", data=np.ones(30)).attrs.update(gain=0.5, offset=offset)
+    with pytest.raises(InputError, match=r"offset = 2, but offset = 1 .*add_offset") as refusal:
+        load(DATA.replace(".csv", ".h5") + 'scale = "gain"')
+    assert 'scale = "offset"' not in str(refusal.value)
