@@ -130,7 +130,7 @@ def ensure_image(
         return None
     folder = layout.firmware_dir(target.board.name)
     if not (folder / RECORD_FILE).exists():
-        plan = snapshot.present_device().located(snapshot.path.parent)
+        plan = snapshot.present_device()
         if not ((own := plan_for(target.board, plan)).wiring or own.modbus):
             build_firmware(monitors, target.board, folder, unfamiliar=plan.unfamiliar)
     build = current_build(folder, target.board, monitors)

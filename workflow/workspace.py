@@ -54,8 +54,7 @@ class Workspace(Layout):
 
     def device(self) -> DevicePlan:
         """The study's `[device]` as its file now has it, with paths that can be opened."""
-        snapshot = self.detectors()[0].snapshot()
-        return snapshot.present_device().located(snapshot.path.parent)
+        return self.detectors()[0].snapshot().present_device()
 
     def selection(self) -> "Selection":
         return self._selection

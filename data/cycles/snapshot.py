@@ -162,8 +162,8 @@ class Snapshot(Dataset):
         )
 
     def present_device(self) -> DevicePlan:
-        """The `[device]` that the study's file now has, or else the one that it had."""
-        return (self.present_study() if self.path.is_file() else self.study).device
+        """The `[device]` that the study's file now has, or else the one that it had, with usable paths."""
+        return (self.present_study() if self.path.is_file() else self.study).device.located(self.path.parent)
 
     @cached_property
     def runtime(self) -> RuntimeSettings:

@@ -36,6 +36,7 @@ _SAMPLING_NOTES = {
     "tolerance": "each cycle began at any phase of the device's timer",
     "calibration": "from the firmware's wiring",
 }
+_CODE_NOTE = "CHECK: looks like a code for no reading"
 _MOST_FOR_EXHAUSTIVE = 17
 _LISTED = 8
 
@@ -97,9 +98,7 @@ def _data(guess: Guess, survey: FolderSurvey, names: Mapping[str, str]) -> Itera
         yield _line("cycle", guess.cycle, _CYCLE_NOTES[kind])
         yield from (_line(key, value, f"CHECK: {_READING_NOTES[key]}") for key, value in guess.keys.items())
         yield from _sampling(guess.sampling, wants_idle=bool(survey.sheet))
-    yield from [_line("missing", guess.missing, "CHECK: looks like a code for no reading")] * bool(
-        guess.missing
-    )
+    yield from [_line("missing", guess.missing, _CODE_NOTE)] * bool(guess.missing)
     yield from [_line("side", survey.side)] * bool(survey.side)
     if survey.strays:
         yield _line("drop", {"file": survey.strays}, "CHECK: these have other columns than the rest")

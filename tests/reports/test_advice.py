@@ -181,7 +181,6 @@ def test_when_no_design_will_do_the_page_says_why_and_what_takes_the_best(visit,
     assert best["sensors"] == list(refusal.value.nearest[0]["sensors"])
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("study", ["gated", pytest.param("faults", marks=pytest.mark.slow)])
 def test_a_monitor_of_the_release_keeps_its_figures_and_limits(report, tmp_path, study):
     with zipfile.ZipFile(Path(__file__).parents[1] / "compatibility/project_b91b676.zip") as files:

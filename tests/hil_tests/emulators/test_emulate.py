@@ -80,7 +80,6 @@ def test_bad_input(rigwatch, tmp_path):
     assert (misspelt.status, 'Closest: "qemu"' in misspelt.err) == (2, True)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("board", ["microbit", pytest.param("uno", marks=pytest.mark.slow)])
 def test_the_watchdog_restarts_a_firmware_that_hangs(board, tmp_path):
     if board == "uno":
